@@ -1,0 +1,57 @@
+# Built through `npm run build`, which finds Emscripten. docs/architecture.md explains the builds.
+cmake_minimum_required(VERSION 3.20)
+project(smolder_tensor CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_EXECUTABLE_SUFFIX .js)
+
+option(SMOLDER_CHECKED "Build with AddressSanitizer, UBSan and allocation faults" OFF)
+
+file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS src/kernels/*.cpp)
+file(GLOB_RECURSE HOT_SOURCES CONFIGURE_DEPENDS src/runtime/*.cpp src/tensor/*.cpp)
+file(GLOB_RECURSE COLD_SOURCES CONFIGURE_DEPENDS src/autodiff/*.cpp src/ops/*.cpp)
+file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS bindings/embind/*.cpp)
+
+include_directories(src)
+# Integers wrap, and a multiply-add is fused only where a kernel asks, so that builds agree elsewhere.
+add_compile_options(-msimd128 -matomics -fwasm-exceptions -fwrapv -fno-strict-aliasing -ffp-contract=off
+  -fno-math-errno -fno-threadsafe-statics -fno-rtti
+  -Wall -Wextra -Wno-missing-designated-field-initializers -Wno-c++23-lambda-attributes)
+add_link_options(-fwasm-exceptions -lembind -sEMBIND_AOT -sDYNAMIC_EXECUTION=0 -sMODULARIZE -sEXPORT_ES6
+  -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=512KB
+  -sINCOMING_MODULE_JS_API=wasmMemory,instantiateWasm -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,HEAP32,HEAPF64
+  -Wno-version-check)
+
+if(SMOLDER_CHECKED)
+  add_compile_options(-DSMOLDER_CHECKED -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_link_options(-sSHARED_MEMORY -sINITIAL_MEMORY=2MB)
+endif()
+
+# Kernels are written in vectors by hand. Everything above them is built for size.
+set(KERNEL_OPTIONS -O2 -fno-unroll-loops -fno-vectorize -fno-slp-vectorize)
+add_library(hot OBJECT ${HOT_SOURCES})
+target_compile_options(hot PRIVATE -Os)
+add_library(cold OBJECT ${COLD_SOURCES})
+target_compile_options(cold PRIVATE -Oz)
+add_library(binding OBJECT ${BINDING_SOURCES})
+target_compile_options(binding PRIVATE -Oz -frtti)
+target_precompile_headers(binding PRIVATE <emscripten/bind.h>)
+
+foreach(flavor baseline relaxed)
+  add_library(${flavor}_kernels OBJECT ${KERNEL_SOURCES})
+  target_compile_options(${flavor}_kernels PRIVATE ${KERNEL_OPTIONS} $<$<STREQUAL:${flavor},relaxed>:-mrelaxed-simd>)
+  # The draft link skips the optimizer, and keeps function names for profiles.
+  foreach(finish release draft)
+    set(target ${flavor}_${finish})
+    add_executable(${target} EXCLUDE_FROM_ALL)
+    target_link_libraries(${target} PRIVATE ${flavor}_kernels hot cold binding)
+    target_link_options(${target} PRIVATE "$<IF:$<STREQUAL:${finish},release>,-O3,-O1;--profiling-funcs;-sASSERTIONS=0>")
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME smolder RUNTIME_OUTPUT_DIRECTORY ${target})
+  endforeach()
+endforeach()

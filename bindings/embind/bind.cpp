@@ -1,0 +1,96 @@
+#include "bind.h"
+
+#include <utility>
+
+#include "runtime/allocator.h"
+
+namespace smolder::binding {
+namespace {
+
+constexpr int kHandleShift = 4;
+constexpr int kUsualPlaces = 512;
+
+double usualArea[kUsualPlaces];
+double* area = usualArea;
+
+[[clang::no_destroy]] Tensors results;
+double number;
+Error failure;
+
+TensorBody* bodyOf(Handle handle) {
+  return reinterpret_cast<TensorBody*>(static_cast<uintptr_t>(handle) << kHandleShift);
+}
+
+/// Three places: the dtype, then the number, or the high and low words of a 64-bit integer.
+Tensor weakScalarAt(int place) {
+  const auto dtype = static_cast<DType>(area[place]);
+  if (dtype == DType::Float64) return area[place + 1];
+  return Tensor::weak(dtype,
+                      static_cast<uint64_t>(area[place + 1]) << 32 | static_cast<uint64_t>(area[place + 2]));
+}
+
+/// Moves the area to a larger one; 0 goes back to the usual one.
+double resizeArea(int places, int used) {
+  double* resized = places > 0 ? static_cast<double*>(allocate(uint64_t{8} * places)) : usualArea;
+  for (int place = 0; place < used; ++place) resized[place] = area[place];
+  if (area != usualArea) deallocate(area);
+  area = resized;
+  return reinterpret_cast<uintptr_t>(area);
+}
+
+Handle takeResult(int index) {
+  const Handle handle = give(std::move(results[index]));
+  if (index + 1 == static_cast<int>(results.size())) results = Tensors();
+  return handle;
+}
+
+}  // namespace
+
+Tensor tensorOf(Handle handle, Quantized /*quantized*/) {
+  if (handle < 0) return weakScalarAt(-handle);
+  return Tensor(Ref<TensorBody>::share(bodyOf(handle)));
+}
+
+std::span<const double> listAt(int place) { return {area + place + 1, static_cast<size_t>(area[place])}; }
+
+Tensors tensorsAt(int place, Quantized quantized) {
+  Tensors tensors(listAt(place).size());
+  for (Tensor& tensor : tensors) tensor = tensorOf(static_cast<Handle>(area[++place]), quantized);
+  return tensors;
+}
+
+Dims dimsAt(int place) {
+  Dims dims;
+  for (const double value : listAt(place)) dims.push(static_cast<int>(value));
+  return dims;
+}
+
+Handle give(Tensor tensor) {
+  return static_cast<Handle>(reinterpret_cast<uintptr_t>(tensor.leak()) >> kHandleShift);
+}
+
+int give(Tensors tensors) {
+  results = std::move(tensors);
+  return static_cast<int>(results.size()) + 1;
+}
+
+int give(double value) {
+  number = value;
+  return 1;
+}
+
+int keepFailure(const Error& error) {
+  failure = error;
+  return 0;
+}
+
+EMSCRIPTEN_BINDINGS(wire) {
+  bind<resizeArea>("resizeArea");
+  expose("takeResult", takeResult);
+  expose("failureFault", +[] { return static_cast<int>(failure.fault); });
+  expose("failureMessage", +[] { return reinterpret_cast<int>(failure.message); });
+  emscripten::function("takeNumber", +[] { return number; });
+  emscripten::function("release", +[](Handle handle) { Counted::release(bodyOf(handle)); });
+}
+
+}  // namespace smolder::binding

@@ -1,0 +1,96 @@
+// Binds an op as an embind function over plain numbers, which costs a sixth of a bound class.
+//
+//   C++ parameter                 What JavaScript passes (bindings/js/core/arguments.ts)
+//   Tensor                        a handle; 0 for none; or minus the place of a weak scalar
+//   int, bool, enum, double       the number
+//   optional<int>, <double>       the number, or NaN
+//   Dims, Tensors, span<double>   the place of a list: its length, then its items
+//   optional<Dims>                the same, or 0
+//
+// A place is an index into an area of doubles that JavaScript fills. A call gives 0 if it failed, and
+// otherwise a handle, one more than the length of a list of results, or 1.
+#pragma once
+
+#include <emscripten/bind.h>
+
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "tensor/tensor.h"
+
+namespace smolder::binding {
+
+/// An address over 16, which JavaScript engines keep as a small integer.
+using Handle = int;
+
+/// Whether an op is given quantized tensors as they are, or their float32 values.
+enum class Quantized : uint8_t { Expanded, Kept };
+
+Tensor tensorOf(Handle handle, Quantized quantized);
+Tensors tensorsAt(int place, Quantized quantized);
+std::span<const double> listAt(int place);
+Dims dimsAt(int place);
+
+/// JavaScript owns one count of the tensor from here on.
+Handle give(Tensor tensor);
+int give(Tensors tensors);
+int give(double number);
+int keepFailure(const Error& error);
+
+template <class T>
+using Wire = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<T, std::optional<double>> ||
+                                    std::is_same_v<T, std::optional<int>>,
+                                double, int>;
+
+template <class T>
+T fromWire(Wire<T> wire, Quantized quantized) {
+  if constexpr (std::is_same_v<T, Tensor>) {
+    return tensorOf(wire, quantized);
+  } else if constexpr (std::is_same_v<T, Tensors>) {
+    return tensorsAt(wire, quantized);
+  } else if constexpr (std::is_same_v<T, Dims>) {
+    return dimsAt(wire);
+  } else if constexpr (std::is_same_v<T, std::optional<Dims>>) {
+    return wire == 0 ? T() : dimsAt(wire);
+  } else if constexpr (std::is_same_v<T, std::span<const double>>) {
+    return listAt(wire);
+  } else if constexpr (std::is_class_v<T>) {
+    return wire != wire ? T() : static_cast<T::value_type>(wire);
+  } else {
+    return static_cast<T>(wire);
+  }
+}
+
+/// One per signature rather than one per op, which keeps the binding small.
+template <class Result, class... Params>
+[[gnu::noinline]] int callGuarded(Result (*op)(Params...), Quantized quantized,
+                                  Wire<std::decay_t<Params>>... wires) {
+  try {
+    if constexpr (std::is_void_v<Result>) {
+      op(fromWire<std::decay_t<Params>>(wires, quantized)...);
+      return 1;
+    } else {
+      return give(op(fromWire<std::decay_t<Params>>(wires, quantized)...));
+    }
+  } catch (const Error& error) {
+    return keepFailure(error);
+  }
+}
+
+template <auto Op, Quantized Mode, class Result, class... Params>
+constexpr auto overWires(Result (* /*op*/)(Params...)) {
+  return +[](Wire<std::decay_t<Params>>... wires) { return callGuarded(Op, Mode, wires...); };
+}
+
+template <class... Wires>
+[[gnu::noinline]] void expose(const char* name, int (*function)(Wires...)) {
+  emscripten::function(name, function);
+}
+
+template <auto Op, Quantized Mode = Quantized::Expanded>
+void bind(const char* name) {
+  expose(name, overWires<Op, Mode>(Op));
+}
+
+}  // namespace smolder::binding

@@ -1,0 +1,66 @@
+/** In the order of `DType` in src/runtime/dtype.h: the array that `data()` gives, and the bits of an element. */
+const TABLE = {
+  bool: [Uint8Array, 8],
+  uint8: [Uint8Array, 8],
+  int8: [Int8Array, 8],
+  uint16: [Uint16Array, 16],
+  int16: [Int16Array, 16],
+  uint32: [Uint32Array, 32],
+  int32: [Int32Array, 32],
+  uint64: [BigUint64Array, 64],
+  int64: [BigInt64Array, 64],
+  float16: [Float32Array, 16],
+  bfloat16: [Float32Array, 16],
+  float32: [Float32Array, 32],
+  float64: [Float64Array, 64],
+  qint8: [Float32Array, 8],
+  qint4: [Float32Array, 4],
+} as const;
+
+/** The dtypes that a tensor can be made in or cast to. */
+export type PlainDType =
+  | "bool"
+  | "uint8"
+  | "int8"
+  | "uint16"
+  | "int16"
+  | "uint32"
+  | "int32"
+  | "uint64"
+  | "int64"
+  | "float16"
+  | "bfloat16"
+  | "float32"
+  | "float64";
+
+/** The type of a tensor's elements. Only `quantize` and the loaders make the last two. */
+export type DType = PlainDType | "qint8" | "qint4";
+
+/** What `data()` gives. */
+export type TypedArray =
+  | Uint8Array
+  | Int8Array
+  | Uint16Array
+  | Int16Array
+  | Uint32Array
+  | Int32Array
+  | BigUint64Array
+  | BigInt64Array
+  | Float32Array
+  | Float64Array;
+
+type TypedArrayClass = {
+  new (length: number): TypedArray;
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): TypedArray;
+};
+
+export const DTYPES = Object.keys(TABLE) as DType[];
+export const PLAIN_DTYPES = DTYPES.slice(0, -2) as PlainDType[];
+
+export const arrayClassOf = (dtype: DType): TypedArrayClass => TABLE[dtype][0];
+export const bitsOf = (dtype: DType): number => TABLE[dtype][1];
+export const isInteger = (dtype: DType): boolean => /^u?int/.test(dtype);
+
+/** The dtype whose elements lie in memory as those of `data()` do. */
+export const readableType = (dtype: DType): PlainDType =>
+  TABLE[dtype][0] === Float32Array ? "float32" : (dtype as PlainDType);

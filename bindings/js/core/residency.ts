@@ -1,0 +1,90 @@
+// Decides which tensors stay in the wasm heap. Time is counted in epochs: one passes whenever the heap's
+// use climbs a step above its last mark, so it stands still for a program that frees what it makes.
+// A tensor left unused for longer than its patience is parked. One that is then wanted again gets more.
+import { DisposedError } from "./errors.js";
+import { residents, rootScope, Slot } from "./slot.js";
+import { park, spillUnused } from "./spill.js";
+import { allocatedBytes, call, refuse } from "./wasm.js";
+
+const PATIENCE = 3;
+/** A scope is about to free its tensors anyway, so copying them out is more often a waste. */
+const PATIENCE_IN_SCOPE = 7;
+
+let stepBytes = 32 << 20;
+let mark = 0;
+let epoch = 0;
+let isEvicting = false;
+
+/** A small heap needs small steps. */
+export function fitStepsTo(maxMemory: number): void {
+  stepBytes = Math.min(stepBytes, maxMemory / 16);
+}
+
+/** Takes ownership of a handle. */
+export function admit(handle: number): Slot {
+  const slot = new Slot();
+  slot.enter(handle);
+  slot.lastCall = call.serial;
+  slot.lastEpoch = epoch;
+  return slot;
+}
+
+export function requireAlive(slot: Slot): void {
+  if (!slot.isDisposed) return;
+  refuse(DisposedError, "the tensor was disposed, or its scope has ended; return it from the scope or keep() it");
+}
+
+/** A tensor's handle, which stays good until the outermost call ends. */
+export function use(slot: Slot): number {
+  slot.lastCall = call.serial;
+  if (slot.handle === 0) {
+    requireAlive(slot);
+    slot.enter(slot.parked?.restore(slot.scope) ?? 0);
+    slot.parked = undefined;
+    slot.patience = Math.max(slot.patience, 2 * (epoch - slot.lastEpoch));
+  }
+  slot.lastEpoch = epoch;
+  return slot.handle;
+}
+
+/** Lets a tensor sit unused while `bytes` more are made, as a model's first weights do while the rest load. */
+export function expectWait(slot: Slot, bytes: number): void {
+  slot.patience = Math.max(slot.patience, PATIENCE + (1.5 * bytes) / stepBytes);
+}
+
+function evict(isCold: (slot: Slot) => boolean): void {
+  if (isEvicting) return;
+  isEvicting = true;
+  // Parking takes a little memory on both sides. Without it, tensors just stay where they are.
+  for (const step of [spillUnused, () => parkAll(isCold), spillUnused]) {
+    try {
+      step();
+    } catch {}
+  }
+  isEvicting = false;
+}
+
+function parkAll(isCold: (slot: Slot) => boolean): void {
+  for (let slot = residents.newest, older: Slot | undefined; slot; slot = older) {
+    older = slot.older;
+    if (slot.lastCall === call.serial) slot.lastEpoch = epoch;
+    else if (isCold(slot)) park(slot);
+  }
+}
+
+/** Runs after each outermost call. */
+export function sweepIfGrown(): void {
+  const steps = Math.floor((allocatedBytes() - mark) / stepBytes);
+  if (steps < 1) return;
+  epoch += steps;
+  evict(
+    (slot) => epoch - slot.lastEpoch > Math.max(slot.patience, slot.scope === rootScope ? PATIENCE : PATIENCE_IN_SCOPE),
+  );
+  mark = allocatedBytes();
+}
+
+/** The allocator's last resort, in the middle of an op. */
+export function reclaim(): void {
+  evict(() => true);
+  mark = Math.min(mark, allocatedBytes());
+}

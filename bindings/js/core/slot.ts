@@ -1,0 +1,85 @@
+// The state behind one Tensor object, and the list of those that are in the heap.
+import { core } from "./wasm.js";
+
+/** A running or finished `scope` call. */
+export interface Scope {
+  /** Slots that joined the list later have larger serials. */
+  firstSerial: number;
+  isClosed: boolean;
+  hasParked: boolean;
+}
+
+/** The scope of tensors that were made outside any, or kept. */
+export const rootScope: Scope = { firstSerial: 0, isClosed: false, hasParked: false };
+
+export const residents = {
+  newest: undefined as Slot | undefined,
+  count: 0,
+  nextSerial: 0,
+  scope: rootScope,
+};
+
+/** A tensor that is out of the heap: core/spill.ts. */
+export interface Parked {
+  /** Puts it back, and gives its new handle. */
+  restore(scope: Scope): number;
+  /** Tells its storage that the tensor has gone to another scope, or with none, that it is gone. */
+  move(from: Scope, to?: Scope): void;
+  descriptor: ArrayLike<number>;
+}
+
+/** Resident with a handle, parked, or with neither, disposed. */
+export class Slot {
+  handle = 0;
+  parked: Parked | undefined = undefined;
+  scope = residents.scope;
+  /** The last public call that used it. */
+  lastCall = 0;
+  /** See core/residency.ts. */
+  lastEpoch = 0;
+  patience = 0;
+  serial = 0;
+  older: Slot | undefined = undefined;
+  newer: Slot | undefined = undefined;
+
+  enter(handle: number): void {
+    this.handle = handle;
+    this.serial = residents.nextSerial++;
+    this.older = residents.newest;
+    if (this.older) this.older.newer = this;
+    residents.newest = this;
+    residents.count++;
+  }
+
+  /** Gives up the handle. The list held the only reference that the collector cannot drop. */
+  leave(): void {
+    const { older, newer } = this;
+    if (older) older.newer = newer;
+    if (newer) newer.older = older;
+    else residents.newest = older;
+    this.older = this.newer = undefined;
+    residents.count--;
+    core.release(this.handle);
+    this.handle = 0;
+  }
+
+  get isDisposed(): boolean {
+    return this.handle === 0 && (!this.parked || this.scope.isClosed);
+  }
+
+  moveTo(scope: Scope): void {
+    this.parked?.move(this.scope, scope);
+    this.scope = scope;
+  }
+
+  dispose(): void {
+    if (this.handle !== 0) this.leave();
+    this.parked?.move(this.scope);
+    this.parked = undefined;
+  }
+
+  /** A word of `Descriptor` in src/tensor/tensor.h: the dtype, the size, the rank, then the shape. */
+  word(index: number): number {
+    return this.parked ? this.parked.descriptor[index] : core.HEAP32[core.descriptorAddress(this.handle) / 4 + index];
+  }
+}

@@ -1,0 +1,178 @@
+import type { Methods } from "../methods/index.js";
+import { bitsOf, DTYPES, type DType } from "./dtype.js";
+import { ArgumentError } from "./errors.js";
+import { admit, requireAlive, use } from "./residency.js";
+import { rootScope, Slot } from "./slot.js";
+import { checked, core, refuse } from "./wasm.js";
+
+/** The sizes of a tensor's dims. */
+export type Shape = readonly number[];
+
+// methods/index.ts puts these on the class, one family to a file.
+export interface Tensor extends Methods {}
+
+/** @internal */
+export let slotOf: (tensor: Tensor) => Slot;
+
+/** @internal */
+export let isTensor: (value: unknown) => value is Tensor;
+
+/**
+ * An immutable array of any rank up to 8. Make one with `tensor`, `zeros` or the like.
+ *
+ * @example
+ * ```ts
+ * const t = tensor([[1, 2], [3, 4]]);
+ * t.mul(2).sum().item(); // 20
+ * ```
+ */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the interface lists the methods that are mixed in.
+export class Tensor {
+  readonly #slot: Slot;
+  #shape: Shape | undefined;
+
+  static {
+    slotOf = (tensor) => tensor.#slot;
+    isTensor = (value) => typeof value === "object" && value !== null && #slot in value;
+  }
+
+  /** @internal */
+  constructor(slot: Slot) {
+    if (!(slot instanceof Slot)) refuse(ArgumentError, "make a tensor with tensor(data), not with new Tensor()");
+    this.#slot = slot;
+  }
+
+  #word(index: number): number {
+    requireAlive(this.#slot);
+    return this.#slot.word(index);
+  }
+
+  /**
+   * The size of each dim.
+   *
+   * @example
+   * ```ts
+   * zeros([2, 3]).shape; // [2, 3]
+   * ```
+   */
+  get shape(): Shape {
+    requireAlive(this.#slot);
+    if (!this.#shape) {
+      const sizes: number[] = [];
+      for (let dim = 0, { rank } = this; dim < rank; dim++) sizes.push(this.#word(3 + dim));
+      this.#shape = Object.freeze(sizes);
+    }
+    return this.#shape;
+  }
+
+  /**
+   * The type of the elements.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 2]).dtype; // "float32"
+   * ```
+   */
+  get dtype(): DType {
+    return DTYPES[this.#word(0) & 0xff];
+  }
+
+  /**
+   * The number of dims.
+   *
+   * @example
+   * ```ts
+   * zeros([2, 3]).rank; // 2
+   * ```
+   */
+  get rank(): number {
+    return this.#word(2);
+  }
+
+  /**
+   * The number of elements.
+   *
+   * @example
+   * ```ts
+   * zeros([2, 3]).size; // 6
+   * ```
+   */
+  get size(): number {
+    return this.#word(1);
+  }
+
+  /**
+   * The bytes that the elements take when they are stored without gaps.
+   *
+   * @example
+   * ```ts
+   * zeros([2, 3]).nbytes; // 24
+   * ```
+   */
+  get nbytes(): number {
+    return Math.ceil((this.size * bitsOf(this.dtype)) / 8);
+  }
+
+  /**
+   * Whether it has been freed, by `dispose()` or by the end of its scope.
+   *
+   * @example
+   * ```ts
+   * zeros([2]).isDisposed; // false
+   * ```
+   */
+  get isDisposed(): boolean {
+    return this.#slot.isDisposed;
+  }
+
+  /**
+   * Frees it now, which is faster than leaving it to the library. Twice is harmless, and its views stay valid.
+   *
+   * @example
+   * ```ts
+   * const t = zeros([1000]);
+   * t.dispose();
+   * t.isDisposed; // true
+   * ```
+   */
+  dispose(): void {
+    this.#slot.dispose();
+  }
+
+  /**
+   * Takes it out of every scope, so that it outlives them.
+   *
+   * @example
+   * ```ts
+   * const cache = [];
+   * scope(() => void cache.push(ones([2]).keep()));
+   * cache[0].toArray(); // [1, 1]
+   * ```
+   */
+  keep(): this {
+    requireAlive(this.#slot);
+    this.#slot.moveTo(rootScope);
+    return this;
+  }
+
+  /** Frees it at the end of a `using` block. */
+  declare [Symbol.dispose]: () => void;
+
+  /** @internal Also keeps frameworks such as Vue from wrapping it in a proxy. */
+  get [Symbol.toStringTag](): string {
+    return "Tensor";
+  }
+}
+
+// Compilers lower `using` to the registered symbol where the engine has no `Symbol.dispose`.
+Reflect.set(Tensor.prototype, Symbol.dispose ?? Symbol.for("Symbol.dispose"), Tensor.prototype.dispose);
+
+/** @internal The handle of a value that is known to be a tensor. */
+export const handle = (tensor: Tensor): number => use(slotOf(tensor));
+
+/** @internal The tensor that a bound op gave. */
+export const result = (status: number): Tensor => new Tensor(admit(checked(status)));
+
+/** @internal The tensors that a bound op gave. */
+export const results = (status: number): Tensor[] =>
+  Array.from({ length: checked(status) - 1 }, (_, index) => result(core.takeResult(index)));

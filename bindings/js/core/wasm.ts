@@ -1,0 +1,59 @@
+// The running module, and the state of the public call that is under way.
+import { FAULTS, InitError, type TensorError } from "./errors.js";
+
+/** Emscripten's views of the heap. It replaces them when the heap grows, so none may be kept across a call. */
+export interface Heap {
+  HEAPU8: Uint8Array;
+  HEAPU32: Uint32Array;
+  HEAP32: Int32Array;
+  HEAPF64: Float64Array;
+}
+
+/** The functions of bindings/embind, all over plain numbers. */
+export type Core = Heap & { [name: string]: (...wires: number[]) => number };
+
+export const call = {
+  /** Public calls under way; the library's own calls nest inside a user's. */
+  depth: 0,
+  /** Counts outermost calls. */
+  serial: 0,
+  name: "",
+};
+
+/** Throws an error that names the call under way. */
+export function refuse(Kind: typeof TensorError, message: string): never {
+  throw new Kind(call.depth > 0 ? `${call.name}: ${message}` : message);
+}
+
+export let core = new Proxy(
+  {},
+  { get: () => refuse(InitError, "the library is not loaded yet; call `await init()` first") },
+) as Core;
+
+let memoryUseWord = 0;
+
+export function setCore(loaded: Core): void {
+  core = loaded;
+  memoryUseWord = core.memoryUseAddress() / 4;
+}
+
+export const isLoaded = (): boolean => memoryUseWord !== 0;
+
+/** The fields of `MemoryUse` in src/runtime/allocator.h. */
+export const allocatedBytes = (): number => core.HEAPU32[memoryUseWord];
+export const tensorBytes = (): number => core.HEAPU32[memoryUseWord + 1];
+export const cacheBytes = (): number => core.HEAPU32[memoryUseWord + 2];
+
+/** Passes on what a bound op gave, or throws what it failed with. */
+export function checked(status: number): number {
+  if (status !== 0) return status;
+  const start = core.failureMessage() >>> 0;
+  const message = new TextDecoder().decode(core.HEAPU8.slice(start, core.HEAPU8.indexOf(0, start)));
+  return refuse(FAULTS[core.failureFault()], message);
+}
+
+/** The result of a bound op that gives a double. */
+export function numberFrom(status: number): number {
+  checked(status);
+  return core.takeNumber();
+}

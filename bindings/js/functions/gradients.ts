@@ -1,0 +1,170 @@
+import { expected, requireTensor } from "../core/arguments.js";
+import {
+  addCotangent,
+  differentiate,
+  isDifferentiating,
+  recordingAgain,
+  requireTensorResult,
+  withHostRule,
+} from "../core/backward.js";
+import { during } from "../core/entry.js";
+import { ArgumentError, ShapeError } from "../core/errors.js";
+import { requireSynchronous, scoped } from "../core/scope.js";
+import { handle, type Tensor } from "../core/tensor.js";
+import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
+import { core, numberFrom } from "../core/wasm.js";
+import { ones } from "./filled.js";
+
+/** @internal `valueAndGrad(f)(input)`, for a call that has another name in errors. */
+export function gradientOfScalar<Input>(
+  caller: string,
+  f: (input: Input) => unknown,
+  input: Input,
+): { value: Tensor; grad: Input } {
+  const { value, gradients } = differentiate(caller, input, f, ({ size, shape }) => {
+    if (size === 1) return ones(shape);
+    throw new ShapeError(
+      `${caller}: the function must return one value, not shape [${shape.join(", ")}]; use sum(), mean() or vjp`,
+    );
+  });
+  return { value, grad: gradients };
+}
+
+/**
+ * Turns a function that gives one value into one that gives its gradient with respect to the first
+ * argument: a tensor, or arrays and plain objects of tensors. Calls nest, for higher orders.
+ *
+ * @example
+ * ```ts
+ * const cube = (x) => x.mul(x).mul(x);
+ * grad(cube)(tensor(2)).item(); // 12
+ * grad(grad(cube))(tensor(5)).item(); // 30
+ * ```
+ */
+export function grad<Input extends TensorTree = Tensor, Rest extends unknown[] = []>(
+  f: (input: Input, ...rest: Rest) => Tensor,
+): (input: Input, ...rest: Rest) => Input {
+  requireSynchronous(f, "grad");
+  return (input, ...rest) => {
+    const { value, grad } = gradientOfScalar("grad", (watched) => f(watched, ...rest), input);
+    value.dispose();
+    return grad;
+  };
+}
+
+/**
+ * Like `grad`, but gives the function's value too.
+ *
+ * @example
+ * ```ts
+ * const { value, grad } = valueAndGrad(({ w, b }) => w.mul(3).add(b))({ w: tensor(2), b: tensor(1) });
+ * [value.item(), grad.w.item(), grad.b.item()]; // [7, 3, 1]
+ * ```
+ */
+export function valueAndGrad<Input extends TensorTree = Tensor, Rest extends unknown[] = []>(
+  f: (input: Input, ...rest: Rest) => Tensor,
+): (input: Input, ...rest: Rest) => { value: Tensor; grad: Input } {
+  requireSynchronous(f, "valueAndGrad");
+  return (input, ...rest) => gradientOfScalar("valueAndGrad", (watched) => f(watched, ...rest), input);
+}
+
+/**
+ * `f(...inputs)`, and for each input the gradient of that value weighted by `cotangent`, which has its shape.
+ *
+ * @example
+ * ```ts
+ * const { grads } = vjp((a, b) => a.mul(b), [tensor([1, 2]), tensor([3, 4])], tensor([1, 10]));
+ * grads[0].toArray(); // [3, 40]
+ * ```
+ */
+export function vjp<Inputs extends TensorTree[]>(
+  f: (...inputs: Inputs) => Tensor,
+  inputs: [...Inputs],
+  cotangent: Tensor,
+): { value: Tensor; grads: Inputs } {
+  requireSynchronous(f, "vjp");
+  if (!Array.isArray(inputs)) expected("vjp: inputs", "an array", inputs);
+  requireTensor(cotangent, "vjp: cotangent");
+  const { value, gradients } = differentiate<Inputs>(
+    "vjp",
+    inputs,
+    (watched) => f(...watched),
+    () => cotangent,
+  );
+  return { value, grads: gradients };
+}
+
+const isTracked = (tensor: Tensor): boolean => numberFrom(core.levelsOf(handle(tensor))) !== 0;
+
+/**
+ * A function of tensors with a gradient of your own. `backward` is given the cotangent, the inputs and the
+ * output, and gives one gradient per input, with `null` for zero.
+ *
+ * @example
+ * ```ts
+ * const halved = customGrad((x) => x.mul(2), (cotangent) => [cotangent.mul(0.5)]);
+ * grad(halved)(tensor(3)).item(); // 0.5
+ * ```
+ */
+export function customGrad<Inputs extends Tensor[]>(
+  forward: (...inputs: Inputs) => Tensor,
+  backward: (cotangent: Tensor, inputs: Inputs, output: Tensor) => Tensor | readonly (Tensor | null)[],
+): (...inputs: Inputs) => Tensor {
+  const caller = "customGrad";
+  requireSynchronous(forward, caller);
+  requireSynchronous(backward, caller);
+  const rule = (cotangent: Tensor, output: Tensor, ...inputs: Tensor[]) => {
+    const gradients = [backward(cotangent, inputs as Inputs, output)].flat();
+    if (gradients.length !== inputs.length) {
+      throw new ArgumentError(
+        `${caller}: backward must give ${inputs.length} gradients, one per input, but gave ${gradients.length}`,
+      );
+    }
+    gradients.forEach((gradient, index) => {
+      if (gradient !== null) addCotangent(caller, inputs[index], requireTensorResult(gradient, caller));
+    });
+  };
+  return (...inputs) =>
+    scoped(caller, () => {
+      const detached = inputs.map((input) => requireTensor(input, `${caller}: each argument`).detach());
+      const output = requireTensorResult(forward(...(detached as Inputs)), caller);
+      if (!isDifferentiating()) return output;
+      if (during(caller, () => isTracked(output))) {
+        throw new ArgumentError(`${caller}: forward uses a tensor that needs a gradient; pass it as an argument`);
+      }
+      return withHostRule(caller, output, inputs, true, rule);
+    });
+}
+
+/**
+ * The same function, but a gradient call keeps only its arguments and runs it again for the backward pass.
+ * Tensors that it uses from outside get their gradients too, and must live until then.
+ *
+ * @example
+ * ```ts
+ * const block = checkpoint((x) => x.mul(x).mul(x));
+ * grad(block)(tensor(2)).item(); // 12
+ * ```
+ */
+export function checkpoint<Inputs extends unknown[]>(f: (...inputs: Inputs) => Tensor): (...inputs: Inputs) => Tensor {
+  const caller = "checkpoint";
+  requireSynchronous(f, caller);
+  return (...inputs) =>
+    scoped(caller, () => {
+      const output = requireTensorResult(f(...inputs), caller);
+      if (!isDifferentiating()) return output;
+      const saved = tensorsIn(inputs);
+      const rule = (cotangent: Tensor, ...kept: Tensor[]) => {
+        const restore = (input: unknown) =>
+          tensorsIn(input).length > 0
+            ? mapTree(input, `${caller}: an argument`, (tensor) => kept[saved.indexOf(tensor)])
+            : input;
+        addCotangent(
+          caller,
+          recordingAgain(() => f(...(inputs.map(restore) as Inputs))),
+          cotangent,
+        );
+      };
+      return withHostRule(caller, output, saved, false, rule);
+    });
+}

@@ -1,0 +1,111 @@
+/// <reference path="./glue.d.ts" />
+import createModule from "#glue";
+import { expected, integer, type Options, options, real } from "../core/arguments.js";
+import { during } from "../core/entry.js";
+import { InitError } from "../core/errors.js";
+import { fitStepsTo, reclaim } from "../core/residency.js";
+import { type Core, setCore } from "../core/wasm.js";
+import { buildOf, hasRelaxedSimd, urlOf } from "./builds.js";
+import { compile, type WasmSource } from "./compile.js";
+import { canShareMemory, defaultThreadCount, startThreads } from "./threads.js";
+
+/** What `init` takes. */
+export type InitOptions = Options<{
+  /** How many threads compute, the caller's included. By default, what the host allows, up to 8. */
+  threads: number;
+  /** One of the package's .wasm files, in place of the one that would be chosen. */
+  wasm: WasmSource;
+  /** The most bytes that the wasm heap may grow to. By default, 4 GiB. */
+  maxMemory: number;
+}>;
+
+/** What `features()` gives. */
+export interface Features {
+  simd: boolean;
+  relaxedSimd: boolean;
+  threads: number;
+}
+
+const PAGE_BYTES = 65536;
+const MOST_PAGES = 65536;
+/** INITIAL_MEMORY in CMakeLists.txt. */
+const INITIAL_PAGES = 32;
+const MOST_THREADS = 64;
+
+let loading: Promise<void> | undefined;
+let running: Features | undefined;
+
+const newMemory = (maximum: number, shared: boolean) =>
+  new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared });
+
+/** Undefined where it is refused, as a large one can be on iOS. */
+function sharedMemory(pages: number): WebAssembly.Memory | undefined {
+  try {
+    return canShareMemory() ? newMemory(pages, true) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function instantiate(module: WebAssembly.Module, wasmMemory: WebAssembly.Memory): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const instantiateWasm = (imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void) =>
+      void WebAssembly.instantiate(module, imports).then(receive).catch(reject);
+    createModule({ wasmMemory, instantiateWasm, reclaim }).then(resolve, reject);
+  });
+}
+
+async function load(threads: number, pages: number, wasm: WasmSource | null | undefined): Promise<void> {
+  let tried = "the given wasm";
+  try {
+    const shared = threads > 1 ? sharedMemory(pages) : undefined;
+    const source = wasm ?? urlOf({ relaxedSimd: hasRelaxedSimd(), isShared: shared !== undefined });
+    if (typeof source === "string" || source instanceof URL) tried = String(source).slice(0, 200);
+    const module = await compile(source);
+    const { relaxedSimd, isShared } = buildOf(module);
+    const memory = (isShared && shared) || newMemory(pages, isShared);
+    setCore((await instantiate(module, memory)) as Core);
+    fitStepsTo(pages * PAGE_BYTES);
+    running = { simd: true, relaxedSimd, threads: memory === shared ? await startThreads(threads, module, memory) : 1 };
+  } catch (cause) {
+    loading = undefined;
+    const advice =
+      "Check that the file is served, that the engine has WebAssembly SIMD, and that any Content Security Policy allows 'wasm-unsafe-eval'; or pass the file as init({ wasm }).";
+    throw new InitError(`init: could not load ${tried}: ${(cause as Error)?.message ?? cause}. ${advice}`, { cause });
+  }
+}
+
+/**
+ * Loads the best build for this engine. Await it before anything else. Later calls wait for the first and
+ * change nothing, unless it failed, when they try again.
+ *
+ * @example
+ * ```ts
+ * await init();
+ * tensor([1, 2]).sum().item(); // 3
+ * ```
+ */
+export async function init(settings?: InitOptions): Promise<void> {
+  return during("init", () => {
+    const given = options(settings, ["threads", "wasm", "maxMemory"]);
+    const threads = integer(given.threads, "threads", canShareMemory() ? defaultThreadCount() : 1);
+    if (threads < 1 || threads > MOST_THREADS) expected("threads", `from 1 to ${MOST_THREADS}`, threads);
+    const pages = Math.min(MOST_PAGES, Math.floor(real(given.maxMemory, "maxMemory", Infinity) / PAGE_BYTES));
+    if (pages < INITIAL_PAGES) expected("maxMemory", `at least ${INITIAL_PAGES * PAGE_BYTES} bytes`, given.maxMemory);
+    loading ??= Promise.resolve().then(() => load(threads, pages, given.wasm));
+    return loading;
+  });
+}
+
+/**
+ * What the running build uses. `threads` is a count.
+ *
+ * @example
+ * ```ts
+ * features().simd; // true
+ * ```
+ */
+export function features(): Features {
+  if (!running) throw new InitError("features: the library is not loaded yet; call `await init()` first");
+  return { ...running };
+}

@@ -1,0 +1,109 @@
+import { dtypeCode } from "../core/arguments.js";
+import type { PlainDType, TypedArray } from "../core/dtype.js";
+import { DTypeError, ShapeError } from "../core/errors.js";
+import { print } from "../core/print.js";
+import { handle, result, type Tensor } from "../core/tensor.js";
+import { download } from "../core/transfer.js";
+import { core, refuse } from "../core/wasm.js";
+
+/** What `toArray()` gives. */
+export type NestedArray = number | boolean | NestedArray[];
+
+function plainValue(value: number | bigint, isBool: boolean): number | boolean {
+  if (typeof value === "number") return isBool ? value !== 0 : value;
+  if (value > 2n ** 53n || value < -(2n ** 53n)) {
+    refuse(DTypeError, `${value} is past 2^53, where numbers lose digits; data() gives it as a bigint`);
+  }
+  return Number(value);
+}
+
+export class ReadingMethods {
+  /**
+   * A row-major copy in the matching typed array. Half floats and quantized tensors give a `Float32Array`,
+   * `bool` a `Uint8Array`, and 64-bit integers BigInt arrays. The type argument only tells TypeScript which.
+   *
+   * @example
+   * ```ts
+   * tensor([[1, 2], [3, 4]]).data(); // Float32Array [1, 2, 3, 4]
+   * ```
+   */
+  data<Elements extends TypedArray = TypedArray>(this: Tensor): Elements {
+    return download(this) as Elements;
+  }
+
+  /**
+   * Nested arrays of numbers, or of booleans for `bool`. The type argument only tells TypeScript which.
+   *
+   * @example
+   * ```ts
+   * ones([2, 1]).toArray(); // [[1], [1]]
+   * ```
+   */
+  toArray<Nested extends NestedArray = NestedArray>(this: Tensor): Nested {
+    const { shape } = this;
+    const values = download(this);
+    const isBool = this.dtype === "bool";
+    let next = 0;
+    const build = (dim: number): NestedArray => {
+      if (dim === shape.length) return plainValue(values[next++], isBool);
+      const items: NestedArray[] = [];
+      for (let i = 0; i < shape[dim]; i++) items.push(build(dim + 1));
+      return items;
+    };
+    return build(0) as Nested;
+  }
+
+  /**
+   * The one element: a number, or a boolean for `bool`. The type argument only tells TypeScript which.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 2, 3]).sum().item(); // 6
+   * ```
+   */
+  item<Value extends number | boolean = number>(this: Tensor): Value {
+    if (this.size !== 1) {
+      refuse(
+        ShapeError,
+        `needs exactly one element, but the shape is [${this.shape.join(", ")}]; use toArray() or data()`,
+      );
+    }
+    return plainValue(download(this)[0], this.dtype === "bool") as Value;
+  }
+
+  /**
+   * The elements, aligned and elided, with the shape and dtype.
+   *
+   * @example
+   * ```ts
+   * tensor([1.5, -2]).toString(); // "tensor([ 1.5, -2.0], shape=[2], dtype=float32)"
+   * ```
+   */
+  toString(this: Tensor): string {
+    return print(this);
+  }
+
+  /**
+   * The same values in another dtype. Floats truncate and saturate to integers, with NaN as 0.
+   *
+   * @example
+   * ```ts
+   * tensor([1.9, -1.9, 300]).cast("int8").toArray(); // [1, -1, 127]
+   * ```
+   */
+  cast(this: Tensor, dtype: PlainDType): Tensor {
+    return result(core.cast(handle(this), dtypeCode(dtype)));
+  }
+
+  /**
+   * The same values, through which no gradient flows.
+   *
+   * @example
+   * ```ts
+   * grad((x) => x.mul(x.detach()))(tensor(3)).item(); // 3
+   * ```
+   */
+  detach(this: Tensor): Tensor {
+    return result(core.detach(handle(this)));
+  }
+}

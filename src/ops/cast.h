@@ -1,0 +1,15 @@
+// The same values in another dtype or memory order. Each gives its input back if that already fits.
+#pragma once
+
+#include "tensor/tensor.h"
+
+namespace smolder::ops {
+
+/// A missing tensor stays missing.
+Tensor cast(const Tensor& x, DType dtype);
+Tensor contiguous(const Tensor& x);
+/// Dense, with the dims lying in memory in `order`, outermost first.
+Tensor inOrder(const Tensor& x, const Dims& order);
+Tensor detach(const Tensor& x);
+
+}  // namespace smolder::ops

@@ -1,0 +1,77 @@
+#include "tensor/derived.h"
+
+#include "runtime/allocator.h"
+#include "runtime/linked.h"
+
+namespace smolder {
+namespace {
+
+/// Limits for one storage, so that ever new views of it cannot pile forms up.
+constexpr int kMostForms = 32;
+constexpr uint64_t kMostBytesPerByte = 5;
+
+/// A storage's entries form a chain, newest first.
+struct Entry final : Counted, Linked<Entry> {
+  Entry(Recipe recipe, const Layout& layout) : recipe(recipe), layout(layout) {}
+
+  Recipe recipe;
+  Layout layout;
+  Ref<Storage> form;
+  Ref<Counted> next;
+};
+
+Entry* entryAt(const Ref<Counted>& link) { return static_cast<Entry*>(link.get()); }
+
+Entry* find(const Tensor& source, Recipe recipe) {
+  Entry* entry = entryAt(source.storage().derived);
+  for (; entry != nullptr; entry = entryAt(entry->next)) {
+    const bool sameRecipe = entry->recipe.owner == recipe.owner && entry->recipe.variant == recipe.variant;
+    if (sameRecipe && entry->layout == source.layout()) break;
+  }
+  return entry;
+}
+
+void trim(const Storage& storage) {
+  uint64_t bytes = 0;
+  int count = 0;
+  for (Entry* entry = entryAt(storage.derived); entry != nullptr; entry = entryAt(entry->next)) {
+    const bool isOver =
+        bytes > 0 && entry->form && bytes + entry->form->bytes() > kMostBytesPerByte * storage.bytes();
+    if (isOver) entry->form = {};
+    if (entry->form) bytes += entry->form->bytes();
+    if (++count == kMostForms) entry->next = {};
+  }
+}
+
+Entry* add(const Tensor& source, Recipe recipe) {
+  auto* entry = new Entry(recipe, source.layout());
+  entry->next = source.storage().derived;
+  source.storage().derived = Ref<Counted>::adopt(entry);
+  trim(source.storage());
+  return entry;
+}
+
+}  // namespace
+
+bool isReused(const Tensor& source, Recipe recipe) {
+  if (find(source, recipe) != nullptr) return true;
+  add(source, recipe);
+  return false;
+}
+
+Ref<Storage> derivedForm(const Tensor& source, Recipe recipe, uint64_t bytes, FunctionRef<void(void*)> fill) {
+  if (const Entry* entry = find(source, recipe); entry != nullptr && entry->form) return entry->form;
+  setReclaimer(Reclaimer::Caches, dropDerivedForms);
+  Ref<Storage> form = Storage::make(bytes, Storage::Use::Cache);
+  fill(form->data());
+  Entry* entry = find(source, recipe);
+  (entry != nullptr ? entry : add(source, recipe))->form = form;
+  trim(source.storage());
+  return form;
+}
+
+void dropDerivedForms() {
+  for (Entry* entry = Entry::newest(); entry != nullptr; entry = entry->older()) entry->form = {};
+}
+
+}  // namespace smolder

@@ -1,0 +1,58 @@
+#include "tensor/promotion.h"
+
+namespace smolder {
+namespace {
+
+int kindOf(DType dtype) { return dtype == DType::Bool ? 0 : isInteger(dtype) ? 1 : 2; }
+
+bool isWhole(double value) { return value - __builtin_trunc(value) == 0; }
+
+}  // namespace
+
+Promotion& Promotion::with(const Tensor& operand) {
+  if (!operand) return *this;
+  const DType dtype = isQuantized(operand.dtype()) ? DType::Float32 : operand.dtype();
+  if (!operand.isWeak()) {
+    std::optional<DType>& level = levels_[operand.rank() == 0 ? 1 : 0];
+    level = level ? promote(*level, dtype) : dtype;
+  } else if (dtype == DType::Float64) {
+    hasNumber_ = true;
+    hasFraction_ |= !isWhole(operand.item());
+  } else {
+    hasBigInt_ |= isInteger(dtype);
+  }
+  return *this;
+}
+
+DType Promotion::result() const {
+  const auto& [withDims, rankZero] = levels_;
+  if (!withDims && !rankZero && hasNumber_) return DType::Float32;
+  DType dtype = withDims.value_or(DType::Bool);
+  if (rankZero && kindOf(*rankZero) > kindOf(dtype)) dtype = *rankZero;
+  if (hasFraction_) return floating(dtype);
+  if (dtype != DType::Bool) return dtype;
+  return hasBigInt_ ? DType::Int64 : hasNumber_ ? DType::Int32 : dtype;
+}
+
+DType resultType(const Tensor& a, const Tensor& b, const Tensor& c) {
+  return Promotion().with(a).with(b).with(c).result();
+}
+
+bool fitsIn(const Tensor& scalar, DType dtype) {
+  if (!isInteger(dtype) || scalar.dtype() == dtype) return true;
+  return isWhole(scalar.item()) && holds(dtype, scalar.item());
+}
+
+void requireFloat(const Tensor& operand, const char* role) {
+  if (isFloat(operand.dtype()) || isQuantized(operand.dtype())) return;
+  fail(Fault::DType, "{} must have a float dtype, not {}; convert it with cast(\"float32\")", role,
+       operand.dtype());
+}
+
+void requireInteger(const Tensor& operand, const char* role) {
+  if (isInteger(operand.dtype())) return;
+  fail(Fault::DType, "{} must have an integer dtype, not {}; convert it with cast(\"int32\")", role,
+       operand.dtype());
+}
+
+}  // namespace smolder
