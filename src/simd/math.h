@@ -1,0 +1,69 @@
+// Vector exponentials, and the parts that the other vector functions share. A lane's result never depends
+// on the other lanes. Errors are in units in the last place, over all floats, with or without fused
+// multiply-adds; docs/numerics.md lists them.
+#pragma once
+
+#include "simd/simd.h"
+
+namespace smolder::simd {
+
+constexpr float kInfinity = __builtin_inff();
+constexpr float kLog2E = 1.44269504F;
+/// ln 2 in two parts. The first has 9 bits, so its product with an exponent is exact.
+constexpr float kLn2High = 0.693359375F;
+constexpr float kLn2Low = -2.12194440e-4F;
+
+/// c0 + c1 x + c2 x^2 + ..., by Horner's rule.
+template <class V, class T, class... Rest>
+SMOLDER_INLINE V polynomial(V x, T c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(c0);
+  } else {
+    return madd(polynomial(x, rest...), x, splat(c0));
+  }
+}
+
+/// x = n ln 2 + rest, with n whole and |rest| <= ln 2 / 2.
+struct Octaves {
+  /// Floats this large are 1 apart, so adding it rounds, and leaves n + 127 in the low bits.
+  static constexpr float kRounder = 0x1.8p23F + 127;
+
+  SMOLDER_INLINE explicit Octaves(F32 x) : rounded(madd(x, splat(kLog2E), splat(kRounder))) {
+    const F32 n = rounded - kRounder;
+    rest = madd(n, splat(-kLn2Low), madd(n, splat(-kLn2High), x));
+  }
+
+  /// 2^n for n from -126 to 127; 0 for -127.
+  SMOLDER_INLINE F32 power() const { return as<F32>(as<U32>(rounded) << 23); }
+
+  F32 rounded;
+  F32 rest;
+};
+
+/// e^r - 1 for |r| <= ln 2 / 2.
+SMOLDER_INLINE F32 expm1NearZero(F32 r) {
+  return madd(polynomial(r, 0.49999994F, 0.16666521F, 0.041668266F, 0.008368676F, 0.0013820743F), r * r, r);
+}
+
+/// e^x for any x. 1 ulp.
+SMOLDER_INLINE F32 exp(F32 x) {
+  const Octaves octaves(fastMin(fastMax(x, splat(-105.0F)), splat(89.0F)));
+  // 2^n comes as two factors, since it may be no normal float.
+  const I32 twice = as<I32>(octaves.rounded) - as<int32_t>(Octaves::kRounder) + 254;
+  const I32 half = twice >> 1;
+  return (expm1NearZero(octaves.rest) + 1.0F) * as<F32>(half << 23) * as<F32>((twice - half) << 23);
+}
+
+/// e^x for x <= 0 or NaN, as softmax needs it: cheaper, and 0 below -87.7. Exact at 0. 3 ulps.
+SMOLDER_INLINE F32 expNonPositive(F32 x) {
+  const Octaves octaves(fastMax(x, splat(-88.0F)));
+  const F32 r = octaves.rest;
+  return polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667649F, 0.041898157F, 0.00828962F) *
+         octaves.power();
+}
+
+/// float64 goes to the C library, a lane at a time.
+SMOLDER_INLINE F64 exp(F64 x) { return F64{__builtin_exp(x[0]), __builtin_exp(x[1])}; }
+SMOLDER_INLINE F64 expNonPositive(F64 x) { return exp(x); }
+
+}  // namespace smolder::simd
