@@ -1,0 +1,13 @@
+#include "bind.h"
+#include "ops/matmul.h"
+
+namespace smolder::binding {
+
+EMSCRIPTEN_BINDINGS(products) {
+  bind<ops::matmul>("matmul");
+  bind<ops::linear>("linear");
+  bind<ops::dot>("dot");
+  bind<ops::outer>("outer");
+}
+
+}  // namespace smolder::binding

@@ -1,0 +1,72 @@
+// The register-tiled pieces of a matrix product. None allocates, so all may run inside `parallelFor`.
+// They do no cache blocking: `b` should fit the L2 cache, and four rows of `a` the L1 cache.
+// Sizes are 1 or more, and strides count elements.
+#pragma once
+
+#include "runtime/dims.h"
+#include "runtime/dtype.h"
+
+namespace smolder::kernels {
+
+/// Rows are taken this many at a time. Fewer run slower.
+constexpr int kTileRows = 4;
+constexpr int kPanelBytes = 32;
+/// The columns in a panel of float32.
+constexpr int kPanelCols = kPanelBytes / sizeof(float);
+
+struct Matrix {
+  const void* data;
+  int rowStride;
+  int colStride;
+  DType dtype = DType::Float32;
+
+  Matrix transposed() const { return {data, colStride, rowStride, dtype}; }
+  /// The part from this element on.
+  Matrix from(int row, int col) const;
+};
+
+/// Where a product goes. Its columns lie side by side, and nothing past the last one is written.
+struct Target {
+  void* data;
+  int rowStride;
+  /// One value a column, added to every row. May be null.
+  const void* bias = nullptr;
+  /// Adds to what is there, and leaves `bias` out.
+  bool accumulates = false;
+  /// float32, float64, int32 or int64: what the product is computed in, and both its factors hold.
+  DType dtype = DType::Float32;
+
+  Target from(int row, int col) const;
+};
+
+/// A right-hand factor, cut into panels of columns. For packed panels `panelStride` is the whole depth times
+/// `kPanelCols`. A row-major matrix serves as it lies, as `{data, kPanelCols, rowStride}`.
+struct Panels {
+  const void* data;
+  int panelStride;
+  int depthStride = kPanelCols;
+};
+
+/// Writes `b` as panels of `dtype`, and fills the last one up with zeros. For float32 that takes
+/// `depth * roundUp(cols, kPanelCols)` elements.
+Panels packPanels(void* to, const Matrix& b, int depth, int cols, DType dtype = DType::Float32);
+
+/// Writes `source` as dense rows of `dtype`.
+void packRows(void* to, const Matrix& source, int rows, int cols, DType dtype = DType::Float32);
+
+/// `a` has contiguous rows, `aStride` apart.
+void multiplyPanels(const Target& out, const void* a, int aStride, const Panels& b, int rows, int depth,
+                    int cols);
+
+/// The same in float32, where a row of `a` is `taps` runs of `run` elements, which start at
+/// `starts[row * taps + tap]`. The depth of `b` is `taps * run`.
+void multiplyIndirect(const Target& out, const float* const* starts, int taps, const Panels& b, int rows,
+                      int run, int cols);
+
+/// The product with a `b` whose columns are contiguous, as in a linear layer's weight. It needs no packing,
+/// and keeps up with `multiplyPanels` from a depth of some hundreds on. `b` is of the target's dtype, or
+/// for one row of float32 may be of half floats.
+void multiplyDots(const Target& out, const void* a, int aStride, const Matrix& b, int rows, int depth,
+                  int cols);
+
+}  // namespace smolder::kernels
