@@ -1,0 +1,100 @@
+// A tensor's elements, as all the formats store them: dense and in one dtype.
+import { expected, isPlainObject, requireTensor } from "../core/arguments.js";
+import { bitsOf, type PlainDType } from "../core/dtype.js";
+import { OutOfMemoryError } from "../core/errors.js";
+import type { Shape, Tensor } from "../core/tensor.js";
+import { bytesInPlace, emptyTensor } from "../core/transfer.js";
+import { refuse } from "../core/wasm.js";
+import type { Load } from "./load.js";
+import type { Reader } from "./reader.js";
+import { malformed, quote } from "./refusal.js";
+
+/** Tensors by name. */
+export type NamedTensors = Record<string, Tensor>;
+
+export interface Stored {
+  /** Names it in messages. */
+  what: string;
+  dtype: PlainDType;
+  shape: Shape;
+  isBigEndian?: boolean;
+}
+
+const MOST_DIMS = 8;
+/** What a stream of unknown length must deliver before a tensor is allocated on its header's word. */
+const EARNEST_BYTES = 1 << 20;
+
+export const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
+export const sizeOf = (shape: Shape): number => shape.reduce((a, b) => a * b, 1);
+export const bytesOf = ({ dtype, shape }: Pick<Stored, "dtype" | "shape">): number =>
+  (sizeOf(shape) * bitsOf(dtype)) / 8;
+export const tensorNamed = (name: string): string => `tensor ${quote(name)}`;
+
+/** A shape from a file, if a tensor can have it. */
+export function checkShape(shape: unknown, what: string): Shape {
+  if (!Array.isArray(shape)) malformed(`${what} has no shape`);
+  if (shape.length > MOST_DIMS) malformed(`${what} has ${shape.length} dims, and the limit is ${MOST_DIMS}`);
+  const claim = `${what} claims the shape [${shape.map(quote).join(", ")}]`;
+  if (!shape.every(isCount)) malformed(`${claim}, whose sizes are not all whole numbers below 2^31`);
+  if (Math.max(sizeOf(shape), ...shape) >= 2 ** 31) malformed(`${claim}, but a tensor has fewer than 2^31 elements`);
+  return shape;
+}
+
+/** Makes the tensor that the next `bytes` bytes will fill. */
+export async function allocate(
+  load: Load,
+  reader: Reader,
+  what: string,
+  bytes: number,
+  make: () => Tensor,
+): Promise<Tensor> {
+  await reader.fill(reader.size === undefined ? Math.min(bytes, EARNEST_BYTES) : 0, what, bytes);
+  try {
+    return load.make(make);
+  } catch (error) {
+    // The fault is the file's unless the bytes are really there.
+    if (reader.size === undefined) await reader.pour(bytes, what);
+    throw error;
+  }
+}
+
+function reverseEach(bytes: Uint8Array, width: number): void {
+  for (let start = 0; start < bytes.length; start += width) {
+    for (let low = start, high = start + width - 1; low < high; low++, high--) {
+      const byte = bytes[low];
+      bytes[low] = bytes[high];
+      bytes[high] = byte;
+    }
+  }
+}
+
+/** Streams the next bytes straight into a new tensor. */
+export async function readElements(load: Load, reader: Reader, stored: Stored): Promise<Tensor> {
+  const { what, dtype, shape, isBigEndian } = stored;
+  const width = bitsOf(dtype) / 8;
+  const tensor = await allocate(load, reader, what, bytesOf(stored), () => emptyTensor(shape, dtype));
+  const write = (piece: Uint8Array, offset: number) => {
+    const target = bytesInPlace(tensor).subarray(offset, offset + piece.length);
+    target.set(piece);
+    if (isBigEndian) reverseEach(target, width);
+    // A file's true is any byte but 0, and the kernels' is 1.
+    if (dtype === "bool") for (let i = 0; i < target.length; i++) target[i] = +(target[i] !== 0);
+  };
+  await reader.pour(bytesOf(stored), what, (piece, offset) => load.run(() => write(piece, offset)), width);
+  return tensor;
+}
+
+/** A saver's argument. */
+export function entriesOf(tensors: unknown): [string, Tensor][] {
+  if (!isPlainObject(tensors)) expected("tensors", "an object of tensors by name", tensors);
+  return Object.entries(tensors).map(([name, value]) => [name, requireTensor(value, quote(name))]);
+}
+
+/** Room for a file that is being saved. */
+export function newFile(bytes: number): Uint8Array<ArrayBuffer> {
+  try {
+    return new Uint8Array(bytes);
+  } catch {
+    return refuse(OutOfMemoryError, `no room for a file of ${bytes} bytes; save fewer tensors at a time`);
+  }
+}

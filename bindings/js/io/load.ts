@@ -1,0 +1,130 @@
+// One call of a loader: its progress, its signal, and the tensors to free if it fails.
+import { expected, type Options, options } from "../core/arguments.js";
+import { during } from "../core/entry.js";
+import { FormatError, TensorError } from "../core/errors.js";
+import { expectWait } from "../core/residency.js";
+import { slotOf, type Tensor } from "../core/tensor.js";
+import { core } from "../core/wasm.js";
+import { Reader } from "./reader.js";
+import { malformed, messageOf } from "./refusal.js";
+import { labelOf, open, type Source, type Stream } from "./source.js";
+
+/** How many bytes have been read, and how many there are, if that is known. */
+export interface Progress {
+  loaded: number;
+  total: number | undefined;
+}
+
+/** What every loader takes. */
+export type LoadOptions = Options<{
+  /** Called as bytes arrive. On the last call, `loaded` equals `total`. */
+  onProgress: (progress: Progress) => void;
+  /** Stops the load, which then rejects with the signal's reason. */
+  signal: AbortSignal;
+}>;
+
+export class Load {
+  private loaded = 0;
+  private total: number | undefined;
+  private readonly made: Tensor[] = [];
+
+  constructor(
+    private readonly name: string,
+    private readonly signal?: AbortSignal,
+    private readonly onProgress?: (progress: Progress) => void,
+  ) {}
+
+  /** Runs `body` as a public call. */
+  run<Result>(body: () => Result): Result {
+    return during(this.name, body);
+  }
+
+  /** Makes a tensor that is freed if the load fails. */
+  make(body: () => Tensor): Tensor {
+    const tensor = this.run(body);
+    expectWait(slotOf(tensor), this.total ?? 0);
+    this.made.push(tensor);
+    return tensor;
+  }
+
+  /** Says how many more bytes there will be, if a header tells. */
+  expectMore(bytes: number | undefined): void {
+    this.total = bytes === undefined ? undefined : this.loaded + bytes;
+  }
+
+  /** Opens a source for `parse`, and names it in any FormatError. */
+  async read<Result>(source: Source, parse: (reader: Reader, stream: Stream) => Promise<Result>): Promise<Result> {
+    const isFirst = this.loaded === 0;
+    let stream: Stream | undefined;
+    const close = () => stream?.close();
+    this.signal?.addEventListener("abort", close);
+    try {
+      const opened = await this.transfer(async () => {
+        stream = await open(source, this.signal);
+        return stream;
+      });
+      if (isFirst) this.expectMore(opened.size);
+      return await parse(new Reader(() => this.next(opened), opened.isSizeCertain ? opened.size : undefined), opened);
+    } catch (error) {
+      if (!(error instanceof FormatError) || error === this.signal?.reason) throw error;
+      const parts = [isFirst && this.name, labelOf(source), error.message];
+      return malformed(parts.filter(Boolean).join(": "), error.cause);
+    } finally {
+      this.signal?.removeEventListener("abort", close);
+      await close();
+    }
+  }
+
+  /** One step of input, whose failure is the file's. */
+  private async transfer<Result>(step: () => Promise<Result>): Promise<Result> {
+    this.signal?.throwIfAborted();
+    return step()
+      .catch((error) => {
+        if (error instanceof TensorError) throw error;
+        const detail = error?.cause ? ` (${messageOf(error.cause)})` : "";
+        const what =
+          this.loaded > 0 ? `the file is truncated, as reading failed after ${this.loaded} bytes` : "cannot be read";
+        return malformed(`${what}: ${messageOf(error)}${detail}`, error);
+      })
+      .finally(() => this.signal?.throwIfAborted());
+  }
+
+  private async next(stream: Stream): Promise<Uint8Array | undefined> {
+    const chunk = await this.transfer(stream.next);
+    if (!chunk) return undefined;
+    this.loaded += chunk.length;
+    this.onProgress?.({ loaded: this.loaded, total: this.total && Math.max(this.total, this.loaded) });
+    return chunk;
+  }
+
+  async complete<Result>(body: () => Promise<Result>): Promise<Result> {
+    try {
+      const value = await body();
+      if (this.total !== this.loaded) this.onProgress?.({ loaded: this.loaded, total: this.loaded });
+      this.signal?.throwIfAborted();
+      const bytes = this.made.reduce((sum, tensor) => sum + (tensor.isDisposed ? 0 : tensor.nbytes), 0);
+      for (const tensor of this.made) expectWait(slotOf(tensor), bytes);
+      return value;
+    } catch (error) {
+      for (const tensor of this.made) tensor.dispose();
+      throw error;
+    }
+  }
+}
+
+/** The body of a public loader. */
+export async function load<Result>(
+  name: string,
+  source: Source,
+  settings: LoadOptions,
+  parse: (load: Load, reader: Reader, stream: Stream) => Promise<Result>,
+): Promise<Result> {
+  const started = during(name, () => {
+    const { onProgress, signal } = options(settings, ["onProgress", "signal"]);
+    if (onProgress != null && typeof onProgress !== "function") expected("onProgress", "a function", onProgress);
+    if (signal != null && !signal.throwIfAborted) expected("signal", "an AbortSignal", signal);
+    void core.HEAPU8; // Without init(), fail before the download.
+    return new Load(name, signal ?? undefined, onProgress ?? undefined);
+  });
+  return started.complete(() => started.read(source, (reader, stream) => parse(started, reader, stream)));
+}

@@ -1,0 +1,83 @@
+import { isPlainObject } from "../core/arguments.js";
+import type { Tensor } from "../core/tensor.js";
+import { isCount, type NamedTensors, readElements, tensorNamed } from "./elements.js";
+import { type Load, type LoadOptions, load } from "./load.js";
+import type { Reader } from "./reader.js";
+import {
+  asCharacters,
+  checkHeaderSize,
+  checkTensorCount,
+  HEAD_BYTES,
+  MOST_HEADER_BYTES,
+  malformed,
+  quote,
+} from "./refusal.js";
+import { isStringRecord, parseJsonObject, readHeader } from "./safetensors-header.js";
+import type { Source, Stream } from "./source.js";
+
+/** What `loadSafetensors` gives. */
+export interface Safetensors {
+  tensors: NamedTensors;
+  metadata: Record<string, string>;
+}
+
+async function readFile(load: Load, reader: Reader): Promise<Safetensors> {
+  const { entries, metadata } = await readHeader(reader);
+  const tensors = new Map<string, Tensor>();
+  for (const entry of entries) tensors.set(entry.name, await readElements(load, reader, entry));
+  if ((await reader.peek(1)).length > 0) {
+    malformed(`the header accounts for ${reader.position} bytes, but the file is longer`);
+  }
+  return { tensors: Object.fromEntries(tensors), metadata };
+}
+
+/** An index must not reach files or hosts outside its own folder. */
+const isInFolder = (name: string): boolean => name.split("/").every((part) => !/^\.*$|[\\:\0]/.test(part));
+
+async function readShards(load: Load, reader: Reader, { beside }: Stream): Promise<Safetensors> {
+  checkHeaderSize(reader.size ?? 0);
+  const index = parseJsonObject(await reader.peek(MOST_HEADER_BYTES), "the shard index");
+  const places = index.weight_map;
+  if (!isStringRecord(places))
+    malformed("not a safetensors file: it is JSON, but has no weight_map as a shard index does");
+  checkTensorCount(Object.keys(places).length);
+  if (!beside) malformed("this is a shard index; give its path or URL, so that its shards can be found");
+  const files = [...new Set(Object.values(places))];
+  for (const file of files)
+    if (!isInFolder(file)) malformed(`the shard ${quote(file)} lies outside the index's folder`);
+
+  const total = isPlainObject(index.metadata) ? index.metadata.total_size : undefined;
+  load.expectMore(isCount(total) ? total : undefined);
+  const tensors = new Map<string, Tensor>();
+  let metadata = {};
+  for (const file of files) {
+    const shard = await load.read(beside(file), (shardReader) => readFile(load, shardReader));
+    metadata = { ...metadata, ...shard.metadata };
+    for (const [name, tensor] of Object.entries(shard.tensors)) {
+      if (places[name] === file) tensors.set(name, tensor);
+      else tensor.dispose();
+    }
+  }
+  for (const [name, file] of Object.entries(places)) {
+    if (!tensors.has(name)) malformed(`the index puts ${tensorNamed(name)} in ${quote(file)}, which lacks it`);
+  }
+  return { tensors: Object.fromEntries(tensors), metadata };
+}
+
+/**
+ * Reads a safetensors file, or all the shards that an index such as `model.safetensors.index.json` names.
+ *
+ * @example
+ * ```ts
+ * const file = saveSafetensors({ bias: tensor([1, 2]) }, { metadata: { epoch: "3" } });
+ * const { tensors, metadata } = await loadSafetensors(file);
+ * tensors.bias.toArray(); // [1, 2]
+ * metadata.epoch; // "3"
+ * ```
+ */
+export const loadSafetensors = (source: Source, settings?: LoadOptions): Promise<Safetensors> =>
+  load("loadSafetensors", source, settings, async (started, reader, stream) => {
+    // A header's length may begin with a brace too, but it has zeros.
+    const isIndex = /^(\xef\xbb\xbf)?\s*\{[^\0]*$/.test(asCharacters(await reader.peek(HEAD_BYTES)));
+    return isIndex ? readShards(started, reader, stream) : readFile(started, reader);
+  });

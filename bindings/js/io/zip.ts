@@ -1,0 +1,115 @@
+// The members of a zip archive, one after another, each as a stream. fflate finds and inflates them.
+import { Unzip, type UnzipFile, UnzipInflate, ZipPassThrough } from "fflate";
+import { joined, Reader, viewOf } from "./reader.js";
+import {
+  asCharacters,
+  checkHeaderSize,
+  checkTensorCount,
+  HEAD_BYTES,
+  malformed,
+  messageOf,
+  quote,
+  wrongFormat,
+} from "./refusal.js";
+
+/** Deflate expands at most 1,032 times, so this bounds what one step holds. */
+const STEP_BYTES = 4096;
+const [STORED, DEFLATED] = [0, 8];
+
+const DIRECTORY_ENTRY = 0x02014b50;
+const DIRECTORY_END = 0x06054b50;
+const DIRECTORY_END_64 = 0x06064b50;
+
+interface Member {
+  name: string;
+  size: number | undefined;
+  chunks: Uint8Array[];
+  isComplete: boolean;
+  /** Used only to take the CRC-32. */
+  checksum: ZipPassThrough;
+}
+
+export class Archive {
+  private readonly members: Member[] = [];
+  /** What has been read since the last member's data, which ends up holding the directory. */
+  private tail: Uint8Array[] = [];
+  private tailStart = 0;
+  private isAtEnd = false;
+  private readonly unzip = new Unzip((file) => this.add(file));
+
+  constructor(private readonly reader: Reader) {
+    this.unzip.register(UnzipInflate);
+  }
+
+  private add(file: UnzipFile): void {
+    const { name, originalSize: size, compression } = file;
+    if (compression !== STORED && compression !== DEFLATED) {
+      throw new Error(`${quote(name)} is compressed by method ${compression}, and only deflate is supported`);
+    }
+    const member: Member = { name, size, chunks: [], isComplete: false, checksum: new ZipPassThrough(name) };
+    checkTensorCount(this.members.push(member));
+    member.checksum.ondata = () => {};
+    file.ondata = (error, chunk, isLast) => {
+      if (error) throw error;
+      member.checksum.push(chunk, isLast);
+      member.chunks.push(chunk);
+      member.isComplete = isLast;
+      this.tail = this.tail.slice(-2);
+      this.tailStart = this.reader.position;
+    };
+    file.start();
+  }
+
+  private async step(): Promise<void> {
+    if (this.isAtEnd) malformed("the zip archive is truncated");
+    const bytes = new Uint8Array(await this.reader.some(STEP_BYTES)); // A copy, since fflate keeps it.
+    this.isAtEnd = bytes.length === 0;
+    this.tail.push(bytes);
+    checkHeaderSize(this.reader.position - this.tailStart);
+    try {
+      if (!this.isAtEnd) this.unzip.push(bytes);
+    } catch (error) {
+      malformed(`the zip archive cannot be read: ${messageOf(error)}`);
+    }
+  }
+
+  /** fflate reads neither checksums nor the directory, and so would miss damage, or a cut between members. */
+  private verify(): void {
+    const tail = viewOf(joined(this.tail));
+    const wordAt = (offset: number) => (offset + 4 <= tail.byteLength ? tail.getUint32(offset, true) : undefined);
+    const lastOf = (signature: number, from: number) => {
+      let offset = from;
+      while (offset >= 0 && wordAt(offset) !== signature) offset--;
+      return offset;
+    };
+    let end = lastOf(DIRECTORY_END, tail.byteLength - 22);
+    if (end < 0) malformed("the zip archive is truncated: its directory is missing");
+    const isWide = end >= 76 && wordAt(end - 76) === DIRECTORY_END_64;
+    if (isWide) end -= 76;
+    let offset = end - tail.getUint32(end + (isWide ? 40 : 12), true);
+    for (const { name, checksum } of this.members) {
+      if (offset < 0 || offset + 46 > end || wordAt(offset) !== DIRECTORY_ENTRY) offset = Number.NaN;
+      if (wordAt(offset + 16) !== checksum.crc >>> 0)
+        malformed(`${quote(name)} is damaged: its CRC-32 checksum is wrong`);
+      offset += [28, 30, 32].reduce((sum, field) => sum + tail.getUint16(offset + field, true), 46);
+    }
+    if (offset !== end) malformed("the zip archive is damaged: its directory does not match its members");
+  }
+
+  /** Hands each member to `read`. What that leaves unread is skipped. */
+  async forEach(read: (name: string, content: Reader) => Promise<void>): Promise<void> {
+    const head = await this.reader.peek(HEAD_BYTES);
+    if (!/^PK[^ -~]{2}/.test(asCharacters(head))) wrongFormat(head, "a .npz archive");
+    for (let index = 0; ; index++) {
+      while (index === this.members.length && !this.isAtEnd) await this.step();
+      const member = this.members[index];
+      if (!member) return this.verify();
+      const next = async () => {
+        while (member.chunks.length === 0 && !member.isComplete) await this.step();
+        return member.chunks.shift();
+      };
+      await read(member.name, new Reader(next, member.size));
+      while (await next());
+    }
+  }
+}
