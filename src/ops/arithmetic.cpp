@@ -2,7 +2,13 @@
 
 #include "autodiff/record.h"
 #include "kernels/arithmetic.h"
+#include "kernels/division.h"
+#include "ops/cast.h"
+#include "ops/compare.h"
+#include "ops/logic.h"
 #include "ops/map.h"
+#include "ops/math.h"
+#include "ops/reduce.h"
 #include "tensor/promotion.h"
 
 namespace smolder::ops {
@@ -12,6 +18,82 @@ DType signedType(DType dtype) {
   if (dtype == DType::Bool)
     fail(Fault::DType, "bool has no negatives; use logicalXor or logicalNot, or cast(\"int32\")");
   return dtype;
+}
+
+/// One operand's gradient. Ops that give their rules as plain functions share one closure type.
+using PairRule = Tensor (*)(Grad g, const Tensor& a, const Tensor& b);
+
+Tensor recordPair(Tensor output, const Tensor& a, const Tensor& b, PairRule ofA, PairRule ofB) {
+  if (!isTracked(a) && !isTracked(b)) return output;
+  const auto closure = [&](PairRule rule) { return [a, b, rule](Grad g) { return rule(g, a, b); }; };
+  return record(std::move(output)).wrt(a, closure(ofA)).wrt(b, closure(ofB));
+}
+
+/// The same for an op that does not mind the order of its operands.
+template <PairRule OfFirst>
+Tensor recordSymmetric(Tensor output, const Tensor& a, const Tensor& b) {
+  return recordPair(std::move(output), a, b, OfFirst,
+                    [](Grad g, const Tensor& a, const Tensor& b) { return OfFirst(g, b, a); });
+}
+
+Tensor divideWhole(const MapOp& op, const Tensor& a, const Tensor& b) {
+  const DType dtype = resultType(a, b);
+  Tensor out = map2(op, dtype, a, b);
+  if (!isFloat(dtype) && out.size() > 0 && min(cast(cast(b, dtype), DType::Bool), {}, false).item() == 0)
+    fail(Fault::Argument, "integer division by zero; for infinity or NaN, convert with cast(\"float32\")");
+  return out;
+}
+
+/// The gradient that the larger of two gets: all, or half in a tie.
+Tensor shareOfLarger(Grad g, const Tensor& a, const Tensor& b) {
+  return where(lt(a, b), 0.0, where(eq(a, b), mul(g, 0.5), g));
+}
+
+Tensor shareOfSmaller(Grad g, const Tensor& a, const Tensor& b) { return shareOfLarger(g, b, a); }
+
+/// One side of a clamp. Unlike in `maximum`, a value that lies on the bound keeps all of its gradient.
+Tensor bounded(const MapOp& pick, DType dtype, const Tensor& x, const Tensor& bound) {
+  if (!bound) return x;
+  Tensor output = map2(pick, dtype, x, bound);
+  if (!isTracked(x) && !isTracked(bound)) return output;
+  return recordChoice(output, eq(output, x), x, bound);
+}
+
+/// g * side / (a^2 + b^2), and 0 at the origin.
+Tensor overSquaredLength(Grad g, const Tensor& side, const Tensor& a, const Tensor& b) {
+  const Tensor length = hypot(a, b);
+  const Tensor divisor = where(eq(length, 0.0), 1.0, length);
+  return mul(g, div(div(side, divisor), divisor));
+}
+
+Tensor hypotGradient(Grad g, const Tensor& a, const Tensor& b) { return mul(g, div(a, hypot(a, b))); }
+
+Tensor logAddExpGradient(Grad g, const Tensor& a, const Tensor& b) {
+  return mul(g, exp(neg(logAddExp(sub(b, a), 0.0))));
+}
+
+/// Common numbers as exponents have cheaper kernels. Nothing if this is not one.
+Tensor quickPower(const Tensor& x, double exponent, DType dtype) {
+  if (exponent == 1) return cast(x, dtype);
+  if (exponent == 2) return square(cast(x, dtype));
+  if (exponent == 0.5) return sqrt(x);
+  if (exponent == -0.5) return rsqrt(x);
+  if (exponent == -1) return reciprocal(x);
+  const bool isSmallWhole = __builtin_fabs(exponent) <= 32 && __builtin_trunc(exponent) == exponent;
+  return isSmallWhole && widened(dtype) == DType::Float32 ? map(kernels::kPowWhole, dtype, x, {exponent})
+                                                          : Tensor();
+}
+
+Tensor powBaseGradient(Grad g, const Tensor& x, const Tensor& y) {
+  // The slope of x^0 is 0 even at 0, where x^-1 is infinite.
+  if (y.isWeak()) return mul(g, mul(y, pow(x, y.item() == 0 ? 0 : y.item() - 1)));
+  const Tensor exponent = cast(y, g.dtype());
+  return mul(g, mul(exponent, pow(where(logicalAnd(eq(x, 0.0), eq(y, 0.0)), 1.0, x), sub(exponent, 1.0))));
+}
+
+Tensor powExponentGradient(Grad g, const Tensor& x, const Tensor& y) {
+  const Tensor base = where(logicalAnd(eq(x, 0.0), ge(y, 0.0)), 1.0, cast(x, g.dtype()));
+  return mul(g, mul(pow(base, y), log(base)));
 }
 
 }  // namespace
@@ -40,6 +122,75 @@ Tensor div(const Tensor& a, const Tensor& b) {
 
 Tensor neg(const Tensor& x) {
   return record(map(kernels::kNeg, signedType(x.dtype()), x)).wrt(x, [](Grad g) { return neg(g); });
+}
+
+Tensor divTrunc(const Tensor& a, const Tensor& b) { return divideWhole(kernels::kDivTrunc, a, b); }
+Tensor divFloor(const Tensor& a, const Tensor& b) { return divideWhole(kernels::kDivFloor, a, b); }
+
+Tensor fmod(const Tensor& a, const Tensor& b) {
+  return recordPair(
+      divideWhole(kernels::kFmod, a, b), a, b, [](Grad g, const Tensor&, const Tensor&) { return g; },
+      [](Grad g, const Tensor& a, const Tensor& b) { return neg(mul(g, divTrunc(a, b))); });
+}
+
+Tensor remainder(const Tensor& a, const Tensor& b) {
+  return recordPair(
+      divideWhole(kernels::kRemainder, a, b), a, b, [](Grad g, const Tensor&, const Tensor&) { return g; },
+      [](Grad g, const Tensor& a, const Tensor& b) { return neg(mul(g, divFloor(a, b))); });
+}
+
+Tensor pow(const Tensor& base, const Tensor& exponent) {
+  const DType dtype = resultType(base, exponent);
+  Tensor power;
+  if (exponent.isWeak()) {
+    if (!isFloat(dtype) && exponent.item() < 0) {
+      fail(Fault::Argument,
+           "{} has no negative powers, but the exponent is {}; convert with cast(\"float32\")", dtype,
+           exponent.item());
+    }
+    power = quickPower(base.detached(), exponent.item(), dtype);
+  }
+  if (!power) power = map2(kernels::kPow, dtype, base, exponent);
+  return recordPair(std::move(power), base, exponent, powBaseGradient, powExponentGradient);
+}
+
+Tensor maximum(const Tensor& a, const Tensor& b) {
+  return recordPair(map2(kernels::kMaximum, resultType(a, b), a, b), a, b, shareOfLarger, shareOfSmaller);
+}
+
+Tensor minimum(const Tensor& a, const Tensor& b) {
+  return recordPair(map2(kernels::kMinimum, resultType(a, b), a, b), a, b, shareOfSmaller, shareOfLarger);
+}
+
+Tensor atan2(const Tensor& y, const Tensor& x) {
+  return recordPair(
+      map2(kernels::kAtan2, floating(resultType(y, x)), y, x), y, x,
+      [](Grad g, const Tensor& y, const Tensor& x) { return overSquaredLength(g, x, y, x); },
+      [](Grad g, const Tensor& y, const Tensor& x) { return neg(overSquaredLength(g, y, y, x)); });
+}
+
+Tensor hypot(const Tensor& a, const Tensor& b) {
+  return recordSymmetric<hypotGradient>(map2(kernels::kHypot, floating(resultType(a, b)), a, b), a, b);
+}
+
+Tensor logAddExp(const Tensor& a, const Tensor& b) {
+  return recordSymmetric<logAddExpGradient>(map2(kernels::kLogAddExp, floating(resultType(a, b)), a, b), a,
+                                            b);
+}
+
+Tensor clamp(const Tensor& x, const Tensor& low, const Tensor& high) {
+  if (!low && !high) fail(Fault::Argument, "min and max are both missing; give at least one");
+  if (low && high && !isTracked(x) && !isTracked(low) && !isTracked(high))
+    return map3(kernels::kClamp, resultType(x, low, high), x, low, high);
+  const DType dtype = resultType(x, low, high);
+  return bounded(kernels::kMinimum, dtype, bounded(kernels::kMaximum, dtype, x, low), high);
+}
+
+Tensor lerp(const Tensor& start, const Tensor& end, const Tensor& weight) {
+  return record(map3(kernels::kLerp, floating(resultType(start, end, weight)), start, end, weight))
+      .wrt(start, [weight](Grad g) { return mul(g, sub(1.0, cast(weight, g.dtype()))); })
+      .wrt(end, [weight](Grad g) { return mul(g, weight); })
+      .wrt(weight, [start, end](Grad g) { return mul(g, sub(cast(end, g.dtype()), start)); });
 }
 
 }  // namespace smolder::ops

@@ -2,8 +2,10 @@
 
 #include "autodiff/record.h"
 #include "kernels/compare.h"
+#include "ops/cast.h"
 #include "ops/create.h"
 #include "ops/map.h"
+#include "ops/reduce.h"
 #include "tensor/promotion.h"
 
 namespace smolder::ops {
@@ -27,9 +29,35 @@ Tensor le(const Tensor& a, const Tensor& b) { return compare(kernels::kLessOrEqu
 Tensor gt(const Tensor& a, const Tensor& b) { return lt(b, a); }
 Tensor ge(const Tensor& a, const Tensor& b) { return le(b, a); }
 
+Tensor isNan(const Tensor& x) { return map(kernels::kIsNan, floating(x.dtype()), x); }
+Tensor isInf(const Tensor& x) { return map(kernels::kIsInf, floating(x.dtype()), x); }
+Tensor isFinite(const Tensor& x) { return map(kernels::kIsFinite, floating(x.dtype()), x); }
+
+Tensor isClose(const Tensor& a, const Tensor& b, double rtol, double atol) {
+  if (rtol < 0 || atol < 0)
+    fail(Fault::Argument, "rtol and atol must be at least 0, but are {} and {}", rtol, atol);
+  const DType dtype = resultType(a, b);
+  if (isFloat(dtype)) return map2(kernels::kIsClose, dtype, a, b, {rtol, atol});
+  return rtol == 0 && atol < 1 ? eq(a, b) : map2(kernels::kIsClose, DType::Float64, a, b, {rtol, atol});
+}
+
+double allClose(const Tensor& a, const Tensor& b, double rtol, double atol) {
+  const Tensor each = isClose(a, b, rtol, atol);
+  return each.size() == 0 ? 1 : min(each, {}, false).item();
+}
+
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   requireBool(condition, "the condition");
-  return record(map3(kernels::kSelect, resultType(a, b), condition, a, b))
+  return recordChoice(map3(kernels::kSelect, resultType(a, b), condition, a, b), condition, a, b);
+}
+
+Tensor maskedFill(const Tensor& x, const Tensor& mask, const Tensor& value) {
+  requireBool(mask, "the mask");
+  return where(mask, cast(value, x.dtype()), x);
+}
+
+Tensor recordChoice(Tensor output, const Tensor& condition, const Tensor& a, const Tensor& b) {
+  return record(std::move(output))
       .wrt(a, [condition](Grad g) { return where(condition, g, 0.0); })
       .wrt(b, [condition](Grad g) { return where(condition, 0.0, g); });
 }

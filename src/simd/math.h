@@ -1,26 +1,32 @@
 // Vector exponentials, and the parts that the other vector functions share. A lane's result never depends
 // on the other lanes. Errors are in units in the last place, over all floats, with or without fused
-// multiply-adds; docs/numerics.md lists them.
+// multiply-adds; docs/numerics.md lists them. scripts/fit-polynomials.py makes the coefficients.
 #pragma once
 
-#include "simd/simd.h"
+#include "simd/lanes.h"
 
 namespace smolder::simd {
 
-constexpr float kInfinity = __builtin_inff();
 constexpr float kLog2E = 1.44269504F;
 /// ln 2 in two parts. The first has 9 bits, so its product with an exponent is exact.
 constexpr float kLn2High = 0.693359375F;
 constexpr float kLn2Low = -2.12194440e-4F;
 
 /// c0 + c1 x + c2 x^2 + ..., by Horner's rule.
-template <class V, class T, class... Rest>
-SMOLDER_INLINE V polynomial(V x, T c0, Rest... rest) {
+template <class V, class... Rest>
+SMOLDER_INLINE V polynomial(V x, LaneOf<V> c0, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {
     return splat(c0);
   } else {
     return madd(polynomial(x, rest...), x, splat(c0));
   }
+}
+
+/// x + x^3 (c0 + c1 x^2 + ...).
+template <class... Coefficients>
+SMOLDER_INLINE F32 oddSeries(F32 x, Coefficients... coefficients) {
+  const F32 z = x * x;
+  return madd(x * z, polynomial(z, coefficients...), x);
 }
 
 /// x = n ln 2 + rest, with n whole and |rest| <= ln 2 / 2.
@@ -45,13 +51,32 @@ SMOLDER_INLINE F32 expm1NearZero(F32 r) {
   return madd(polynomial(r, 0.49999994F, 0.16666521F, 0.041668266F, 0.008368676F, 0.0013820743F), r * r, r);
 }
 
-/// e^x for any x. 1 ulp.
-SMOLDER_INLINE F32 exp(F32 x) {
-  const Octaves octaves(fastMin(fastMax(x, splat(-105.0F)), splat(89.0F)));
-  // 2^n comes as two factors, since it may be no normal float.
-  const I32 twice = as<I32>(octaves.rounded) - as<int32_t>(Octaves::kRounder) + 254;
-  const I32 half = twice >> 1;
-  return (expm1NearZero(octaves.rest) + 1.0F) * as<F32>(half << 23) * as<F32>((twice - half) << 23);
+/// `value` * 2^n for n from -252 to 254. The power comes as two factors, since it may be no normal float.
+SMOLDER_INLINE F32 scaled(F32 value, I32 n) {
+  const I32 biased = n + 254;
+  const I32 half = biased >> 1;
+  return value * as<F32>(half << 23) * as<F32>((biased - half) << 23);
+}
+
+/// e^x * 2^Shift. 1 ulp.
+template <int Shift>
+SMOLDER_INLINE F32 shiftedExp(F32 x) {
+  const Octaves octaves(clamped(x, -105, 90));
+  const I32 n = as<I32>(octaves.rounded) - as<int32_t>(Octaves::kRounder);
+  return scaled(expm1NearZero(octaves.rest) + 1.0F, n + Shift);
+}
+
+SMOLDER_INLINE F32 exp(F32 x) { return shiftedExp<0>(x); }
+
+/// 2 ulps.
+SMOLDER_INLINE F32 expm1(F32 x) {
+  const Octaves octaves(fastMax(x, splat(-20.0F)));
+  const F32 power = octaves.power();
+  const F32 result = withSignOf(madd(power, expm1NearZero(octaves.rest), power - 1.0F), x);
+  const I32 isHuge = x > 88.0F;
+  if (any(isHuge)) [[unlikely]]
+    return isHuge ? exp(x) : result;
+  return result;
 }
 
 /// e^x for x <= 0 or NaN, as softmax needs it: cheaper, and 0 below -87.7. Exact at 0. 3 ulps.
@@ -64,6 +89,7 @@ SMOLDER_INLINE F32 expNonPositive(F32 x) {
 
 /// float64 goes to the C library, a lane at a time.
 SMOLDER_INLINE F64 exp(F64 x) { return F64{__builtin_exp(x[0]), __builtin_exp(x[1])}; }
+SMOLDER_INLINE F64 expm1(F64 x) { return F64{__builtin_expm1(x[0]), __builtin_expm1(x[1])}; }
 SMOLDER_INLINE F64 expNonPositive(F64 x) { return exp(x); }
 
 }  // namespace smolder::simd

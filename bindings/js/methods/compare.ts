@@ -1,6 +1,14 @@
-import { type Operand, operand } from "../core/arguments.js";
+import { type Operand, type Options, operand, options, real, tensorHandle } from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
-import { core } from "../core/wasm.js";
+import { core, numberFrom } from "../core/wasm.js";
+
+/** The relative tolerance, 1e-5 by default, and the absolute one, 1e-8 by default. */
+export type Tolerances = Options<{ rtol: number; atol: number }>;
+
+function tolerancesOf(settings: Tolerances): number[] {
+  const { rtol, atol } = options(settings, ["rtol", "atol"]);
+  return [real(rtol, "rtol", 1e-5), real(atol, "atol", 1e-8)];
+}
 
 export class CompareMethods {
   /**
@@ -73,5 +81,77 @@ export class CompareMethods {
    */
   ge(this: Tensor, other: Operand): Tensor {
     return result(core.ge(handle(this), operand(other)));
+  }
+
+  /**
+   * Where it is within `atol + rtol * abs(other)` of `other`, as `bool`. NaN is close to nothing.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 1.1]).isClose(1.000001).toArray(); // [true, false]
+   * ```
+   */
+  isClose(this: Tensor, other: Operand, settings?: Tolerances): Tensor {
+    return result(core.isClose(handle(this), operand(other), ...tolerancesOf(settings)));
+  }
+
+  /**
+   * Whether `isClose` holds everywhere.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 1.1]).allClose(1, { atol: 0.2 }); // true
+   * ```
+   */
+  allClose(this: Tensor, other: Operand, settings?: Tolerances): boolean {
+    return numberFrom(core.allClose(handle(this), operand(other), ...tolerancesOf(settings))) !== 0;
+  }
+
+  /**
+   * Where it is NaN, as `bool`.
+   *
+   * @example
+   * ```ts
+   * tensor([1, NaN]).isNan().toArray(); // [false, true]
+   * ```
+   */
+  isNan(this: Tensor): Tensor {
+    return result(core.isNan(handle(this)));
+  }
+
+  /**
+   * Where it is infinite, of either sign, as `bool`.
+   *
+   * @example
+   * ```ts
+   * tensor([1, -Infinity, NaN]).isInf().toArray(); // [false, true, false]
+   * ```
+   */
+  isInf(this: Tensor): Tensor {
+    return result(core.isInf(handle(this)));
+  }
+
+  /**
+   * Where it is neither infinite nor NaN, as `bool`.
+   *
+   * @example
+   * ```ts
+   * tensor([1, Infinity, NaN]).isFinite().toArray(); // [true, false, false]
+   * ```
+   */
+  isFinite(this: Tensor): Tensor {
+    return result(core.isFinite(handle(this)));
+  }
+
+  /**
+   * Puts `value` where the `bool` tensor `mask`, which broadcasts, is true. The dtype stays.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 2, 3]).maskedFill(tensor([true, false, true]), 0).toArray(); // [0, 2, 0]
+   * ```
+   */
+  maskedFill(this: Tensor, mask: Tensor, value: Operand): Tensor {
+    return result(core.maskedFill(handle(this), tensorHandle(mask, "mask"), operand(value, "value")));
   }
 }

@@ -1,0 +1,15 @@
+// Functions of one number.
+#pragma once
+
+#include "kernels/map.h"
+
+namespace smolder::kernels {
+
+extern const MapOp kAbs, kSign, kSquare, kReciprocal, kSqrt, kRsqrt, kFloor, kCeil, kRound, kTrunc;
+extern const MapOp kExp, kExpm1, kLog, kLog2, kLog10, kLog1p, kErf;
+extern const MapOp kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh;
+
+/// Of a cotangent and the value of tanh.
+extern const MapOp kTanhGradient;
+
+}  // namespace smolder::kernels

@@ -1,0 +1,52 @@
+// Vector hyperbolic functions and their inverses. simd/math.h has the conventions.
+#pragma once
+
+#include "simd/logarithm.h"
+
+namespace smolder::simd {
+
+/// 2 ulps, as is `cosh`.
+SMOLDER_INLINE F32 sinh(F32 x) {
+  const F32 a = abs(x);
+  const F32 half = shiftedExp<-1>(a);
+  const F32 near = oddSeries(a, 0.16666716F, 0.008330273F, 0.0002037294F);
+  return flipped(a < 1.0F ? near : half - 0.25F / half, signOf(x));
+}
+
+SMOLDER_INLINE F32 cosh(F32 x) {
+  const F32 half = shiftedExp<-1>(abs(x));
+  return half + 0.25F / half;
+}
+
+/// A ratio of polynomials, which costs less than an exponential. Never beyond 1, and exactly 1 far out. 6
+/// ulps.
+SMOLDER_INLINE F32 tanh(F32 x) {
+  const F32 z = fastMin(x * x, splat(81.0F));  // From here on the ratio grows with x, and is cut off.
+  const F32 above = polynomial(z, 1.0F, 0.13383982F, 0.003498966F, 2.0659316e-05F, 1.3413939e-08F);
+  const F32 below = polynomial(z, 1.0F, 0.46717304F, 0.025890175F, 0.00032909296F, 7.8030183e-07F);
+  return clamped(x * above / below, -1, 1);
+}
+
+/// ln(1 + `excess`), or for an `x` whose square may overflow, ln(2 x).
+SMOLDER_INLINE F32 logOfDoubled(F32 x, F32 excess) {
+  const I32 isHuge = x > 0x1p30F;
+  return log1p(isHuge ? x : excess) + keptIf(isHuge, splat(kLn2));
+}
+
+/// 3 ulps, as are `acosh` and `atanh`.
+SMOLDER_INLINE F32 asinh(F32 x) {
+  const F32 a = abs(x);
+  return flipped(logOfDoubled(a, a + a * a / (1.0F + sqrt(a * a + 1.0F))), signOf(x));
+}
+
+SMOLDER_INLINE F32 acosh(F32 x) {
+  const F32 t = x - 1.0F;
+  return spoiledIf(t < 0, logOfDoubled(x, t + sqrt(madd(t, t, t + t))));
+}
+
+SMOLDER_INLINE F32 atanh(F32 x) {
+  const F32 a = abs(x);
+  return flipped(0.5F * log1p((a + a) / (1.0F - a)), signOf(x));
+}
+
+}  // namespace smolder::simd
