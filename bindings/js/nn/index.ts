@@ -1,1 +1,13 @@
-export {};
+export * from "./activations.js";
+export * from "./attention.js";
+export * from "./containers.js";
+export * from "./convolution.js";
+export * from "./dropout.js";
+export * from "./lambda.js";
+export * from "./linear.js";
+export { type Layer, type LoadReport, Module, type ModuleQuantizeOptions, type StateDict } from "./module.js";
+export * from "./norms.js";
+export * from "./pooling.js";
+export * from "./recurrent.js";
+export * from "./shaping.js";
+export * from "./transformer.js";

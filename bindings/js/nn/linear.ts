@@ -1,0 +1,74 @@
+import type { Options } from "../core/arguments.js";
+import type { Tensor } from "../core/tensor.js";
+import * as library from "../index.js";
+import { byFanIn, drawn } from "./initial.js";
+import { Module } from "./module.js";
+import { demand, inputOf, requireCounts, settle } from "./settings.js";
+
+/**
+ * `x` times the transpose of `weight`, plus `bias`.
+ *
+ * @example
+ * ```ts
+ * new nn.Linear(4, 2).forward(ones([3, 4])).shape; // [3, 2]
+ * ```
+ */
+export class Linear extends Module {
+  weight: Tensor;
+  bias: Tensor | undefined;
+
+  constructor(inFeatures: number, outFeatures: number, settings?: Options<{ bias: boolean }>) {
+    super();
+    requireCounts("Linear", { inFeatures, outFeatures });
+    const { bias } = settle("Linear", settings, { bias: true });
+    this.weight = byFanIn([outFeatures, inFeatures], inFeatures);
+    if (bias) this.bias = byFanIn([outFeatures], inFeatures);
+  }
+
+  protected override get outputDim() {
+    return 0 as const;
+  }
+
+  override forward(x: Tensor): Tensor {
+    return inputOf(x).linear(this.weight, this.bias);
+  }
+}
+
+/**
+ * A table of vectors, looked up by integer indices. The row at `paddingIdx` starts at zero and is not trained.
+ *
+ * @example
+ * ```ts
+ * new nn.Embedding(10, 2, { paddingIdx: 0 }).forward(tensor([0], { dtype: "int32" })).toArray(); // [[0, 0]]
+ * ```
+ */
+export class Embedding extends Module {
+  weight: Tensor;
+  readonly paddingIdx: number | undefined;
+
+  constructor(numEmbeddings: number, embeddingDim: number, settings?: Options<{ paddingIdx: number }>) {
+    super();
+    requireCounts("Embedding", { numEmbeddings, embeddingDim });
+    const { paddingIdx } = settle<{ paddingIdx?: number }>("Embedding", settings, { paddingIdx: undefined });
+    if (paddingIdx !== undefined) {
+      requireCounts("Embedding", { paddingIdx }, -numEmbeddings);
+      demand("Embedding", paddingIdx < numEmbeddings, "paddingIdx", `below ${numEmbeddings}`, paddingIdx);
+      this.paddingIdx = (paddingIdx + numEmbeddings) % numEmbeddings;
+    }
+    const shape = [numEmbeddings, embeddingDim];
+    this.weight = drawn(shape, () => {
+      const weight = library.randn(shape);
+      return paddingIdx === undefined ? weight : weight.sliceAssign(0, paddingIdx);
+    });
+  }
+
+  protected override get outputDim() {
+    return 0 as const;
+  }
+
+  override forward(indices: Tensor): Tensor {
+    const rows = inputOf(indices).embedding(this.weight);
+    if (this.paddingIdx === undefined) return rows;
+    return library.where(indices.eq(this.paddingIdx).unsqueeze(-1), rows.detach(), rows);
+  }
+}
