@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ops/quantize.h"
 #include "runtime/allocator.h"
 
 namespace smolder::binding {
@@ -46,9 +47,12 @@ Handle takeResult(int index) {
 
 }  // namespace
 
-Tensor tensorOf(Handle handle, Quantized /*quantized*/) {
+Tensor tensorOf(Handle handle, Quantized quantized) {
   if (handle < 0) return weakScalarAt(-handle);
-  return Tensor(Ref<TensorBody>::share(bodyOf(handle)));
+  Tensor tensor(Ref<TensorBody>::share(bodyOf(handle)));
+  if (quantized == Quantized::Expanded && tensor && isQuantized(tensor.dtype()))
+    return ops::dequantize(tensor);
+  return tensor;
 }
 
 std::span<const double> listAt(int place) { return {area + place + 1, static_cast<size_t>(area[place])}; }

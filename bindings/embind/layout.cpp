@@ -8,27 +8,27 @@ namespace smolder::binding {
 
 EMSCRIPTEN_BINDINGS(layout) {
   bind<ops::cast>("cast");
-  bind<ops::contiguous>("contiguous");
-  bind<ops::detach>("detach");
-  bind<ops::reshape>("reshape");
-  bind<ops::flatten>("flatten");
-  bind<ops::squeeze>("squeeze");
-  bind<ops::unsqueeze>("unsqueeze");
-  bind<ops::permute>("permute");
-  bind<ops::swapDims>("swapDims");
-  bind<ops::transpose>("transpose");
-  bind<ops::moveDim>("moveDim");
-  bind<ops::expand>("expand");
-  bind<ops::flip>("flip");
-  bind<ops::slice>("slice");
+  bind<ops::contiguous, Quantized::Kept>("contiguous");
+  bind<ops::detach, Quantized::Kept>("detach");
+  bind<ops::reshape, Quantized::Kept>("reshape");
+  bind<ops::flatten, Quantized::Kept>("flatten");
+  bind<ops::squeeze, Quantized::Kept>("squeeze");
+  bind<ops::unsqueeze, Quantized::Kept>("unsqueeze");
+  bind<ops::permute, Quantized::Kept>("permute");
+  bind<ops::swapDims, Quantized::Kept>("swapDims");
+  bind<ops::transpose, Quantized::Kept>("transpose");
+  bind<ops::moveDim, Quantized::Kept>("moveDim");
+  bind<ops::expand, Quantized::Kept>("expand");
+  bind<ops::flip, Quantized::Kept>("flip");
+  bind<ops::slice, Quantized::Kept>("slice");
   bind<ops::sliceAssign>("sliceAssign");
-  bind<ops::narrow>("narrow");
-  bind<ops::diagonal>("diagonal");
-  bind<ops::unfold>("unfold");
-  bind<ops::splitEvenly>("splitEvenly");
-  bind<ops::split>("split");
-  bind<ops::chunk>("chunk");
-  bind<ops::unbind>("unbind");
+  bind<ops::narrow, Quantized::Kept>("narrow");
+  bind<ops::diagonal, Quantized::Kept>("diagonal");
+  bind<ops::unfold, Quantized::Kept>("unfold");
+  bind<ops::splitEvenly, Quantized::Kept>("splitEvenly");
+  bind<ops::split, Quantized::Kept>("split");
+  bind<ops::chunk, Quantized::Kept>("chunk");
+  bind<ops::unbind, Quantized::Kept>("unbind");
 }
 
 }  // namespace smolder::binding

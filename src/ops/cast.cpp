@@ -2,15 +2,21 @@
 
 #include "autodiff/record.h"
 #include "ops/map.h"
+#include "ops/quantize.h"
 
 namespace smolder::ops {
 
 Tensor cast(const Tensor& x, DType dtype) {
   if (!x || (x.dtype() == dtype && !x.isWeak())) return x;
+  if (isQuantized(x.dtype())) return cast(dequantize(x), dtype);
   return record(converted(x, dtype)).wrt(x);
 }
 
-Tensor contiguous(const Tensor& x) { return x.layout().isRowMajor() ? x : inOrder(x, Dims::upTo(x.rank())); }
+Tensor contiguous(const Tensor& x) {
+  if (x.layout().isRowMajor() || isGrouped(x)) return x;
+  if (isPerTensor(x)) return record(withCodes(x, intRepr(x))).wrt(x);
+  return inOrder(x, Dims::upTo(x.rank()));
+}
 
 Tensor inOrder(const Tensor& x, const Dims& order) {
   if (x.layout().permuted(order).isRowMajor()) return x;

@@ -7,6 +7,7 @@ namespace smolder::ops {
 
 /// A missing tensor stays missing.
 Tensor cast(const Tensor& x, DType dtype);
+/// A quantized tensor of several groups stays as it is: they fix its order in memory.
 Tensor contiguous(const Tensor& x);
 /// Dense, with the dims lying in memory in `order`, outermost first.
 Tensor inOrder(const Tensor& x, const Dims& order);

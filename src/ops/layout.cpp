@@ -2,6 +2,7 @@
 
 #include "autodiff/record.h"
 #include "ops/cast.h"
+#include "ops/quantize.h"
 
 namespace smolder::ops {
 namespace {
@@ -30,10 +31,32 @@ bool broadcastsTo(const Dims& from, const Dims& to) {
   return fits;
 }
 
+/// The groups survive if only dims of size 1 come or go, as when a product takes a vector for a matrix.
+Tensor reshapeGrouped(const Tensor& x, const Dims& target) {
+  int groupDim = -1;
+  int dim = 0;
+  for (int source = 0; source < x.rank(); ++source) {
+    if (x.shape()[source] == 1) continue;
+    while (dim < target.size() && target[dim] == 1) ++dim;
+    if (dim == target.size() || target[dim] != x.shape()[source]) return reshape(dequantize(x), target);
+    if (source == x.scheme().dim) groupDim = dim;
+    ++dim;
+  }
+  if (groupDim < 0 || x.size() == 0) return reshape(dequantize(x), target);
+  return record(x.view(*x.layout().reshaped(target), groupDim)).wrt(x, [source = x.shape()](Grad g) {
+    return reshape(g, source);
+  });
+}
+
 }  // namespace
+
+Tensor viewOf(const Tensor& x, const Layout& layout) {
+  return isGrouped(x) ? dequantize(x.view(layout)) : x.view(layout);
+}
 
 Tensor reshape(const Tensor& x, const Dims& shape) {
   const Dims target = inferSize(x, shape);
+  if (isGrouped(x)) return reshapeGrouped(x, target);
   const std::optional<Layout> layout = x.layout().reshaped(target);
   if (!layout) return reshape(contiguous(x), target);
   return record(x.view(*layout)).wrt(x, [source = x.shape()](Grad g) { return reshape(g, source); });
@@ -70,7 +93,10 @@ Tensor permute(const Tensor& x, const Dims& order) {
   const Dims forward = normalizeDims(order, x.rank());
   Dims back = forward;
   for (int dim = 0; dim < x.rank(); ++dim) back[forward[dim]] = dim;
-  return record(x.view(x.layout().permuted(forward))).wrt(x, [back](Grad g) { return permute(g, back); });
+  const Layout layout = x.layout().permuted(forward);
+  return record(isGrouped(x) ? x.view(layout, back[x.scheme().dim]) : x.view(layout)).wrt(x, [back](Grad g) {
+    return permute(g, back);
+  });
 }
 
 Tensor swapDims(const Tensor& x, int a, int b) {
@@ -101,14 +127,14 @@ Tensor expand(const Tensor& x, const Dims& shape) {
     if (target[dim + added] == -1) target[dim + added] = x.shape()[dim];
   }
   requireBroadcastsTo(x, target, "the tensor");
-  return record(x.view(x.layout().expanded(target))).wrt(x);
+  return record(viewOf(x, x.layout().expanded(target))).wrt(x);
 }
 
 Tensor flip(const Tensor& x, const std::optional<Dims>& dims) {
   Layout layout = x.layout();
   for (const int dim : dimsOrAll(x, dims))
     layout = layout.sliced(dim, x.shape()[dim] - 1, x.shape()[dim], -1);
-  return record(x.view(layout)).wrt(x, [dims](Grad g) { return flip(g, dims); });
+  return record(viewOf(x, layout)).wrt(x, [dims](Grad g) { return flip(g, dims); });
 }
 
 Dims dimsOrAll(const Tensor& x, const std::optional<Dims>& dims) {

@@ -7,6 +7,9 @@
 
 namespace smolder::ops {
 
+/// An unrecorded view. Scales for channels or blocks do not follow every layout, so those give their values.
+Tensor viewOf(const Tensor& x, const Layout& layout);
+
 /// One size may be -1. Copies only if no view can have that shape.
 Tensor reshape(const Tensor& x, const Dims& shape);
 Tensor flatten(const Tensor& x, int start = 0, int end = -1);

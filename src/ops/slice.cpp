@@ -15,7 +15,7 @@ namespace {
 
 /// The view that `cut` makes of a layout, with its gradient.
 Tensor part(const Tensor& x, FunctionRef<Layout(const Layout&)> cut) {
-  Tensor view = x.view(cut(x.layout()));
+  Tensor view = viewOf(x, cut(x.layout()));
   if (!isTracked(x)) return view;
   return record(std::move(view)).partOf(x, cut(Layout::rowMajor(x.shape())));
 }
@@ -136,7 +136,7 @@ Tensor unfold(const Tensor& x, int dim, int size, int step) {
     fail(Fault::Argument, "size {} must be 0 or more, and step {} 1 or more", size, step);
   if (size > x.shape()[axis])
     fail(Fault::Shape, "a window of {} does not fit in dim {} of shape {}", size, dim, x.shape());
-  return record(x.view(windows(x.layout(), axis, size, step)))
+  return record(viewOf(x, windows(x.layout(), axis, size, step)))
       .wrt(x, [shape = x.shape(), axis, step](Grad g) { return fold(g, shape, axis, step); });
 }
 

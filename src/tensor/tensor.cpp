@@ -56,4 +56,10 @@ Tensor Tensor::view(const Layout& layout) const {
   return {changed, body_->storage};
 }
 
+Tensor Tensor::view(const Layout& layout, int groupDim) const {
+  Tensor changed = view(layout);
+  changed.body_->descriptor.scheme.dim = static_cast<int8_t>(groupDim);
+  return changed;
+}
+
 }  // namespace smolder

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/loop_nest.h"
+#include "kernels/quant/scheme.h"
 #include "runtime/error.h"
 #include "tensor/layout.h"
 #include "tensor/storage.h"
@@ -18,6 +19,8 @@ struct Descriptor {
   bool isWeak;
   int size;
   Layout layout;
+  /// All zero unless the dtype is quantized.
+  kernels::Scheme scheme = {};
 };
 
 struct TensorBody final : Counted {
@@ -52,12 +55,13 @@ class [[clang::trivial_abi]] Tensor {
   const Dims& shape() const { return layout().shape; }
   const Dims& strides() const { return layout().strides; }
   DType dtype() const { return descriptor().dtype; }
+  const kernels::Scheme& scheme() const { return descriptor().scheme; }
   bool isWeak() const { return descriptor().isWeak; }
   int rank() const { return shape().size(); }
   int size() const { return descriptor().size; }
   Storage& storage() const { return *body_->storage.get(); }
 
-  /// The first element.
+  /// The first element. A quantized tensor is read through ops/quantize.h instead.
   template <class T = void>
   T* data() const {
     return static_cast<T*>(firstElement());
@@ -68,6 +72,8 @@ class [[clang::trivial_abi]] Tensor {
 
   /// The same storage under another layout, with no history.
   Tensor view(const Layout& layout) const;
+  /// The same for a quantized tensor whose groups follow `groupDim` of the new layout.
+  Tensor view(const Layout& layout, int groupDim) const;
   Tensor detached() const { return view(layout()); }
   /// Whether nothing else can see these elements, so that an op may write over them.
   bool isSoleOwner() const { return body_->owners() == 1 && storage().owners() == 1; }

@@ -1,0 +1,158 @@
+#include "kernels/quant/codes.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime/parallel.h"
+#include "simd/integer.h"
+
+namespace smolder::kernels {
+namespace {
+
+using namespace simd;
+
+constexpr uint32_t kLowNibbles = 0x0f0f0f0f;
+constexpr uint32_t kHighBits = 0x80808080;
+/// The elements that are decoded at a time.
+constexpr int kSpan = 2048;
+/// Elements further apart than this are decoded one by one.
+constexpr int kWidestStep = 32;
+
+/// A row's first word in the cell that has `column`. With 8 bits, its second is `kCellSide` words on.
+uint32_t* wordAt(const Packed& packed, uint32_t row, uint32_t column) {
+  const Scheme& scheme = packed.scheme;
+  const uint32_t cell = row / kCellSide * scheme.panelBytes() + column / kCellSide * scheme.cellBytes();
+  return reinterpret_cast<uint32_t*>(reinterpret_cast<uintptr_t>(packed.codes) + cell) + row % kCellSide;
+}
+
+/// Cuts a run of elements where its row of cells changes, for `body(done, count, word, column)`.
+template <class Body>
+void forEachRow(const Packed& packed, int first, int count, Body body) {
+  const int pitch = packed.scheme.pitch;
+  int row = first / pitch;
+  for (int done = 0, column = first % pitch; done < count; column = 0) {
+    const int length = std::min(pitch - column, count - done);
+    body(done, length, wordAt(packed, row++, column), column);
+    done += length;
+  }
+}
+
+/// Stored codes, one to a byte. It may write 7 bytes on either side.
+void readCodes(const Packed& from, int first, int count, uint8_t* out) {
+  const bool isNibbles = from.scheme.bits == 4;
+  forEachRow(from, first, count, [&](int done, int length, const uint32_t* word, int column) {
+    for (int at = -(column % kCellSide); at < length; at += kCellSide) {
+      const uint32_t halves[] = {isNibbles ? *word & kLowNibbles : *word,
+                                 isNibbles ? *word >> 4 & kLowNibbles : word[kCellSide]};
+      std::memcpy(out + done + at, halves, sizeof halves);
+      word += isNibbles ? kCellSide : 2 * kCellSide;
+    }
+  });
+}
+
+/// Up to `kSpan` neighbouring elements. It may write 15 past their end.
+void decodeSpan(Facet facet, const Packed& from, int first, int count, void* out) {
+  const Scheme& scheme = from.scheme;
+  auto* values = static_cast<float*>(out);
+  if (facet >= Facet::Scale) {
+    const float* table = facet == Facet::Scale ? from.scales : from.shifts;
+    return forEachGroup(scheme, first, count, [&](int done, int length, uint32_t index) {
+      std::fill_n(values + done, length, table[index]);
+    });
+  }
+  uint8_t room[kSpan + 48];
+  uint8_t* codes = room + 16;
+  readCodes(from, first, count, codes);
+  const int bias = scheme.bias();
+  if (facet == Facet::Code) {
+    for (int i = 0; i < count; i += 16)
+      store(static_cast<uint8_t*>(out) + i, load(codes + i) - static_cast<uint8_t>(bias));
+    return;
+  }
+  forEachGroup(scheme, first, count, [&](int done, int length, uint32_t index) {
+    float zero = bias;
+    float offset = -0.0F;  // Adding this changes nothing, not even the sign of a zero.
+    if (scheme.coding == Coding::Affine) zero += from.shifts[index];
+    if (scheme.coding == Coding::Offset) zero = 0, offset = from.shifts[index];
+    const float scale = from.scales[index];
+    for (int i = done; i < done + length; i += 4)
+      store(values + i, (convert<F32>(loadBytes(codes + i)) - zero) * scale + offset);
+  });
+}
+
+void decodeRun(Facet facet, const Packed& from, int first, int step, int count, char* out) {
+  const int size = facet == Facet::Code ? 1 : sizeof(float);
+  const int distance = std::abs(step);
+  const int most = distance > kWidestStep ? 1 : kSpan / std::max(distance, 1);
+  float span[kSpan + 16];
+  for (int done = 0; done < count; done += most) {
+    const int length = std::min(most, count - done);
+    const int reach = (length - 1) * distance;
+    const int start = step < 0 ? reach : 0;
+    decodeSpan(facet, from, first + done * step - start, reach + 1, span);
+    char* to = advance(out, done, size);
+    if (step == 1) {
+      std::memcpy(to, span, length * size);
+    } else if (size == 1) {
+      for (int i = 0; i < length; ++i) to[i] = reinterpret_cast<char*>(span)[start + i * step];
+    } else {
+      for (int i = 0; i < length; ++i) reinterpret_cast<float*>(to)[i] = span[start + i * step];
+    }
+  }
+}
+
+}  // namespace
+
+void writeCodes(const Packed& to, int first, int count, const int8_t* codes) {
+  if (count == 0) return;
+  const bool isNibbles = to.scheme.bits == 4;
+  forEachRow(to, first, count, [&](int done, int length, uint32_t* word, int /*column*/) {
+    for (int at = 0; at < length; at += kCellSide) {
+      uint32_t halves[2];
+      std::memcpy(halves, codes + done + at, sizeof halves);
+      // Adding the bias flips a code's sign bit.
+      if (isNibbles) {
+        *word = ((halves[0] & kLowNibbles) | (halves[1] & kLowNibbles) << 4) ^ (kHighBits | kHighBits >> 4);
+      } else {
+        word[0] = halves[0] ^ kHighBits;
+        word[kCellSide] = halves[1] ^ kHighBits;
+      }
+      word += isNibbles ? kCellSide : 2 * kCellSide;
+    }
+  });
+}
+
+void writeGroups(const Packed& to, int first, int count, const float* scales, const float* shifts) {
+  const Scheme& scheme = to.scheme;
+  const int perLine = scheme.groupsPerLine();
+  if (perLine == 0) return;
+  const int copies = scheme.isPerTensor() ? kCellSide : 1;
+  for (int i = 0; i < count; ++i) {
+    const uint32_t index = scheme.tableIndex((first + i) / perLine, (first + i) % perLine);
+    for (int copy = 0; copy < copies; ++copy) {
+      to.scales[index + copy] = scales[i];
+      if (to.shifts != nullptr) to.shifts[index + copy] = shifts[i];
+    }
+  }
+}
+
+void decode(Facet facet, const Packed& from, const Dims& shape, const Dims& strides, int offset,
+            const Strided& out) {
+  // The nest walks addresses of bytes, which here stand for places in the matrix.
+  const Strided operands[] = {out, {advance(nullptr, offset, 1), DType::Uint8, strides}};
+  LoopNest nest(shape, operands, 2);
+  parallelFor(nest.cut(kSpan), kSpan, [&](int begin, int end, int /*thread*/) {
+    nest.visit(begin, end, [&](const Tile& tile) {
+      const Plane& to = tile.planes[0];
+      const Plane& places = tile.planes[1];
+      const auto first = static_cast<int>(reinterpret_cast<uintptr_t>(places.data));
+      for (int row = 0; row < tile.rows; ++row) {
+        decodeRun(facet, from, first + row * places.rowStride, places.colStride, tile.cols,
+                  advance(to.data, row * to.rowStride, itemSize(out.dtype)));
+      }
+    });
+  });
+}
+
+}  // namespace smolder::kernels
