@@ -1,4 +1,5 @@
 #include "bind.h"
+#include "ops/attention.h"
 #include "ops/matmul.h"
 
 namespace smolder::binding {
@@ -8,6 +9,8 @@ EMSCRIPTEN_BINDINGS(products) {
   bind<ops::linear>("linear");
   bind<ops::dot>("dot");
   bind<ops::outer>("outer");
+  bind<ops::attention>("attention");
+  bind<ops::rope>("rope");
 }
 
 }  // namespace smolder::binding

@@ -12,7 +12,7 @@ namespace smolder::kernels {
 namespace {
 
 /// A block of one factor stays in the L2 cache while the other passes.
-constexpr int kBlockBytes = 256 << 10;
+constexpr int kBlockBytes = kGemmScratchBytes;
 /// A `b` of this size stays in the L1 cache as it lies.
 constexpr int kSmallBytes = 16 << 10;
 constexpr int kFewRows = 8;
@@ -43,6 +43,10 @@ Plan planFor(const Product& p) {
     return std::max(kBlockBytes / size / depth / kUnitCols, 1) * kUnitCols;
   };
 
+  if (p.panels.data != nullptr) {
+    const int depth = evenPart(p.depth, 2048 / size, 4);
+    return {Method::Panels, false, p.rows, depth, fitting(depth)};
+  }
   const bool isDeep = p.depth >= 16 && (p.depth >= 4 * p.rows || (p.depth >= 256 && dtype == DType::Float32));
   const bool isNarrow = p.cols <= 4 && p.rows > 4 && p.depth >= 32;
   if (isFloat(dtype) && ((p.b.rowStride == 1 && isDeep) || isNarrow)) {
@@ -54,35 +58,25 @@ Plan planFor(const Product& p) {
   if (p.b.colStride == 1 && isSameType) {
     if (int64_t{p.depth} * p.cols * size <= kSmallBytes)
       return {Method::Panels, false, p.rows, p.depth, p.cols};
-    if (p.rows <= kFewRows) return {Method::Panels, false, p.rows, 16, 2048};
+    if (p.rows <= kFewRows) return {Method::Panels, false, p.rows, p.cols * size <= 512 ? 128 : 8, 2048};
   }
   const int depth = evenPart(p.depth, 2048 / size, 4);
   return {Method::Panels, true, p.rows, depth, fitting(depth)};
 }
 
-/// One matrix of the batch, or some of its rows and columns.
-struct Piece {
-  Target out;
-  Matrix a;
-  Matrix b;
-  int rows;
-  int firstCol;
-  int endCol;
-};
-
-void multiplyPiece(const Product& p, const Plan& plan, const Piece& piece, void* scratch) {
+void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol, void* scratch) {
   const DType dtype = p.out.dtype;
   const int size = itemSize(dtype);
   const int width = kPanelBytes / size;
-  for (int row = 0, rows = 0; row < piece.rows; row += rows) {
-    rows = std::min(plan.blockRows, piece.rows - row);
-    for (int col = piece.firstCol, cols = 0; col < piece.endCol; col += cols) {
-      cols = std::min(plan.blockCols, piece.endCol - col);
-      Target out = piece.out.from(row, col);
+  for (int row = 0, rows = 0; row < p.rows; row += rows) {
+    rows = std::min(plan.blockRows, p.rows - row);
+    for (int col = firstCol, cols = 0; col < endCol; col += cols) {
+      cols = std::min(plan.blockCols, endCol - col);
+      Target out = p.out.from(row, col);
       for (int k = 0, depth = 0; k < p.depth; k += depth, out.accumulates = true) {
         depth = std::min(plan.blockDepth, p.depth - k);
-        const void* a = piece.a.from(row, k).data;
-        Matrix b = piece.b.from(k, col);
+        const void* a = p.a.from(row, k).data;
+        Matrix b = p.b.from(k, col);
         if (plan.method == Method::Dots) {
           if (plan.packs) {
             packRows(scratch, b.transposed(), cols, depth, dtype);
@@ -92,10 +86,10 @@ void multiplyPiece(const Product& p, const Plan& plan, const Piece& piece, void*
           continue;
         }
         Panels panels{b.data, width, b.rowStride};
-        if (p.panels != nullptr) {
-          panels = {advance(p.panels, col * p.depth + k * width, size), p.depth * width, width};
-        } else if (plan.packs) {
-          panels = packPanels(scratch, b, depth, cols, dtype);
+        if (plan.packs) panels = packPanels(scratch, b, depth, cols, dtype);
+        if (p.panels.data != nullptr) {
+          panels = p.panels;
+          panels.data = advance(panels.data, col / width * panels.panelStride + k * panels.depthStride, size);
         }
         multiplyPanels(out, a, p.a.rowStride, panels, rows, depth, cols);
       }
@@ -119,18 +113,29 @@ bool packsPanels(const Product& product) {
   return plan.method == Method::Panels && plan.packs;
 }
 
-void gemm(const Product& product) {
+int offsetAt(int index, const Dims& shape, const Dims& strides) {
+  int offset = 0;
+  for (int dim = shape.size() - 1; index > 0; index /= shape[dim--])
+    offset += index % shape[dim] * strides[dim];
+  return offset;
+}
+
+void gemmSerial(const Product& product, void* scratch) {
+  multiplyBlocks(product, planFor(product), 0, product.cols, scratch);
+}
+
+void gemm(const Product& product, const Batch& batch) {
   const Product& p = product;
   if (p.rows == 0 || p.cols == 0) return;
-  const int matrices = elementCount(p.batch);
+  const int matrices = elementCount(batch.shape);
   if (matrices == 0) return;
   if (p.depth == 0) return fillWithBias(p, matrices * p.rows);
 
   const Plan plan = planFor(p);
   const int size = itemSize(p.out.dtype);
-  const bool needsScratch = plan.packs && p.panels == nullptr;
+
   const int scratchBytes =
-      needsScratch ? plan.blockDepth * roundUp(std::min(plan.blockCols, p.cols), kPanelCols) * size : 0;
+      plan.packs ? plan.blockDepth * roundUp(std::min(plan.blockCols, p.cols), kPanelCols) * size : 0;
   const Scratch<char> scratch(static_cast<uint64_t>(scratchBytes) * threadCount());
 
   // Rows are shared out only if there are too few columns, since each group of rows packs `b` anew.
@@ -147,17 +152,15 @@ void gemm(const Product& product) {
       const int count = std::min(units - unit, end - task);
       const int row = task / units % groups * groupRows;
       const int matrix = task / units / groups;
-      Piece piece{p.out.from(matrix * p.rows + row, 0),
-                  p.a.from(row, 0),
-                  p.b,
-                  std::min(groupRows, p.rows - row),
-                  unit * kUnitCols,
-                  unit + count == units ? p.cols : (unit + count) * kUnitCols};
-      for (int dim = p.batch.size() - 1, rest = matrix; dim >= 0; rest /= p.batch[dim--]) {
-        piece.a.data = advance(piece.a.data, rest % p.batch[dim] * p.aStrides[dim], size);
-        piece.b.data = advance(piece.b.data, rest % p.batch[dim] * p.bStrides[dim], itemSize(p.b.dtype));
-      }
-      multiplyPiece(p, plan, piece, scratch.data() + thread * scratchBytes);
+      Product part = p;
+      part.rows = std::min(groupRows, p.rows - row);
+      part.out = p.out.from(matrix * p.rows + row, 0);
+      part.a.data =
+          advance(p.a.data, offsetAt(matrix, batch.shape, batch.aStrides) + row * p.a.rowStride, size);
+      part.b.data = advance(p.b.data, offsetAt(matrix, batch.shape, batch.bStrides), itemSize(p.b.dtype));
+      multiplyBlocks(part, plan, unit * kUnitCols,
+                     unit + count == units ? p.cols : (unit + count) * kUnitCols,
+                     scratch.data() + thread * scratchBytes);
       task += count;
     }
   });

@@ -17,18 +17,29 @@ struct Product {
   int rows;
   int depth;
   int cols;
-  /// The batch's shape, and how `a` and `b` step through it.
-  Dims batch = {};
-  Dims aStrides = {};
-  Dims bStrides = {};
-  /// All of `b` from `packPanels`, if the caller keeps that. Only for one `b`, and where `packsPanels`.
-  const void* panels = nullptr;
+  /// `b` from `packPanels`, if the caller keeps that. It may have more depth and columns than are used.
+  Panels panels = {};
+};
+
+/// Products of one size: their shape, and how the factors step through it.
+struct Batch {
+  Dims shape;
+  Dims aStrides;
+  Dims bStrides;
 };
 
 /// Allocates and uses threads, so it may not run inside `parallelFor`. Any size may be 0.
-void gemm(const Product& product);
+void gemm(const Product& product, const Batch& batch = {});
+
+constexpr int kGemmScratchBytes = 256 << 10;
+
+/// The same on the calling thread, with `kGemmScratchBytes` of scratch. Sizes are 1 or more.
+void gemmSerial(const Product& product, void* scratch);
 
 /// Whether `gemm` would pack `b` into panels.
 bool packsPanels(const Product& product);
+
+/// How many elements on from the first lies the one numbered `index` in row-major order.
+int offsetAt(int index, const Dims& shape, const Dims& strides);
 
 }  // namespace smolder::kernels

@@ -78,10 +78,9 @@ template <class T, int Rows, class Format = Plain<T>>
         SMOLDER_EACH(j, kDotCols) sums[row][j] = multiplyAdd(x, inside(Format::read(b[j])), sums[row][j]);
         const T* from = addend.data + (first + row) * addend.rowStride;
         T* to = static_cast<T*>(out.data) + (first + row) * out.rowStride + col;
-        if constexpr (kWidth == kDotCols) {
-          storeFirst(to, sumEach(sums[row]) + load(from), cols - col);
-        } else {
-          storeTwo(to, sumEach(sums[row]) + load(from), sumEach(sums[row] + 2) + load(from + 2), cols - col);
+        SMOLDER_EACH(part, kDotCols / kWidth) {
+          const int j = part * kWidth;
+          if (col + j < cols) storeFirst(to + j, sumEach(sums[row] + j) + load(from + j), cols - col - j);
         }
       }
     }

@@ -1,5 +1,6 @@
-// The outer-product microkernel: a tile of up to 4 rows by 2 vectors stays in registers over the whole depth.
-// With the operands that makes 12 vectors; V8 has 15 on x86, and spills a larger tile.
+// The outer-product microkernel: a tile of 8 vectors or fewer stays in registers over the whole depth.
+// V8 has 15 vector registers on x86, and does all of a step's loads before its arithmetic. So a larger tile,
+// or a loop unrolled by hand, spills and runs at half the speed.
 #include "kernels/gemm_tiles.h"
 
 #include <algorithm>
@@ -22,13 +23,29 @@ struct Strip {
   int cols;
 };
 
-template <class T, int Rows>
+/// Writes the first `count` columns of a tile that the target's edge cuts.
+template <class T>
+[[gnu::noinline]] void writeEdge(const Target& out, int col, const T* tile, int rows, int width, int count) {
+  const Addend<T> addend(out, col);
+  for (int row = 0; row < rows; ++row) {
+    for (int j = 0; j < count; j += kLanes<T>) {
+      const Vec<T> sum = load(tile + row * width + j) + load(addend.data + row * addend.rowStride + j);
+      storeFirst(static_cast<T*>(out.data) + row * out.rowStride + col + j, sum, count - j);
+    }
+  }
+}
+
+/// Few rows take two panels at once, to have enough sums under way.
+template <class T, int Rows, int Span = Rows <= 2 ? 2 : 1>
 void multiplyStrip(const Strip& strip) {
-  constexpr int kWidth = kLanes<T>;
+  constexpr int kVectors = 2 * Span;
+  constexpr int kWidth = kVectors * kLanes<T>;
   const T* panel = static_cast<const T*>(strip.b.data);
-  for (int col = 0; col < strip.cols; col += 2 * kWidth, panel += strip.b.panelStride) {
-    Vec<T> sums[Rows][2] = {};
-    const T* b = panel;
+  T* out = static_cast<T*>(strip.out.data);
+  Addend<T> addend(strip.out, 0);
+  for (int left = strip.cols; left > 0; left -= kWidth) {
+    Vec<T> sums[Rows][kVectors] = {};
+    const T* b[2] = {panel, left > kWidth / 2 ? panel + strip.b.panelStride : panel};
     const int step = strip.b.depthStride;
     int tap = 0;
     do {
@@ -36,25 +53,31 @@ void multiplyStrip(const Strip& strip) {
       SMOLDER_EACH(row, Rows) a[row] = static_cast<const T*>(strip.starts[row * strip.taps + tap]);
       const T* end = a[0] + strip.run;
       do {
-        const Vec<T> left = load(b);
-        const Vec<T> right = load(b + kWidth);
-        b += step;
+        Vec<T> weights[kVectors];
+        SMOLDER_EACH(v, kVectors) weights[v] = load(b[v / 2] + v % 2 * kLanes<T>);
+        SMOLDER_EACH(i, Span) b[i] += step;
         SMOLDER_EACH(row, Rows) {
           const Vec<T> factor = splat(*a[row]++);
-          sums[row][0] = multiplyAdd(factor, left, sums[row][0]);
-          sums[row][1] = multiplyAdd(factor, right, sums[row][1]);
+          SMOLDER_EACH(v, kVectors) sums[row][v] = multiplyAdd(factor, weights[v], sums[row][v]);
         }
       } while (a[0] != end);
     } while (++tap < strip.taps);
 
-    const int count = strip.cols - col;
-    T* out = static_cast<T*>(strip.out.data) + col;
-    const Addend<T> addend(strip.out, col);
-    SMOLDER_EACH(row, Rows) {
-      const T* from = addend.data + row * addend.rowStride;
-      storeTwo(out + row * strip.out.rowStride, sums[row][0] + load(from), sums[row][1] + load(from + kWidth),
-               count);
+    if (left < kWidth) {
+      alignas(16) T tile[Rows * kWidth];
+      SMOLDER_EACH(i, Rows * kVectors) store(tile + i * kLanes<T>, sums[i / kVectors][i % kVectors]);
+      return writeEdge(strip.out, strip.cols - left, tile, Rows, kWidth, left);
     }
+    const int outStride = strip.out.rowStride;
+    SMOLDER_EACH(row, Rows) {
+      SMOLDER_EACH(v, kVectors) {
+        store(out + row * outStride + v * kLanes<T>,
+              sums[row][v] + load(addend.data + row * addend.rowStride + v * kLanes<T>));
+      }
+    }
+    panel += Span * strip.b.panelStride;
+    out += kWidth;
+    addend.data += kWidth * addend.colStride;
   }
 }
 

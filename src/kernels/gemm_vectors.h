@@ -21,26 +21,21 @@ SMOLDER_INLINE V multiplyAdd(V a, V b, V c) {
   }
 }
 
-/// Stores the first `count` lanes of two vectors.
-template <class T>
-SMOLDER_INLINE void storeTwo(T* to, simd::Vec<T> first, simd::Vec<T> second, int count) {
-  simd::storeFirst(to, first, count);
-  if (count > simd::kLanes<T>) simd::storeFirst(to + simd::kLanes<T>, second, count - simd::kLanes<T>);
-}
-
 /// What a tile's sums are added to: the target, the bias or zeros. Adding last, rather than starting from
 /// it, sums a long depth by blocks, which is the more accurate way.
 template <class T>
 struct Addend {
   SMOLDER_INLINE Addend(const Target& out, int col) {
-    static constexpr uint64_t kZeros[4] = {};
+    static constexpr uint64_t kZeros[8] = {};
     const void* source = out.accumulates ? out.data : out.bias;
     data = source != nullptr ? static_cast<const T*>(source) + col : reinterpret_cast<const T*>(kZeros);
     rowStride = out.accumulates ? out.rowStride : 0;
+    colStride = source != nullptr ? 1 : 0;
   }
 
   const T* data;
   int rowStride;
+  int colStride;
 };
 
 }  // namespace smolder::kernels

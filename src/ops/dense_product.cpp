@@ -57,27 +57,27 @@ Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType d
   const Tensor addend = bias ? withContiguousRows(bias, dtype) : bias;
   const int cols = b.shape().back();
   kernels::Product product{{}, matrixOf(a), matrixOf(b), a.shape().end()[-2], a.shape().back(), cols};
-  Dims& batch = product.batch;
+  kernels::Batch batch;
   if (a.rank() > 2 || b.rank() > 2) {
-    batch = broadcastShapes(batchOf(a), batchOf(b));
-    product.aStrides = batchStrides(a, batch);
-    product.bStrides = batchStrides(b, batch);
+    batch.shape = broadcastShapes(batchOf(a), batchOf(b));
+    batch.aStrides = batchStrides(a, batch.shape);
+    batch.bStrides = batchStrides(b, batch.shape);
   }
-  Tensor out = Tensor::empty(batch + Dims{product.rows, cols}, dtype);
+  Tensor out = Tensor::empty(batch.shape + Dims{product.rows, cols}, dtype);
   if (out.size() == 0) return out;
   product.out = {out.data(), cols, addend ? addend.data() : nullptr, false, dtype};
 
   // Matrices that share one `b`, and lie evenly, are just more rows.
-  for (int dim = batch.size() - 1; dim >= 0; batch.erase(dim--)) {
-    if (batch[dim] == 1) continue;
-    if (product.bStrides[dim] != 0) break;
-    if (product.rows == 1) product.a.rowStride = product.aStrides[dim];
-    if (product.aStrides[dim] != int64_t{product.rows} * product.a.rowStride) break;
-    product.rows *= batch[dim];
+  for (int dim = batch.shape.size() - 1; dim >= 0; batch.shape.erase(dim--)) {
+    if (batch.shape[dim] == 1) continue;
+    if (batch.bStrides[dim] != 0) break;
+    if (product.rows == 1) product.a.rowStride = batch.aStrides[dim];
+    if (batch.aStrides[dim] != int64_t{product.rows} * product.a.rowStride) break;
+    product.rows *= batch.shape[dim];
   }
   const Ref<Storage> panels = keptPanels(b, product);
-  if (panels) product.panels = panels->data();
-  kernels::gemm(product);
+  if (panels) product.panels = {panels->data(), product.depth * kernels::kPanelCols};
+  kernels::gemm(product, batch);
   return out;
 }
 
@@ -89,6 +89,11 @@ kernels::Matrix matrixOf(const Tensor& x) {
 
 Tensor withContiguousRows(const Tensor& x, DType dtype) {
   return hasContiguousRows(x, dtype) ? x : rowMajorCopy(x, dtype);
+}
+
+Tensor emptyRowsLike(const Tensor& model, const Dims& shape, DType dtype) {
+  const int last = model.rank() - 1;
+  return Tensor::empty(shape, dtype, model.layout().selected(last, 0).memoryOrder() + Dims{last});
 }
 
 Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype) {

@@ -1,1 +1,82 @@
-export class AttentionMethods {}
+import {
+  flag,
+  integer,
+  type Options,
+  optionalHandle,
+  optionalReal,
+  options,
+  real,
+  tensorHandle,
+} from "../core/arguments.js";
+import { handle, result, type Tensor } from "../core/tensor.js";
+import { core } from "../core/wasm.js";
+
+export type AttentionOptions = Options<{
+  /** Broadcasts to `[batch, heads, query, key]`. A `bool` mask shows a key where it is true; a float one is added to the scores. */
+  mask: Tensor;
+  /** Hides later keys, with the last query lined up with the last key, as a key cache needs. */
+  causal: boolean;
+  /** Multiplies the scores. Defaults to one over the square root of the number of features. */
+  scale: number;
+}>;
+
+export type RopeOptions = Options<{
+  /** Pair `i` turns by `base^(-2i / features)` a position. Defaults to 10000. */
+  base: number;
+  /** The position of the first row. */
+  offset: number;
+  /** Pairs features `2i` and `2i + 1`, rather than `i` and `i + features / 2`. */
+  interleaved: boolean;
+}>;
+
+export class AttentionMethods {
+  /**
+   * Scaled dot-product attention of these queries, on `[batch, heads, position, feature]`. The key and the
+   * value may have fewer heads, which groups of query heads then share. A query that sees no key gives zeros.
+   *
+   * Memory is linear in the length, for the gradient too, except in `float64`, for a gradient of the mask and
+   * for higher orders.
+   *
+   * @example
+   * ```ts
+   * const x = zeros([1, 1, 2, 4]);
+   * const value = tensor([[[[2], [4]]]]);
+   * x.attention(x, value).toArray(); // [[[[3], [3]]]]
+   * x.attention(x, value, { causal: true }).toArray(); // [[[[2], [3]]]]
+   * ```
+   */
+  attention(this: Tensor, key: Tensor, value: Tensor, settings?: AttentionOptions): Tensor {
+    const { mask, causal, scale } = options(settings, ["mask", "causal", "scale"]);
+    return result(
+      core.attention(
+        handle(this),
+        tensorHandle(key, "key"),
+        tensorHandle(value, "value"),
+        optionalHandle(mask, "mask"),
+        flag(causal, "causal"),
+        optionalReal(scale, "scale"),
+      ),
+    );
+  }
+
+  /**
+   * Rotary position embedding on `[..., position, feature]`: turns each pair of features by an angle that
+   * grows with the position.
+   *
+   * @example
+   * ```ts
+   * tensor([[1, 0], [1, 0]]).rope().toArray(); // [[1, 0], [0.5403, 0.8415]]
+   * ```
+   */
+  rope(this: Tensor, settings?: RopeOptions): Tensor {
+    const { base, offset, interleaved } = options(settings, ["base", "offset", "interleaved"]);
+    return result(
+      core.rope(
+        handle(this),
+        real(base, "base", 10000),
+        integer(offset, "offset", 0),
+        flag(interleaved, "interleaved"),
+      ),
+    );
+  }
+}

@@ -1,0 +1,16 @@
+// The two ops of a transformer that know about positions.
+#pragma once
+
+#include <optional>
+
+#include "tensor/tensor.h"
+
+namespace smolder::ops {
+
+/// `mask` may be missing. `scale` defaults to one over the root of the number of features.
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                 bool isCausal, std::optional<double> scale);
+
+Tensor rope(const Tensor& x, double base, int offset, bool isInterleaved);
+
+}  // namespace smolder::ops
