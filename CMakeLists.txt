@@ -22,15 +22,15 @@ add_compile_options(-msimd128 -matomics -fwasm-exceptions -fwrapv -fno-strict-al
   -fno-math-errno -fno-threadsafe-statics -fno-rtti
   -Wall -Wextra -Wno-missing-designated-field-initializers -Wno-c++23-lambda-attributes)
 add_link_options(-fwasm-exceptions -lembind -sEMBIND_AOT -sDYNAMIC_EXECUTION=0 -sMODULARIZE -sEXPORT_ES6
-  -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=512KB
+  -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
   -sINCOMING_MODULE_JS_API=wasmMemory,instantiateWasm -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,HEAP32,HEAPF64
   -Wno-version-check)
 
 if(SMOLDER_CHECKED)
   add_compile_options(-DSMOLDER_CHECKED -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  add_link_options(-fsanitize=address,undefined -sSTACK_SIZE=4MB)
 else()
-  add_link_options(-sSHARED_MEMORY -sINITIAL_MEMORY=2MB)
+  add_link_options(-sSHARED_MEMORY -sINITIAL_MEMORY=2MB -sSTACK_SIZE=512KB)
 endif()
 
 # Kernels are written in vectors by hand. Everything above them is built for size.

@@ -2,76 +2,68 @@
 //
 //   --draft      skips the wasm optimizer and the type declarations, and keeps names for profiles
 //   --baseline   leaves out relaxed SIMD, which Node 20 does not run
+//   --checked    builds build/checked/dist/ instead, with sanitizers and allocation faults
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { bundle } from "./lib/bundle.js";
 import { installDependencies } from "./lib/dependencies.js";
+import { fingerprint } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
 import { toolchainEnvironment } from "./lib/toolchain.js";
-import { finishWasm } from "./lib/wasm.js";
+import { finishWasm, initialPagesOf } from "./lib/wasm.js";
 
-const { values: flags } = parseArgs({ options: { draft: { type: "boolean" }, baseline: { type: "boolean" } } });
-const buildDir = join(root, "build", "wasm");
-const dist = join(root, "dist");
+const flag = /** @type {const} */ ({ type: "boolean" });
+const { values: flags } = parseArgs({ options: { draft: flag, baseline: flag, checked: flag } });
+const isDraft = Boolean(flags.draft || flags.checked);
+const buildDir = join(root, "build", flags.checked ? "checked" : "wasm");
+const dist = join(flags.checked ? buildDir : root, "dist");
 const flavors = flags.baseline ? ["baseline"] : ["baseline", "relaxed"];
-const targets = flavors.map((flavor) => `${flavor}_${flags.draft ? "draft" : "release"}`);
+const targets = flavors.map((flavor) => `${flavor}_${isDraft ? "draft" : "release"}`);
+const INPUTS = ["src", "bindings", "scripts", "CMakeLists.txt", "package.json", "package-lock.json", "tsconfig.json"];
 
 function compile() {
   const env = toolchainEnvironment();
   if (!existsSync(join(buildDir, "build.ninja"))) {
     say("compiling the core; the first time takes a few minutes");
-    run("emcmake", ["cmake", "-S", root, "-B", buildDir, "-G", "Ninja", "--log-level=WARNING"], { env });
+    const settings = ["-G", "Ninja", "--log-level=WARNING", `-DSMOLDER_CHECKED=${flags.checked ? "ON" : "OFF"}`];
+    run("emcmake", ["cmake", "-S", root, "-B", buildDir, ...settings], { env });
   }
   const advice =
     "See the compiler's message above. If the compiler itself has changed, delete build/ and run this again.";
   run("cmake", ["--build", buildDir, "--target", ...targets], { env, advice });
 }
 
-function writeWasmFiles() {
+function readGlue() {
   const glues = targets.map((target) => readFileSync(join(buildDir, target, "smolder.js"), "utf8"));
-  // EM_JS markers hold addresses, which nothing reads.
-  if (new Set(glues.map((glue) => glue.replace(/(___(start|stop)_em_js\W+(Module\W+\w+\W+)?)\d+/g, "$1"))).size > 1) {
-    throw new SetupError(
-      "the builds share one glue script, but theirs differ; they must have the same imports and exports",
-    );
-  }
-  for (const target of targets) {
-    const linked = readFileSync(join(buildDir, target, "smolder.wasm"));
-    for (const isShared of [false, true]) {
-      const { name, bytes } = finishWasm(linked, { isRelaxed: target.startsWith("relaxed"), isShared });
+  // These markers hold addresses, which nothing reads.
+  const withoutMarkers = glues.map((glue) => glue.replace(/(___(start|stop)_em_\w+\W+(Module\W+\w+\W+)?)\d+/g, "$1"));
+  if (new Set(withoutMarkers).size === 1) return glues[0];
+  throw new SetupError("the builds share one glue script, but theirs differ; give them the same imports and exports");
+}
+
+async function build() {
+  compile();
+  rmSync(dist, { recursive: true, force: true });
+  mkdirSync(dist);
+  const linked = targets.map((target) => readFileSync(join(buildDir, target, "smolder.wasm")));
+  for (const [index, module] of linked.entries()) {
+    for (const isShared of flags.checked ? [false] : [false, true]) {
+      const { name, bytes } = finishWasm(module, { isRelaxed: flavors[index] === "relaxed", isShared });
       writeFileSync(join(dist, name), bytes);
     }
   }
-}
-
-async function bundle() {
-  const { build } = await import("esbuild");
-  const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  const entryPoints = Object.values(exports)
-    .filter(({ types }) => types)
-    .map(({ types, default: script }) => ({
-      in: types.replace("./dist/types", "./bindings/js").replace(/\.d\.ts$/, ".ts"),
-      out: script.replace(/^\.\/dist\/|\.js$/g, ""),
-    }));
-  await build({
-    absWorkingDir: root,
-    entryPoints,
-    outdir: dist,
-    alias: { "#glue": join(buildDir, targets[0], "smolder.js") },
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    target: "es2022",
-    minify: !flags.draft,
-  });
+  const initialPages = Math.max(...linked.map(initialPagesOf));
+  await bundle({ dist, glue: readGlue(), initialPages, isDraft, isChecked: Boolean(flags.checked) });
+  if (!isDraft) run("npx", ["tsc", "--project", "bindings/js"]);
 }
 
 await main(async () => {
   installDependencies(root);
-  compile();
-  rmSync(dist, { recursive: true, force: true });
-  mkdirSync(dist);
-  writeWasmFiles();
-  await bundle();
-  if (!flags.draft) run("npx", ["tsc", "--project", "bindings/js"]);
+  const stamp = join(buildDir, "built.txt");
+  const state = () => `${targets} ${fingerprint([dist])}`;
+  const inputs = fingerprint(INPUTS);
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === `${inputs} ${state()}`) return;
+  await build();
+  writeFileSync(stamp, `${inputs} ${state()}`);
 });

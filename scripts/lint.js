@@ -4,12 +4,12 @@
 //   FILE...    runs clang-tidy on these files only
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { condaEnvironment } from "./lib/conda.js";
 import { installDependencies } from "./lib/dependencies.js";
+import { filesIn } from "./lib/files.js";
 import { main, output, root, run, SetupError } from "./lib/run.js";
 import { toolchainEnvironment } from "./lib/toolchain.js";
 
@@ -18,11 +18,7 @@ const { values: flags, positionals } = parseArgs({ options: { fix: { type: "bool
 /** Formatting differs between versions, so one is pinned. @param {string} name */
 const clangTool = (name) => join(condaEnvironment(["clang-tools=22.1.0"]), "bin", name);
 
-const cppFiles = ["src", "bindings/embind"].flatMap((folder) =>
-  readdirSync(join(root, folder), { recursive: true, encoding: "utf8" })
-    .filter((name) => /\.(cpp|h)$/.test(name))
-    .map((name) => join(folder, name)),
-);
+const cppFiles = ["src", "bindings/embind"].flatMap((folder) => filesIn(folder, /\.(cpp|h)$/));
 
 /** @param {string[]} files */
 async function tidy(files) {

@@ -8,6 +8,8 @@ const VERSION = "4.0.9";
 const CONDA_EMSCRIPTEN = [`emscripten=${VERSION}`, "cmake", "ninja"];
 // conda-forge's Emscripten brings Binaryen 117, which lacks options that it passes at -O3.
 const CONDA_BINARYEN = ["binaryen=121"];
+/** Pinned, since emsdk drops old versions of these tools from its list. */
+const EMSDK_COMMIT = "e5bd3d0874e302a18f13c5b41f5bacf9a40c8e59";
 const EMSDK_TOOLS = { cmake: "cmake-4.2.0-rc3-64bit", ninja: "ninja-1.13.2-64bit" };
 
 /** @param {string} text @param {RegExp} pattern */
@@ -37,14 +39,19 @@ function fromEmsdk() {
       `Or install micromamba, or put Emscripten ${VERSION}, CMake and Ninja on PATH, and run this again.`;
     rmSync(emsdk, { recursive: true, force: true });
     mkdirSync(cacheDir, { recursive: true });
-    run("git", ["clone", "--depth", "1", "https://github.com/emscripten-core/emsdk.git", emsdk], { advice });
+    run("git", ["init", "--quiet", emsdk], { advice });
+    run("git", ["pull", "--depth", "1", "https://github.com/emscripten-core/emsdk.git", EMSDK_COMMIT], {
+      cwd: emsdk,
+      advice,
+    });
     const parts = [VERSION, ...missing.map(([, name]) => name)];
     for (const step of ["install", "activate"]) run(join(emsdk, "emsdk"), [step, ...parts], { cwd: emsdk, advice });
     writeFileSync(stamp, "");
   }
   const folders = missing.flatMap(([tool, name]) => {
     const folder = join(emsdk, tool, name.slice(tool.length + 1).replace("-64bit", "_64bit"));
-    return [folder, join(folder, "bin")];
+    // Ninja lies at the top, and CMake in bin/, or on macOS inside its app.
+    return [folder, join(folder, "bin"), join(folder, "CMake.app", "Contents", "bin")];
   });
   return { PATH: pathWith(join(emsdk, "upstream", "emscripten"), ...folders), EM_CONFIG: join(emsdk, ".emscripten") };
 }

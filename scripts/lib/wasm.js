@@ -7,10 +7,10 @@ const [FUNCTION, MEMORY] = [0, 2];
 const SHARED = 2;
 
 /**
- * The position of the flags of the imported memory.
+ * Where the flags of the imported memory lie, and how many pages it starts with.
  * @param {Uint8Array} bytes
  */
-function findMemoryFlags(bytes) {
+function findMemory(bytes) {
   let at = 8;
   const number = () => {
     let value = 0;
@@ -30,12 +30,15 @@ function findMemoryFlags(bytes) {
     skipSized();
     skipSized();
     const kind = bytes[at++];
-    if (kind === MEMORY) return at;
+    if (kind === MEMORY) return { flagsAt: at++, initialPages: number() };
     if (kind !== FUNCTION) break;
     number();
   }
   throw new SetupError("the linked module must import only functions before its memory");
 }
+
+/** @param {Uint8Array} linked */
+export const initialPagesOf = (linked) => findMemory(linked).initialPages;
 
 /** An empty custom section, which bindings/js/host/builds.ts looks for. @param {string} name */
 const mark = (name) => Buffer.from([0, name.length + 1, name.length, ...Buffer.from(name)]);
@@ -47,6 +50,6 @@ const mark = (name) => Buffer.from([0, name.length + 1, name.length, ...Buffer.f
 export function finishWasm(linked, { isRelaxed, isShared }) {
   const traits = [...(isRelaxed ? ["relaxed"] : []), ...(isShared ? ["threads"] : [])];
   const bytes = Buffer.concat([linked, ...["core", ...traits].map((name) => mark(`smolder.${name}`))]);
-  if (!isShared) bytes[findMemoryFlags(bytes)] &= ~SHARED;
+  if (!isShared) bytes[findMemory(bytes).flagsAt] &= ~SHARED;
   return { name: `${["smolder", ...traits].join("-")}.wasm`, bytes };
 }

@@ -1,5 +1,6 @@
-/// <reference path="./glue.d.ts" />
+/// <reference path="./generated.d.ts" />
 import createModule from "#glue";
+import { INITIAL_PAGES } from "#link";
 import { expected, integer, type Options, options, real } from "../core/arguments.js";
 import { during } from "../core/entry.js";
 import { InitError } from "../core/errors.js";
@@ -28,8 +29,6 @@ export interface Features {
 
 const PAGE_BYTES = 65536;
 const MOST_PAGES = 65536;
-/** INITIAL_MEMORY in CMakeLists.txt. */
-const INITIAL_PAGES = 32;
 const MOST_THREADS = 64;
 
 let loading: Promise<void> | undefined;

@@ -1,0 +1,44 @@
+// Bundles the TypeScript of bindings/js, with Emscripten's glue, into the package's entries.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { root } from "./run.js";
+
+/**
+ * Serves modules whose names start with "#", which bindings/js/host/generated.d.ts declares.
+ * @param {Record<string, string>} sources
+ * @returns {import("esbuild").Plugin}
+ */
+const generated = (sources) => ({
+  name: "generated",
+  setup(build) {
+    build.onResolve({ filter: /^#/ }, ({ path }) => ({ path: path.slice(1), namespace: "generated" }));
+    build.onLoad({ filter: /./, namespace: "generated" }, ({ path }) => ({ contents: sources[path] }));
+  },
+});
+
+function entryPoints() {
+  const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  return Object.values(exports)
+    .filter(({ types }) => types)
+    .map(({ types, default: script }) => ({
+      in: types.replace("./dist/types", "./bindings/js").replace(/\.d\.ts$/, ".ts"),
+      out: script.replace(/^\.\/dist\/|\.js$/g, ""),
+    }));
+}
+
+/** @param {{ dist: string, glue: string, initialPages: number, isDraft: boolean, isChecked: boolean }} settings */
+export async function bundle({ dist, glue, initialPages, isDraft, isChecked }) {
+  const { build } = await import("esbuild");
+  const internals = isChecked ? [{ in: "./bindings/js/internals.ts", out: "internals" }] : [];
+  await build({
+    absWorkingDir: root,
+    entryPoints: [...entryPoints(), ...internals],
+    outdir: dist,
+    plugins: [generated({ glue, link: `export const INITIAL_PAGES = ${initialPages};` })],
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    target: "es2022",
+    minify: !isDraft,
+  });
+}
