@@ -78,6 +78,16 @@ export const alias = (tensor: Tensor): Tensor => result(core.alias(handle(tensor
 /** Tensors that the library put in modules' fields and that no user has seen, with the number of their places. */
 export const unseen = new WeakMap<Tensor, number>();
 
+/** The module behind each result of `parameters()`, so that an optimizer that is given one trains the module. */
+export const snapshotOwners = new WeakMap<object, object>();
+
+/** Moves a tensor that someone may still hold out of the heap, where the garbage collector is its judge. */
+export function letGo(tensor: Tensor): void {
+  if (slotOf(tensor).handle === 0) return;
+  park(slotOf(tensor));
+  spillUnused();
+}
+
 /** Puts a tensor that nobody else holds in the places of another, and frees that one. */
 export function replace(tie: Place[], next: Tensor): void {
   const old = tie[0].tensor;
@@ -86,11 +96,7 @@ export function replace(tie: Place[], next: Tensor): void {
   // Only a module's own fields tell who reads them.
   if (tie.every(({ holder, ledger }) => holder === ledger?.fields)) unseen.set(next, tie.length);
   if (unseen.get(old) === tie.length) old.dispose();
-  else if (slotOf(old).handle !== 0) {
-    // Someone may still hold it, so it leaves the heap and is the garbage collector's to judge.
-    park(slotOf(old));
-    spillUnused();
-  }
+  else letGo(old);
 }
 
 /** Runs `body`, which may put stand-ins in these places by calling `standIn`, and then takes them out again. */

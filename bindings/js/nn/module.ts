@@ -1,10 +1,9 @@
-import { expected, flag, isPlainObject, type Options, requireTensor } from "../core/arguments.js";
+import { expected, flag, type Options, requireTensor } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
 import { during } from "../core/entry.js";
-import { ArgumentError, ShapeError } from "../core/errors.js";
+import { ArgumentError } from "../core/errors.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
-import { refuse } from "../core/wasm.js";
 import {
   alias,
   isBuffer,
@@ -15,15 +14,14 @@ import {
   type Ledger,
   type Place,
   replace,
+  snapshotOwners,
   survey,
   tiesOf,
   withStandIns,
 } from "./fields.js";
 import { demand, settle } from "./settings.js";
+import { listed, requireShape, requireStateDict, type StateDict } from "./state.js";
 import { watched } from "./watch.js";
-
-/** Tensors by name, as `saveSafetensors` takes them. */
-export type StateDict = Record<string, Tensor>;
 
 /** The names that `loadStateDict` could not pair up. */
 export interface LoadReport {
@@ -33,22 +31,6 @@ export interface LoadReport {
 
 /** As for `Tensor.quantize`. */
 export type ModuleQuantizeOptions = Parameters<Tensor["quantize"]>[0];
-
-/** @internal */
-export const listed = (names: string[]): string =>
-  names.slice(0, 8).join(", ") + (names.length > 8 ? ` and ${names.length - 8} more` : "");
-
-/** @internal */
-export function requireStateDict(tensors: unknown): asserts tensors is StateDict {
-  if (!isPlainObject(tensors)) expected("the argument", "an object of tensors by name", tensors);
-}
-
-/** @internal */
-export function requireShape(name: string, given: unknown, { shape }: Tensor): Tensor {
-  const tensor = requireTensor(given, name);
-  if (`${tensor.shape}` === `${shape}`) return tensor;
-  return refuse(ShapeError, `${name} must have shape [${shape.join(", ")}], but has [${tensor.shape.join(", ")}]`);
-}
 
 const dictOf = (caller: string, places: Place[]): StateDict =>
   Object.fromEntries(places.map(({ name, tensor }) => [name, during(caller, () => alias(tensor))]));
@@ -137,12 +119,12 @@ export class Module {
    * ```
    */
   parameters(): StateDict {
-    return dictOf(
-      "parameters",
-      tiesOf(this)
-        .filter(isTrainable)
-        .map(([first]) => first),
-    );
+    const firsts = tiesOf(this)
+      .filter(isTrainable)
+      .map(([first]) => first);
+    const snapshot = dictOf("parameters", firsts);
+    snapshotOwners.set(snapshot, this);
+    return snapshot;
   }
 
   /**
@@ -165,7 +147,8 @@ export class Module {
     for (const tie of tiesOf(this)) {
       const saved = tie.filter(isSaved);
       const [found] = saved.filter(({ name }) => unused.delete(name));
-      if (found) pairs.push([tie, during(caller, () => requireShape(found.name, tensors[found.name], found.tensor))]);
+      if (found)
+        pairs.push([tie, during(caller, () => requireShape(found.name, tensors[found.name], found.tensor.shape))]);
       else missingKeys.push(...saved.map(({ name }) => name));
     }
     const unexpectedKeys = [...unused];
@@ -204,7 +187,7 @@ export class Module {
         requireStateDict(tensors);
         for (const [name, given] of Object.entries(tensors)) {
           const tie = ties.get(name) ?? expected("each key", `one of ${listed([...ties.keys()])}`, name);
-          standIn(tie, requireShape(name, given, tie[0].tensor));
+          standIn(tie, requireShape(name, given, tie[0].tensor.shape));
         }
       });
       return fn();

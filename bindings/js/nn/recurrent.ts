@@ -7,8 +7,9 @@ import type { Tensor } from "../core/tensor.js";
 import * as library from "../index.js";
 import { isFloat } from "./fields.js";
 import { byFanIn } from "./initial.js";
-import { Module, requireShape } from "./module.js";
+import { Module } from "./module.js";
 import { demand, inputOfRank, requireCounts, requireWithin, settle } from "./settings.js";
+import { requireShape } from "./state.js";
 
 /** What all recurrent layers take. `dropout` applies between layers. */
 export interface RecurrentSettings {
@@ -69,7 +70,7 @@ abstract class Recurrent extends Module {
     const stateShape = [this.#suffixes.flat().length, ...shape.slice(0, -2), this.#hiddenSize];
     const blank = library.zeros(stateShape, { dtype: isFloat(x) ? (x.dtype as PlainDType) : null });
     const starts = Object.entries(initial).map(([name, given]) =>
-      during(owner, () => requireShape(name, given ?? blank, blank)),
+      during(owner, () => requireShape(name, given ?? blank, stateShape)),
     );
 
     const ends: Tensor[][] = [];

@@ -1,0 +1,9 @@
+#include "ops/update.h"
+
+#include "bind.h"
+
+namespace smolder::binding {
+
+EMSCRIPTEN_BINDINGS(update) { bind<ops::update>("update"); }
+
+}  // namespace smolder::binding
