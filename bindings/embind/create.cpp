@@ -1,9 +1,21 @@
 #include "ops/create.h"
-
+#include "ops/random.h"
 #include "bind.h"
 
 namespace smolder::binding {
 
-EMSCRIPTEN_BINDINGS(create) { bind<ops::full>("full"); }
+EMSCRIPTEN_BINDINGS(create) {
+  bind<ops::full>("full");
+  bind<ops::eye>("eye");
+  bind<ops::arange>("arange");
+  bind<ops::linspace>("linspace");
+  bind<ops::rand>("rand");
+  bind<ops::randn>("randn");
+  bind<ops::randint>("randint");
+  bind<ops::randperm>("randperm");
+  bind<ops::bernoulli>("bernoulli");
+  bind<ops::multinomial>("multinomial");
+  bind<ops::dropout>("dropout");
+}
 
 }  // namespace smolder::binding

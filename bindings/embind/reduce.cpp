@@ -1,5 +1,6 @@
 #include "ops/reduce.h"
-
+#include "ops/statistics.h"
+#include "ops/order.h"
 #include "bind.h"
 
 namespace smolder::binding {
@@ -7,8 +8,25 @@ namespace smolder::binding {
 EMSCRIPTEN_BINDINGS(reduce) {
   bind<ops::sum>("sum");
   bind<ops::mean>("mean");
+  bind<ops::prod>("prod");
   bind<ops::max>("max");
   bind<ops::min>("min");
+  bind<ops::any>("any");
+  bind<ops::all>("all");
+  bind<ops::variance>("variance");
+  bind<ops::standardDeviation>("standardDeviation");
+  bind<ops::norm>("norm");
+  bind<ops::logSumExp>("logSumExp");
+  bind<ops::argmax>("argmax");
+  bind<ops::argmin>("argmin");
+  bind<ops::median>("median");
+  bind<ops::cumsum>("cumsum");
+  bind<ops::cumprod>("cumprod");
+  bind<ops::cummax>("cummax");
+  bind<ops::cummin>("cummin");
+  bind<ops::argsort>("argsort");
+  bind<ops::sort>("sort");
+  bind<ops::topk>("topk");
 }
 
 }  // namespace smolder::binding

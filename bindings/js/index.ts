@@ -13,6 +13,7 @@ export {
   ShapeError,
   TensorError,
 } from "./core/errors.js";
+export type { RngState } from "./core/random.js";
 export { scope } from "./core/scope.js";
 export { type Shape, Tensor } from "./core/tensor.js";
 export type { TensorTree } from "./core/tree.js";
@@ -21,7 +22,12 @@ export * from "./functions/filled.js";
 export * from "./functions/from-data.js";
 export { checkpoint, customGrad, grad, valueAndGrad, vjp } from "./functions/gradients.js";
 export * from "./functions/memory.js";
+export * from "./functions/images.js";
+export * from "./functions/random.js";
+export * from "./functions/ranges.js";
 export * from "./functions/several.js";
+export * from "./functions/windows.js";
+
 export type { WasmSource } from "./host/compile.js";
 export * from "./host/init.js";
 export type * from "./methods/index.js";

@@ -1,58 +1,11 @@
 #include "kernels/reduce_fold.h"
 
-#include <limits>
-#include <type_traits>
-
-#include "simd/simd.h"
+#include "kernels/fold_ways.h"
 
 namespace smolder::kernels {
 namespace {
 
 using namespace simd;
-
-// Each way of folding has `Lane`, the type that it works in within a tile, and `Total`.
-
-template <class T, class Wide, class Widest, bool Squares = false>
-struct Add {
-  using Element = T;
-  using Lane = Wide;
-  using Total = Widest;
-  static constexpr Lane kStart = 0;
-  static auto enter(auto x) { return Squares ? x * x : x; }
-  static auto join(auto a, auto b) { return a + b; }
-};
-
-template <class T, class Widest>
-struct Multiply {
-  using Element = T;
-  using Lane = Widest;
-  using Total = Widest;
-  static constexpr Lane kStart = 1;
-  static auto enter(auto x) { return x; }
-  static auto join(auto a, auto b) { return a * b; }
-};
-
-template <class T, bool IsMax>
-struct Pick {
-  using Element = T;
-  using Lane = T;
-  using Total = T;
-  using Limits = std::numeric_limits<T>;
-  static constexpr Lane kStart = Limits::has_infinity ? (IsMax ? -Limits::infinity() : Limits::infinity())
-                                                      : (IsMax ? Limits::lowest() : Limits::max());
-  static auto enter(auto x) { return x; }
-  template <class V>
-  static V join(V a, V b) {
-    const V best = IsMax ? fastMax(a, b) : fastMin(a, b);
-    if constexpr (!Limits::has_infinity) {
-      return best;
-    } else if constexpr (sizeof(V) == 16) {
-      return as<V>(as<I32>(best) | as<I32>(b != b));  // All ones is a NaN, which then stays.
-    } else {
-      return b != b ? b : best;
-    }
-  }
-};
 
 template <class Way>
 struct Loops {
@@ -141,7 +94,7 @@ Folds foldsFor(Reduction reduction, DType computeType) {
     case Reduction::Max: return picks<true>(computeType);
     case Reduction::Min: return picks<false>(computeType);
     case Reduction::SumOfSquares:
-      return isFloat32 ? kFolds<Add<float, float, double, true>> : kFolds<Add<double, double, double, true>>;
+      return isFloat32 ? kFolds<Add<float, double, double, true>> : kFolds<Add<double, double, double, true>>;
     case Reduction::Product:
       return isFloat(computeType) ? kFolds<Multiply<double, double>> : kFolds<Multiply<int64_t, int64_t>>;
     case Reduction::Sum: break;

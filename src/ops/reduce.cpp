@@ -1,50 +1,16 @@
 #include "ops/reduce.h"
 
 #include "autodiff/record.h"
-#include "kernels/reduce.h"
 #include "ops/arithmetic.h"
 #include "ops/cast.h"
 #include "ops/compare.h"
+#include "ops/create.h"
 #include "ops/layout.h"
+#include "ops/order.h"
+#include "ops/reducing.h"
 
 namespace smolder::ops {
 namespace {
-
-using kernels::Reduction;
-
-/// The dims of a reduction, checked, and the shapes that follow from them.
-struct Reducing {
-  Reducing(const Tensor& x, const SomeDims& asked) : dims(dimsOrAll(x, asked)), kept(x.shape()) {
-    for (int dim = 0; dim < x.rank(); ++dim) {
-      if (dims.contains(dim)) {
-        count *= kept[dim];
-        kept[dim] = 1;
-      } else {
-        dropped.push(kept[dim]);
-      }
-    }
-  }
-
-  /// A result that still has the reduced dims, as the caller wants it.
-  Tensor finish(const Tensor& result, bool keepDim) const {
-    return keepDim ? result : reshape(result, dropped);
-  }
-
-  Dims dims;
-  Dims kept;
-  Dims dropped;
-  int count = 1;
-};
-
-/// With the reduced dims kept, in the reduction's own dtype, and not recorded.
-Tensor totalsOf(Reduction reduction, const Tensor& x, const Reducing& over) {
-  Tensor totals =
-      Tensor::empty(over.kept, kernels::totalType(reduction, x.dtype()), x.layout().memoryOrder());
-  kernels::Strided spread = totals.strided();
-  for (const int dim : over.dims) spread.strides[dim] = 0;
-  kernels::reduce(reduction, x.shape(), spread, totals.size(), x.strided());
-  return totals;
-}
 
 DType sumType(DType dtype) { return isFloat(dtype) ? dtype : DType::Int64; }
 
@@ -52,11 +18,21 @@ Tensor extreme(Reduction reduction, const Tensor& x, const SomeDims& dims, bool 
   const Reducing over(x, dims);
   if (over.count == 0)
     fail(Fault::Shape, "there is nothing to pick from in dims {} of shape {}", over.dims, x.shape());
-  const auto shareAmongTies = [x, dims = over.dims](Grad g, const Tensor& y) {
-    const Tensor isTie = eq(x, y);
-    return mul(div(g, cast(sum(isTie, dims, true), widened(g.dtype()))), isTie);
-  };
-  return over.finish(record(cast(totalsOf(reduction, x, over), x.dtype())).wrt(x, shareAmongTies), keepDim);
+  return over.finish(sharedAmongTies(cast(totalsOf(reduction, x, over), x.dtype()), x, over.dims), keepDim);
+}
+
+Tensor truth(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  const Tensor totals = totalsOf(reduction, cast(x, DType::Bool), over);
+  return over.finish(cast(gt(totals, 0.0), x.dtype() == DType::Uint8 ? DType::Uint8 : DType::Bool), keepDim);
+}
+
+/// For each element, the product of the others that it is reduced with. It never divides, so zeros are safe.
+Tensor productOfOthers(const Tensor& x, const Dims& dims) {
+  if (dims.empty()) return full({}, 1.0, x.dtype());
+  const int dim = dims.back();
+  const Tensor within = mul(productBefore(x, dim), flip(productBefore(flip(x, Dims{dim}), dim), Dims{dim}));
+  return mul(within, productOfOthers(prod(x, Dims{dim}, true), dims.slice(0, dims.size() - 1)));
 }
 
 }  // namespace
@@ -81,6 +57,24 @@ Tensor max(const Tensor& x, const SomeDims& dims, bool keepDim) {
 }
 Tensor min(const Tensor& x, const SomeDims& dims, bool keepDim) {
   return extreme(Reduction::Min, x, dims, keepDim);
+}
+
+Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  const auto rule = [x, dims = over.dims](Grad g) { return mul(g, productOfOthers(x, dims)); };
+  return over.finish(record(cast(totalsOf(Reduction::Product, x, over), sumType(x.dtype()))).wrt(x, rule), keepDim);
+}
+
+Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim) { return truth(Reduction::Max, x, dims, keepDim); }
+Tensor all(const Tensor& x, const SomeDims& dims, bool keepDim) { return truth(Reduction::Min, x, dims, keepDim); }
+
+bool hasAny(const Tensor& mask) { return any(mask, {}, false).item() != 0; }
+
+Tensor sharedAmongTies(Tensor picked, const Tensor& x, const Dims& dims) {
+  return record(std::move(picked)).wrt(x, [x, dims](Grad g, const Tensor& y) {
+    const Tensor isTie = eq(x, y);
+    return mul(div(g, cast(sum(isTie, dims, true), widened(g.dtype()))), isTie);
+  });
 }
 
 Tensor sumToShape(const Tensor& x, const Dims& shape) {

@@ -13,6 +13,14 @@ Tensor sum(const Tensor& x, const SomeDims& dims, bool keepDim);
 Tensor mean(const Tensor& x, const SomeDims& dims, bool keepDim);
 Tensor max(const Tensor& x, const SomeDims& dims, bool keepDim);
 Tensor min(const Tensor& x, const SomeDims& dims, bool keepDim);
+Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim);
+Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim);
+Tensor all(const Tensor& x, const SomeDims& dims, bool keepDim);
+
+bool hasAny(const Tensor& mask);
+
+/// `picked`, which was chosen from `x` over `dims`, with its gradient shared by all elements equal to it.
+Tensor sharedAmongTies(Tensor picked, const Tensor& x, const Dims& dims);
 
 /// Undoes a broadcast from `shape`.
 Tensor sumToShape(const Tensor& x, const Dims& shape);

@@ -121,6 +121,9 @@ SMOLDER_INLINE bool any(Mask mask) {
   return wasm_v128_any_true(as<v128_t>(mask));
 }
 
+/// One bit for each of a byte comparison's lanes.
+SMOLDER_INLINE uint32_t laneBits(I8 mask) { return wasm_i8x16_bitmask(as<v128_t>(mask)); }
+
 /// `a * b + c`, in one rounding where the build and the CPU allow.
 SMOLDER_INLINE F32 madd(F32 a, F32 b, F32 c) {
 #ifdef __wasm_relaxed_simd__

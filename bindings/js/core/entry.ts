@@ -14,12 +14,16 @@ export function entry<Body extends (...args: never[]) => unknown>(name: string, 
     if (call.depth++ === 0) {
       call.serial++;
       call.name = name;
+      call.undo = undefined;
     }
     try {
       if (args.length > most) {
         refuse(ArgumentError, `takes ${most > 0 ? `at most ${most}` : "no"} arguments, but got ${args.length}`);
       }
       return body.apply(this, args);
+    } catch (error) {
+      if (call.depth === 1) call.undo?.();
+      throw error;
     } finally {
       if (--call.depth === 0 && isLoaded()) {
         clearArea();

@@ -18,6 +18,8 @@ export const call = {
   /** Counts outermost calls. */
   serial: 0,
   name: "",
+  /** Takes back what the outermost call has changed, if it is refused. */
+  undo: undefined as (() => void) | undefined,
 };
 
 /** Throws an error that names the call under way. */

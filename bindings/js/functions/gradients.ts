@@ -9,6 +9,7 @@ import {
 } from "../core/backward.js";
 import { during } from "../core/entry.js";
 import { ArgumentError, ShapeError } from "../core/errors.js";
+import { replaying } from "../core/random.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
 import { handle, type Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
@@ -151,6 +152,7 @@ export function checkpoint<Inputs extends unknown[]>(f: (...inputs: Inputs) => T
   requireSynchronous(f, caller);
   return (...inputs) =>
     scoped(caller, () => {
+      const replay = replaying();
       const output = requireTensorResult(f(...inputs), caller);
       if (!isDifferentiating()) return output;
       const saved = tensorsIn(inputs);
@@ -161,7 +163,7 @@ export function checkpoint<Inputs extends unknown[]>(f: (...inputs: Inputs) => T
             : input;
         addCotangent(
           caller,
-          recordingAgain(() => f(...(inputs.map(restore) as Inputs))),
+          recordingAgain(() => replay(() => f(...(inputs.map(restore) as Inputs)))),
           cotangent,
         );
       };

@@ -1,0 +1,29 @@
+#include "ops/index.h"
+#include "ops/join.h"
+#include "bind.h"
+
+namespace smolder::binding {
+
+EMSCRIPTEN_BINDINGS(indexing) {
+  bind<ops::indexSelect>("indexSelect");
+  bind<ops::indexAdd>("indexAdd");
+  bind<ops::embedding>("embedding");
+  bind<ops::gather>("gather");
+  bind<ops::scatter>("scatter");
+  bind<ops::gatherNd>("gatherNd");
+  bind<ops::scatterNd>("scatterNd");
+  bind<ops::oneHot>("oneHot");
+  bind<ops::nonzero>("nonzero");
+  bind<ops::maskedSelect>("maskedSelect");
+  bind<ops::triu>("triu");
+  bind<ops::tril>("tril");
+  bind<ops::cat>("cat");
+  bind<ops::stack>("stack");
+  bind<ops::meshgrid>("meshgrid");
+  bind<ops::repeat>("repeat");
+  bind<ops::repeatInterleave>("repeatInterleave");
+  bind<ops::roll>("roll");
+  bind<ops::pad>("pad");
+}
+
+}  // namespace smolder::binding

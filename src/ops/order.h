@@ -1,0 +1,27 @@
+// Scans, sorting, and the reductions that find a position.
+#pragma once
+
+#include <optional>
+
+#include "tensor/tensor.h"
+
+namespace smolder::ops {
+
+Tensor cumsum(const Tensor& x, int dim);
+Tensor cumprod(const Tensor& x, int dim);
+Tensor cummax(const Tensor& x, int dim);
+Tensor cummin(const Tensor& x, int dim);
+/// The product of all that comes before each element along `dim`.
+Tensor productBefore(const Tensor& x, int dim);
+
+/// Without `dim`, these work on the flattened tensor.
+Tensor argmax(const Tensor& x, std::optional<int> dim, bool keepDim);
+Tensor argmin(const Tensor& x, std::optional<int> dim, bool keepDim);
+Tensor median(const Tensor& x, std::optional<int> dim, bool keepDim);
+
+Tensor argsort(const Tensor& x, int dim, bool isDescending);
+/// These give the values and the indices.
+Tensors sort(const Tensor& x, int dim, bool isDescending);
+Tensors topk(const Tensor& x, int count, int dim, bool isLargest);
+
+}  // namespace smolder::ops
