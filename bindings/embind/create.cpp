@@ -1,6 +1,7 @@
 #include "ops/create.h"
-#include "ops/random.h"
+
 #include "bind.h"
+#include "ops/random.h"
 
 namespace smolder::binding {
 

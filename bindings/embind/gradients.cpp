@@ -13,6 +13,7 @@ EMSCRIPTEN_BINDINGS(gradients) {
   bind<+[](const Tensor& x) { return x; }, Quantized::Kept>("alias");
   bind<ops::addCotangent>("addCotangent");
   bind<ops::runBackward>("runBackward");
+  bind<+[](const Tensor& x) -> double { return autodiff::nodeOf(x)->cotangent ? 1 : 0; }>("isReached");
   bind<ops::gradientOf>("gradientOf");
   bind<ops::withHostRule, Quantized::Kept>("withHostRule");
 }

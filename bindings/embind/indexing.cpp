@@ -1,6 +1,6 @@
+#include "bind.h"
 #include "ops/index.h"
 #include "ops/join.h"
-#include "bind.h"
 
 namespace smolder::binding {
 

@@ -1,7 +1,8 @@
 #include "ops/reduce.h"
-#include "ops/statistics.h"
-#include "ops/order.h"
+
 #include "bind.h"
+#include "ops/order.h"
+#include "ops/statistics.h"
 
 namespace smolder::binding {
 

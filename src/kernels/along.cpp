@@ -16,13 +16,15 @@ constexpr int kStrip = 256;
 void eachStrip(const Along& along, FunctionRef<void(int offset, int lane, int width)> body) {
   if (along.length == 0) return;
   const int strips = ceilDiv(along.inner, kStrip);
-  parallelFor(along.outer * strips, int64_t{along.length} * std::min(along.inner, kStrip), [&](int begin, int end, int) {
-    for (int item = begin; item < end; ++item) {
-      const int outer = strips == 1 ? item : item / strips;
-      const int first = (item - outer * strips) * kStrip;
-      body(outer * along.length * along.inner + first, outer * along.inner + first, std::min(kStrip, along.inner - first));
-    }
-  });
+  parallelFor(along.outer * strips, int64_t{along.length} * std::min(along.inner, kStrip),
+              [&](int begin, int end, int) {
+                for (int item = begin; item < end; ++item) {
+                  const int outer = strips == 1 ? item : item / strips;
+                  const int first = (item - outer * strips) * kStrip;
+                  body(outer * along.length * along.inner + first, outer * along.inner + first,
+                       std::min(kStrip, along.inner - first));
+                }
+              });
 }
 
 template <class Way>
@@ -84,7 +86,8 @@ void findFirstOf(const Along& along, int32_t* out, const void* in, const void* t
       for (int i = 0; i < width; ++i) {
         int at = 0;
         const Vec<T> wanted = splat(target[i]);
-        while (inner == 1 && !any(matches(load(from + at), wanted) | matches(load(from + at + kLanes<T>), wanted))) {
+        while (inner == 1 &&
+               !any(matches(load(from + at), wanted) | matches(load(from + at + kLanes<T>), wanted))) {
           at += 2 * kLanes<T>;
         }
         while (!matches(from[at * inner + i], target[i])) ++at;
@@ -94,7 +97,8 @@ void findFirstOf(const Along& along, int32_t* out, const void* in, const void* t
       int32_t found[kStrip];
       for (int row = length - 1; row >= 0; --row) {
         for (int i = 0; i < width; i += 4) {
-          store(found + i, matches(load(from + row * inner + i), load(target + i)) ? splat(row) : load(found + i));
+          store(found + i,
+                matches(load(from + row * inner + i), load(target + i)) ? splat(row) : load(found + i));
         }
       }
       for (int i = 0; i < width; i += 4) storeFirst(out + lane + i, load(found + i), width - i);
@@ -109,9 +113,15 @@ void scan(Reduction reduction, DType dtype, const Along& along, void* out, const
   if (reduction == Reduction::Min) return scanPicks<false>(dtype, along, out, in);
   const bool isSum = reduction == Reduction::Sum;
   switch (dtype) {
-    case DType::Float32: return (isSum ? scanWith<Add<float, double, double>> : scanWith<Multiply<float, double>>)(along, out, in);
-    case DType::Float64: return (isSum ? scanWith<Add<double, double, double>> : scanWith<Multiply<double, double>>)(along, out, in);
-    default: return (isSum ? scanWith<Add<int64_t, int64_t, int64_t>> : scanWith<Multiply<int64_t, int64_t>>)(along, out, in);
+    case DType::Float32:
+      return (isSum ? scanWith<Add<float, double, double>> : scanWith<Multiply<float, double>>)(along, out,
+                                                                                                in);
+    case DType::Float64:
+      return (isSum ? scanWith<Add<double, double, double>> : scanWith<Multiply<double, double>>)(along, out,
+                                                                                                  in);
+    default:
+      return (isSum ? scanWith<Add<int64_t, int64_t, int64_t>>
+                    : scanWith<Multiply<int64_t, int64_t>>)(along, out, in);
   }
 }
 
@@ -126,7 +136,8 @@ void findFirst(DType computeType, const Along& along, int32_t* out, const void* 
 
 void searchSorted(int32_t* out, const double* bounds, const double* values, int rows, int length, int count) {
   for (int row = 0; row < rows; ++row, bounds += length) {
-    for (int i = 0; i < count; ++i) *out++ = std::upper_bound(bounds, bounds + length - 1, *values++) - bounds;
+    for (int i = 0; i < count; ++i)
+      *out++ = std::upper_bound(bounds, bounds + length - 1, *values++) - bounds;
   }
 }
 

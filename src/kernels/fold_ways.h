@@ -43,7 +43,8 @@ struct Pick {
     if constexpr (!Limits::has_infinity) {
       return best;
     } else if constexpr (sizeof(V) == 16) {
-      return simd::as<V>(simd::as<simd::I32>(best) | simd::as<simd::I32>(b != b));  // All ones is a NaN, which then stays.
+      return simd::as<V>(simd::as<simd::I32>(best) |
+                         simd::as<simd::I32>(b != b));  // All ones is a NaN, which then stays.
     } else {
       return b != b ? b : best;
     }

@@ -54,7 +54,8 @@ void uniform(void* out, DType dtype, int count, const RandomKey& key) {
   const int digits = dtype == DType::Float16 ? 11 : dtype == DType::Bfloat16 ? 8 : 24;
   parallelFor(ceilDiv(count, perBlock), 60, [=](int begin, int end, int) {
     const auto parts = as<U32>(U64{key.seed, key.stream});
-    const uint32_t keys[] = {parts[0], parts[1], parts[2], parts[3], 0x1BD11BDA ^ parts[0] ^ parts[1] ^ parts[2] ^ parts[3]};
+    const uint32_t keys[] = {parts[0], parts[1], parts[2], parts[3],
+                             0x1BD11BDA ^ parts[0] ^ parts[1] ^ parts[2] ^ parts[3]};
     const float step = 1.0F / static_cast<float>(1 << digits);
     for (int block = begin; block < end; ++block) {
       U32 words[] = {splat<uint32_t>(block), {0, 1, 2, 3}, {}, {}};
@@ -65,9 +66,11 @@ void uniform(void* out, DType dtype, int count, const RandomKey& key) {
         if (at >= count) break;
         if (isWide) {
           // Random digits under the exponent of 1 give a number in [1, 2).
-          storeFirst(static_cast<double*>(out) + at, as<F64>(as<U64>(words[i]) >> 12 | as<uint64_t>(1.0)) - 1, count - at);
+          storeFirst(static_cast<double*>(out) + at, as<F64>(as<U64>(words[i]) >> 12 | as<uint64_t>(1.0)) - 1,
+                     count - at);
         } else {
-          storeFirst(static_cast<float*>(out) + at, simd::convert<F32>(as<I32>(words[i] >> (32 - digits))) * step, count - at);
+          storeFirst(static_cast<float*>(out) + at,
+                     simd::convert<F32>(as<I32>(words[i] >> (32 - digits))) * step, count - at);
         }
       }
     }

@@ -14,7 +14,8 @@ struct RandomKey {
   uint64_t stream;
 };
 
-/// Uniform in [0, 1), with as many random bits as a float dtype has digits. Half dtypes are written as float32.
+/// Uniform in [0, 1), with as many random bits as a float dtype has digits. Half dtypes are written as
+/// float32.
 void uniform(void* out, DType dtype, int count, const RandomKey& key);
 
 }  // namespace smolder::kernels

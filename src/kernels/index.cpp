@@ -13,7 +13,8 @@ using namespace simd;
 
 template <class T>
 void takeElements(void* out, const void* from, int stride, const int32_t* positions, int count) {
-  for (int i = 0; i < count; ++i) static_cast<T*>(out)[i] = static_cast<const T*>(from)[positions[i] * stride];
+  for (int i = 0; i < count; ++i)
+    static_cast<T*>(out)[i] = static_cast<const T*>(from)[positions[i] * stride];
 }
 
 using PutSlices = void (*)(void* target, const void* values, const int32_t* positions, int count, int inner);
@@ -28,7 +29,8 @@ void putSlices(void* target, const void* values, const int32_t* positions, int c
       for (; col + kLanes<T> <= inner; col += kLanes<T>) store(to + col, load(from + col));
       for (; col < inner; ++col) to[col] = from[col];
     } else {
-      for (; col + kLanes<T> <= inner; col += kLanes<T>) store(to + col, Way::join(load(to + col), load(from + col)));
+      for (; col + kLanes<T> <= inner; col += kLanes<T>)
+        store(to + col, Way::join(load(to + col), load(from + col)));
       for (; col < inner; ++col) to[col] = Way::join(to[col], from[col]);
     }
     from += inner;
@@ -43,7 +45,8 @@ PutSlices combining(Combine combine) {
 
 PutSlices putterFor(DType dtype, Combine combine) {
   if (combine == Combine::Replace) {
-    constexpr PutSlices kBySize[] = {putSlices<uint8_t>, putSlices<uint16_t>, putSlices<uint32_t>, putSlices<uint64_t>};
+    constexpr PutSlices kBySize[] = {putSlices<uint8_t>, putSlices<uint16_t>, putSlices<uint32_t>,
+                                     putSlices<uint64_t>};
     return kBySize[__builtin_ctz(itemSize(dtype))];
   }
   switch (dtype) {
@@ -62,21 +65,24 @@ int normalizeIndices(int32_t* out, const void* in, DType dtype, int count, int s
   for (; dtype == DType::Int32 && i + 4 <= count; i += 4) {
     const I32 indices = load(static_cast<const int32_t*>(in) + i);
     const I32 positions = indices + ((indices >> 31) & size);
-    if (any(as<U32>(positions) >= size)) break;
+    if (any(as<U32>(positions) >= static_cast<uint32_t>(size))) break;
     store(out + i, positions);
   }
   for (; i < count; ++i) {
-    const int64_t index = dtype == DType::Int32 ? static_cast<const int32_t*>(in)[i] : static_cast<const int64_t*>(in)[i];
+    const int64_t index =
+        dtype == DType::Int32 ? static_cast<const int32_t*>(in)[i] : static_cast<const int64_t*>(in)[i];
     if (index >= size || index < (dtype == DType::Uint64 ? 0 : -size)) return i;
     out[i] = static_cast<int32_t>(index < 0 ? index + size : index);
   }
   return -1;
 }
 
-void positionsToOffsets(int32_t* out, const int32_t* positions, const Dims& shape, const Dims& strides, int dim) {
+void positionsToOffsets(int32_t* out, const int32_t* positions, const Dims& shape, const Dims& strides,
+                        int dim) {
   if (shape.contains(0)) return;
   // The second operand has one-byte elements and starts at address 0, so its addresses are the offsets.
-  const Strided operands[] = {{out, DType::Int32, rowMajorStrides(shape)}, {nullptr, DType::Uint8, strides.with(dim, 0)}};
+  const Strided operands[] = {{out, DType::Int32, rowMajorStrides(shape)},
+                              {nullptr, DType::Uint8, strides.with(dim, 0)}};
   const int dimStride = strides[dim];
   LoopNest nest(shape, operands, 2);
   nest.visit(0, nest.cut(1 << 16), [&](const Tile& tile) {
@@ -104,18 +110,21 @@ void take(void* out, const Along& along, const Strided& from, const int32_t* pos
       const int first = item % length;
       const int count = std::min(length - first, end - item);
       const char* source = advance(from.data, item / length * from.strides[0], size);
-      if (inner == 1) kBySize[__builtin_ctz(size)](advance(out, item, size), source, from.strides[1], positions + first, count);
+      if (inner == 1)
+        kBySize[__builtin_ctz(size)](advance(out, item, size), source, from.strides[1], positions + first,
+                                     count);
       for (int i = 0; inner > 1 && i < count; ++i) {
         copyPlane({advance(out, (item + i) * inner, size), 0, 1},
-                  {advance(source, positions[first + i] * from.strides[1], size), 0, from.strides[2]}, 1, inner, size);
+                  {advance(source, positions[first + i] * from.strides[1], size), 0, from.strides[2]}, 1,
+                  inner, size);
       }
       item += count;
     }
   });
 }
 
-void put(void* target, const Along& along, DType dtype, const void* values, const int32_t* positions, int count,
-         Combine combine) {
+void put(void* target, const Along& along, DType dtype, const void* values, const int32_t* positions,
+         int count, Combine combine) {
   const PutSlices putter = putterFor(dtype, combine);
   parallelFor(along.outer, int64_t{count} * (3 + along.inner / 2), [&](int begin, int end, int) {
     for (int outer = begin; outer < end; ++outer) {

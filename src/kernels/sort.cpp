@@ -96,7 +96,8 @@ struct Sorter {
   void sortWide(const uint64_t* row, int length) {
     for (int i = 0; i < length; ++i) entries[i] = {static_cast<uint32_t>(wideKey(row[i])) ^ flip, i};
     sort(length);
-    for (int i = 0; i < length; ++i) entries[i].key = static_cast<uint32_t>(wideKey(row[entries[i].position]) >> 32) ^ flip;
+    for (int i = 0; i < length; ++i)
+      entries[i].key = static_cast<uint32_t>(wideKey(row[entries[i].position]) >> 32) ^ flip;
     sort(length);
   }
 
@@ -129,7 +130,8 @@ struct Sorter {
 
 }  // namespace
 
-void sortPositions(int32_t* out, const void* in, DType computeType, int rows, int length, int count, bool isDescending) {
+void sortPositions(int32_t* out, const void* in, DType computeType, int rows, int length, int count,
+                   bool isDescending) {
   if (count == 0) return;
   const int size = itemSize(computeType);
   const bool filters = size == 4 && count < length / 4 - 4;
@@ -137,7 +139,8 @@ void sortPositions(int32_t* out, const void* in, DType computeType, int rows, in
   const uint64_t pitch = uint64_t{4} + room;
   const Scratch<Entry> scratch(2 * pitch * (rows > 1 ? threadCount() : 1));
   parallelFor(rows, length + int64_t{room} * 24, [&](int begin, int end, int thread) {
-    Sorter sorter{computeType, isDescending ? ~0U : 0, &scratch[2 * thread * pitch], &scratch[(2 * thread + 1) * pitch]};
+    Sorter sorter{computeType, isDescending ? ~0U : 0, &scratch[2 * thread * pitch],
+                  &scratch[(2 * thread + 1) * pitch]};
     for (int row = begin; row < end; ++row) {
       const void* values = advance(in, row * length, size);
       if (size == 8) {

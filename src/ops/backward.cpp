@@ -11,6 +11,7 @@
 #include "ops/map.h"
 #include "ops/reduce.h"
 #include "ops/slice.h"
+#include "tensor/promotion.h"
 
 namespace smolder::ops {
 namespace {
@@ -78,6 +79,7 @@ void passOn(const Ref<Node>& node, const Tensor& cotangent) {
 }  // namespace
 
 void addCotangent(const Tensor& target, const Tensor& cotangent) {
+  requireFloat(target, "what is differentiated");
   if (cotangent.shape() != target.shape()) {
     fail(Fault::Shape, "a gradient of shape {} was given for a tensor of shape {}; they must match",
          cotangent.shape(), target.shape());
@@ -108,7 +110,7 @@ Tensors runBackward() {
 
 Tensor gradientOf(const Tensor& input) {
   const Tensor& cotangent = nodeOf(input)->cotangent;
-  return cotangent ? cotangent : zeros(input.shape(), input.dtype());
+  return cotangent ? cotangent : expand(zeros({}, input.dtype()), input.shape());
 }
 
 Tensor withHostRule(const Tensor& output, int rule, const Tensors& saved, bool keepsOutput) {

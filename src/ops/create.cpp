@@ -37,7 +37,8 @@ Tensor arange(double start, double end, double step, DType dtype) {
   if (!std::isfinite(step) || !std::isfinite(count) || (end - start) / step < 0) {
     fail(Fault::Argument, "steps of {} do not lead from {} to {}", step, start, end);
   }
-  if (count > INT32_MAX) fail(Fault::Shape, "{} values are too many; a tensor has fewer than 2^31 elements", count);
+  if (count > INT32_MAX)
+    fail(Fault::Shape, "{} values are too many; a tensor has fewer than 2^31 elements", count);
   if (count > 0) requireHeld(dtype, start, start + (count - 1) * step);
   Tensor out = Tensor::empty({static_cast<int>(count)}, dtype);
   kernels::ramp(out.data(), dtype, out.size(), start, step);
@@ -54,7 +55,8 @@ Tensor linspace(double start, double end, int count, DType dtype) {
   // Each half is counted from its own end, so both ends are exact.
   const int front = count > 1 ? count / 2 : count;
   kernels::ramp(out.data(), dtype, front, start, step);
-  kernels::ramp(kernels::advance(out.data(), front, itemSize(dtype)), dtype, count - front, end, step, front + 1 - count);
+  kernels::ramp(kernels::advance(out.data(), front, itemSize(dtype)), dtype, count - front, end, step,
+                front + 1 - count);
   return out;
 }
 

@@ -18,7 +18,8 @@ namespace {
 
 /// [the dims before `first`, those up to `last`, the rest].
 Dims inThree(const Dims& shape, int first, int last) {
-  return {elementCount(shape.slice(0, first)), elementCount(shape.slice(first, last)), elementCount(shape.slice(last, shape.size()))};
+  return {elementCount(shape.slice(0, first)), elementCount(shape.slice(first, last)),
+          elementCount(shape.slice(last, shape.size()))};
 }
 
 Tensor take(const Tensor& x, const Tensor& positions);
@@ -32,7 +33,9 @@ Tensor take(const Tensor& x, const Tensor& positions) {
   const kernels::Along along{x.shape()[0], positions.size(), x.shape()[2]};
   Tensor out = Tensor::empty({along.outer, along.length, along.inner}, x.dtype());
   kernels::take(out.data(), along, x.strided(), positions.data<int32_t>());
-  return record(std::move(out)).wrt(x, [shape = x.shape(), positions](Grad g) { return putIntoZeros(shape, positions, g, Combine::Add); });
+  return record(std::move(out)).wrt(x, [shape = x.shape(), positions](Grad g) {
+    return putIntoZeros(shape, positions, g, Combine::Add);
+  });
 }
 
 Tensor recordPicks(Tensor out, const Tensor& x, const Tensor& positions, const Tensor& values) {
@@ -53,12 +56,15 @@ Tensor put(const Tensor& x, const Tensor& positions, const Tensor& values, Combi
   const kernels::Along along{x.shape()[0], x.shape()[1], x.shape()[2]};
   Tensor out = Tensor::empty(x.shape(), dtype);
   fill(out, x);
-  kernels::put(out.data(), along, dtype, contiguous(cast(values, dtype)).data(), positions.data<int32_t>(), positions.size(), combine);
+  kernels::put(out.data(), along, dtype, contiguous(cast(values, dtype)).data(), positions.data<int32_t>(),
+               positions.size(), combine);
   out = cast(out, x.dtype());
-  if (combine == Combine::Add) return record(std::move(out)).wrt(x).wrt(values, [positions](Grad g) { return take(g, positions); });
+  if (combine == Combine::Add)
+    return record(std::move(out)).wrt(x).wrt(values, [positions](Grad g) { return take(g, positions); });
   if (combine != Combine::Replace) return recordPicks(std::move(out), x, positions, values);
   return record(std::move(out))
-      .wrt(x, [positions, shape = values.shape()](Grad g) { return put(g, positions, zeros(shape, g.dtype()), Combine::Replace); })
+      .wrt(x, [positions, shape = values.shape()](
+                  Grad g) { return put(g, positions, zeros(shape, g.dtype()), Combine::Replace); })
       .wrt(values, [positions](Grad g) {
         const Tensor order = reshape(iota(positions.size()), {1, positions.size(), 1});
         const Tensor lastWriter = putIntoZeros({1, g.shape()[1], 1}, positions, order, Combine::Replace);
@@ -67,12 +73,14 @@ Tensor put(const Tensor& x, const Tensor& positions, const Tensor& values, Combi
 }
 
 /// Writes `values` of shape `wanted`, or a number, at `positions` of the dims from `first` up to `last`.
-Tensor write(const Tensor& x, int first, int last, const Tensor& positions, const Tensor& values, const Dims& wanted, Combine combine) {
+Tensor write(const Tensor& x, int first, int last, const Tensor& positions, const Tensor& values,
+             const Dims& wanted, Combine combine) {
   if (!values.isWeak() && values.shape() != wanted) {
     fail(Fault::Shape, "the values must have shape {} to fit the indices, not {}", wanted, values.shape());
   }
   if (isFloat(values.dtype()) && !values.isWeak() && !isFloat(x.dtype())) {
-    fail(Fault::DType, "{} values cannot be written to a tensor of {}; cast one of them first", values.dtype(), x.dtype());
+    fail(Fault::DType, "{} values cannot be written to a tensor of {}; cast one of them first",
+         values.dtype(), x.dtype());
   }
   const Dims three = inThree(x.shape(), first, last);
   const Tensor slices = reshape(expand(cast(values, x.dtype()), wanted), three.with(1, positions.size()));
@@ -82,12 +90,17 @@ Tensor write(const Tensor& x, int first, int last, const Tensor& positions, cons
 /// Where the elements that `indices` picks along `axis` lie, under `strides`.
 Tensor offsetsAlong(const Tensor& x, const Dims& strides, int axis, const Tensor& indices) {
   bool fits = indices.rank() == x.rank();
-  for (int dim = 0; fits && dim < x.rank(); ++dim) fits = dim == axis || indices.shape()[dim] <= x.shape()[dim];
+  for (int dim = 0; fits && dim < x.rank(); ++dim)
+    fits = dim == axis || indices.shape()[dim] <= x.shape()[dim];
   if (!fits) {
-    fail(Fault::Shape, "indices of shape {} must have the rank of shape {}, and be no larger in any dim but {}", indices.shape(), x.shape(), axis);
+    fail(Fault::Shape,
+         "indices of shape {} must have the rank of shape {}, and be no larger in any dim but {}",
+         indices.shape(), x.shape(), axis);
   }
   Tensor offsets = checkedPositions(indices, x.rank() == 0 ? 1 : x.shape()[axis]);
-  if (x.rank() > 0) kernels::positionsToOffsets(offsets.data<int32_t>(), offsets.data<int32_t>(), indices.shape(), strides, axis);
+  if (x.rank() > 0)
+    kernels::positionsToOffsets(offsets.data<int32_t>(), offsets.data<int32_t>(), indices.shape(), strides,
+                                axis);
   return offsets;
 }
 
@@ -96,10 +109,13 @@ Tensor leadingPositions(const Tensor& x, const Tensor& indices) {
   requireRank(indices, 1, kMaxRank, "the indices");
   requireInteger(indices, "the indices");
   const int depth = indices.shape().back();
-  if (depth > x.rank()) fail(Fault::Shape, "the last dim of indices {} must be at most the rank of shape {}", indices.shape(), x.shape());
+  if (depth > x.rank())
+    fail(Fault::Shape, "the last dim of indices {} must be at most the rank of shape {}", indices.shape(),
+         x.shape());
   Tensor positions = zeros(indices.shape().slice(0, indices.rank() - 1), DType::Int32);
   for (int dim = 0; dim < depth; ++dim) {
-    positions = add(mul(positions, x.shape()[dim]), checkedPositions(select(indices, -1, dim), x.shape()[dim]));
+    positions =
+        add(mul(positions, x.shape()[dim]), checkedPositions(select(indices, -1, dim), x.shape()[dim]));
   }
   return positions;
 }
@@ -121,9 +137,11 @@ Tensor checkedPositions(const Tensor& indices, int size) {
   requireInteger(indices, "the indices");
   const Tensor wide = contiguous(cast(indices, widened(indices.dtype())));
   Tensor positions = Tensor::empty(indices.shape(), DType::Int32);
-  const int bad = kernels::normalizeIndices(positions.data<int32_t>(), wide.data(), wide.dtype(), wide.size(), size);
+  const int bad =
+      kernels::normalizeIndices(positions.data<int32_t>(), wide.data(), wide.dtype(), wide.size(), size);
   if (bad < 0) return positions;
-  fail(Fault::Index, "index {} is out of range for a dim of size {}", select(flatten(wide), 0, bad).item(), size);
+  fail(Fault::Index, "index {} is out of range for a dim of size {}", select(flatten(wide), 0, bad).item(),
+       size);
 }
 
 Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices) {
@@ -131,14 +149,17 @@ Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices) {
   requireRank(indices, 0, 1, "the indices");
   if (x.rank() == 0) return reshape(indexSelect(flatten(x), 0, indices), {});
   const Tensor positions = checkedPositions(indices, x.shape()[axis]);
-  return reshape(take(reshape(x, inThree(x.shape(), axis, axis + 1)), positions), x.shape().with(axis, indices.size()));
+  return reshape(take(reshape(x, inThree(x.shape(), axis, axis + 1)), positions),
+                 x.shape().with(axis, indices.size()));
 }
 
 Tensor indexAdd(const Tensor& x, int dim, const Tensor& indices, const Tensor& values) {
   const int axis = normalizeDim(dim, x.rank());
   requireRank(indices, 0, 1, "the indices");
-  if (x.rank() == 0) return write(x, 0, 0, checkedPositions(reshape(indices, {}), 1), values, {}, Combine::Add);
-  return write(x, axis, axis + 1, checkedPositions(indices, x.shape()[axis]), values, x.shape().with(axis, indices.size()), Combine::Add);
+  if (x.rank() == 0)
+    return write(x, 0, 0, checkedPositions(reshape(indices, {}), 1), values, {}, Combine::Add);
+  return write(x, axis, axis + 1, checkedPositions(indices, x.shape()[axis]), values,
+               x.shape().with(axis, indices.size()), Combine::Add);
 }
 
 Tensor embedding(const Tensor& indices, const Tensor& weight) {
@@ -150,7 +171,8 @@ Tensor gather(const Tensor& x, int dim, const Tensor& indices) {
   const int axis = normalizeDim(dim, x.rank());
   // Without a gradient to follow, a view is read in place, as offsets from its first element.
   const Tensor source = isTracked(x) ? contiguous(x) : x;
-  const Tensor flat = isTracked(x) ? reshape(source, {1, x.size(), 1}) : x.view({{1, 1, 1}, {0, 1, 0}, x.layout().offset});
+  const Tensor flat =
+      isTracked(x) ? reshape(source, {1, x.size(), 1}) : x.view({{1, 1, 1}, {0, 1, 0}, x.layout().offset});
   return reshape(take(flat, offsetsAlong(x, source.strides(), axis, indices)), indices.shape());
 }
 
@@ -166,7 +188,8 @@ Tensor scatter(const Tensor& x, int dim, const Tensor& indices, const Tensor& va
 Tensor gatherNd(const Tensor& x, const Tensor& indices) {
   const Tensor positions = leadingPositions(x, indices);
   const int depth = indices.shape().back();
-  return reshape(take(reshape(x, inThree(x.shape(), 0, depth)), positions), positions.shape() + x.shape().slice(depth, x.rank()));
+  return reshape(take(reshape(x, inThree(x.shape(), 0, depth)), positions),
+                 positions.shape() + x.shape().slice(depth, x.rank()));
 }
 
 Tensor scatterNd(const Tensor& x, const Tensor& indices, const Tensor& values, Combine combine) {
@@ -192,7 +215,8 @@ Tensor nonzero(const Tensor& x) {
 Tensor maskedSelect(const Tensor& x, const Tensor& mask) {
   requireBool(mask, "the mask");
   const Dims shape = broadcastShapes(x.shape(), mask.shape());
-  return flatten(take(reshape(expand(x, shape), {1, elementCount(shape), 1}), nonzero(flatten(expand(mask, shape)))));
+  return flatten(
+      take(reshape(expand(x, shape), {1, elementCount(shape), 1}), nonzero(flatten(expand(mask, shape)))));
 }
 
 Tensor triu(const Tensor& x, int diagonal) { return triangle(x, diagonal, true); }

@@ -24,7 +24,8 @@ Tensor repeatBlocks(const Tensor& x, int dim, int split, int count) {
   if (count == 1) return x;
   const Dims shape = x.shape().with(dim, checkedSize(int64_t{x.shape()[dim]} * count));
   elementCount(shape);
-  const Tensor blocks = reshape(x, {elementCount(x.shape().slice(0, split)), 1, elementCount(x.shape().slice(split, x.rank()))});
+  const Tensor blocks = reshape(
+      x, {elementCount(x.shape().slice(0, split)), 1, elementCount(x.shape().slice(split, x.rank()))});
   return reshape(contiguous(expand(blocks, {-1, count, -1})), shape);
 }
 
@@ -36,21 +37,26 @@ Tensor rollDim(const Tensor& x, int shift, int dim) {
 
 Tensor crop(const Tensor& x, int dim, int before, int after) {
   const int64_t length = int64_t{x.shape()[dim]} + std::min(before, 0) + std::min(after, 0);
-  if (length < 0) fail(Fault::Shape, "cannot crop {} and {} from dim {} of shape {}", before, after, dim, x.shape());
+  if (length < 0)
+    fail(Fault::Shape, "cannot crop {} and {} from dim {} of shape {}", before, after, dim, x.shape());
   return narrow(x, dim, -std::min(before, 0), static_cast<int>(length));
 }
 
 Tensor extendEdges(const Tensor& x, int dim, int before, int after, PadMode mode) {
   if (before <= 0 && after <= 0) return x;
   const int size = x.shape()[dim];
-  const int most = mode == PadMode::Reflect ? size - 1 : mode == PadMode::Circular || size == 0 ? size : INT32_MAX;
+  const int most = mode == PadMode::Reflect                 ? size - 1
+                   : mode == PadMode::Circular || size == 0 ? size
+                                                            : INT32_MAX;
   if (std::max(before, after) > most) {
-    fail(Fault::Shape, "this mode pads dim {} of shape {} by at most {}, not by {} and {}", dim, x.shape(), most, before, after);
+    fail(Fault::Shape, "this mode pads dim {} of shape {} by at most {}, not by {} and {}", dim, x.shape(),
+         most, before, after);
   }
   const auto edge = [&](int amount, bool isFront) {
     const int length = std::max(amount, 0);
     if (mode == PadMode::Circular) return narrow(x, dim, isFront ? size - length : 0, length);
-    if (mode == PadMode::Reflect) return flip(narrow(x, dim, isFront ? 1 : size - 1 - length, length), Dims{dim});
+    if (mode == PadMode::Reflect)
+      return flip(narrow(x, dim, isFront ? 1 : size - 1 - length, length), Dims{dim});
     return expand(narrow(x, dim, isFront ? 0 : size - 1, 1), x.shape().with(dim, length));
   };
   return cat({edge(before, true), x, edge(after, false)}, dim);
@@ -72,11 +78,13 @@ Tensor cat(const Tensors& parts, int dim) {
   for (const Tensor& part : parts) {
     if (isPlaceholder(part)) continue;
     if (part.rank() != model->rank() || part.shape().with(axis, 0) != model->shape().with(axis, 0)) {
-      fail(Fault::Shape, "shapes {} and {} must match in every dim but {}", model->shape(), part.shape(), dim);
+      fail(Fault::Shape, "shapes {} and {} must match in every dim but {}", model->shape(), part.shape(),
+           dim);
     }
     total += part.shape()[axis];
   }
-  const Tensor out = Tensor::empty(model->shape().with(axis, checkedSize(total)), dtype, model->layout().memoryOrder());
+  const Tensor out =
+      Tensor::empty(model->shape().with(axis, checkedSize(total)), dtype, model->layout().memoryOrder());
   autodiff::Recording recording(out);
   int start = 0;
   for (const Tensor& part : parts) {
@@ -92,7 +100,8 @@ Tensor cat(const Tensors& parts, int dim) {
 Tensor stack(const Tensors& parts, int dim) {
   Tensors raised = parts;
   for (Tensor& part : raised) {
-    if (part.shape() != parts[0].shape()) fail(Fault::Shape, "shapes {} and {} must be the same", parts[0].shape(), part.shape());
+    if (part.shape() != parts[0].shape())
+      fail(Fault::Shape, "shapes {} and {} must be the same", parts[0].shape(), part.shape());
     part = unsqueeze(part, dim);
   }
   return cat(raised, dim);
@@ -107,17 +116,20 @@ Tensors meshgrid(const Tensors& axes, bool swapsFirstTwo) {
   }
   Tensors grids = axes;
   for (int dim = 0; dim < shape.size(); ++dim) {
-    const Tensor grid = expand(reshape(axes[dim], Dims::filled(shape.size(), 1).with(dim, shape[dim])), shape);
+    const Tensor grid =
+        expand(reshape(axes[dim], Dims::filled(shape.size(), 1).with(dim, shape[dim])), shape);
     grids[dim] = swapsFirstTwo && shape.size() > 1 ? swapDims(grid, 0, 1) : grid;
   }
   return grids;
 }
 
 Tensor repeat(const Tensor& x, const Dims& counts) {
-  if (counts.size() < x.rank()) fail(Fault::Shape, "counts {} must have one for each dim of shape {}", counts, x.shape());
+  if (counts.size() < x.rank())
+    fail(Fault::Shape, "counts {} must have one for each dim of shape {}", counts, x.shape());
   Tensor out = reshape(x, Dims::filled(counts.size() - x.rank(), 1) + x.shape());
   Dims shape = out.shape();
-  for (int dim = 0; dim < shape.size(); ++dim) shape[dim] = checkedSize(int64_t{shape[dim]} * std::max(counts[dim], 0));
+  for (int dim = 0; dim < shape.size(); ++dim)
+    shape[dim] = checkedSize(int64_t{shape[dim]} * std::max(counts[dim], 0));
   elementCount(shape);
   for (int dim = counts.size() - 1; dim >= 0; --dim) out = repeatBlocks(out, dim, dim, counts[dim]);
   return out;
@@ -131,7 +143,8 @@ Tensor repeatInterleave(const Tensor& x, int count, std::optional<int> dim) {
 Tensor roll(const Tensor& x, const Dims& shifts, const std::optional<Dims>& dims) {
   const Dims axes = dims.value_or(Dims());
   if (shifts.size() != std::max(axes.size(), 1)) {
-    fail(Fault::Argument, "shifts {} must have one for each of dims {}, or be one number with no dims", shifts, axes);
+    fail(Fault::Argument, "shifts {} must have one for each of dims {}, or be one number with no dims",
+         shifts, axes);
   }
   if (axes.empty()) return reshape(rollDim(flatten(x), shifts[0], 0), x.shape());
   requireRank(x, 1, kMaxRank);
@@ -152,7 +165,8 @@ Tensor pad(const Tensor& x, std::span<const double> amounts, PadMode mode, const
     const int after = static_cast<int>(amounts[2 * (dim - first) + 1]);
     shape[dim] = checkedSize(int64_t{shape[dim]} + before + after);
     starts[dim] = std::max(before, 0);
-    if (mode == PadMode::Reflect || mode == PadMode::Replicate) out = extendEdges(out, dim, before, after, mode);
+    if (mode == PadMode::Reflect || mode == PadMode::Replicate)
+      out = extendEdges(out, dim, before, after, mode);
     out = crop(out, dim, before, after);
     if (mode == PadMode::Circular) out = extendEdges(out, dim, before, after, mode);
   }

@@ -22,7 +22,8 @@ int lengthOf(const Tensor& x, int axis) { return x.rank() == 0 ? 1 : x.shape()[a
 
 /// A tensor made dense in `dtype` and in its own memory order, so that a transposed one is not copied.
 struct Block {
-  Block(const Tensor& x, int axis, DType dtype) : order(x.layout().memoryOrder()), values(inOrder(cast(x.detached(), dtype), order)) {
+  Block(const Tensor& x, int axis, DType dtype)
+      : order(x.layout().memoryOrder()), values(inOrder(cast(x.detached(), dtype), order)) {
     int* side = &along.outer;
     for (const int dim : order) {
       if (dim == axis) side = &along.inner;
@@ -68,14 +69,16 @@ Tensor runningPick(Reduction reduction, const Tensor& x, int dim) {
   if (x.rank() == 0) return x;
   return record(scan(reduction, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) {
     // As in PyTorch, the latest of equal values takes the gradient.
-    const Tensor positions = reshape(iota(x.shape()[axis]), Dims::filled(x.rank(), 1).with(axis, x.shape()[axis]));
+    const Tensor positions =
+        reshape(iota(x.shape()[axis]), Dims::filled(x.rank(), 1).with(axis, x.shape()[axis]));
     const Tensor sources = cummax(where(where(eq(x, x), eq(x, y), ne(x, x)), positions, 0.0), axis);
     return scatter(zeros(x.shape(), g.dtype()), axis, sources, g, Combine::Add);
   });
 }
 
 /// Runs a reduction of one dim that keeps it, over `dim` or over the flattened tensor.
-Tensor overOneDim(const Tensor& x, std::optional<int> dim, bool keepDim, FunctionRef<Tensor(const Tensor&, int)> reduce) {
+Tensor overOneDim(const Tensor& x, std::optional<int> dim, bool keepDim,
+                  FunctionRef<Tensor(const Tensor&, int)> reduce) {
   const int axis = dim ? normalizeDim(*dim, x.rank()) : 0;
   if (!dim || x.rank() == 0) return reshape(reduce(flatten(x), 0), Dims::filled(keepDim ? x.rank() : 0, 1));
   const Tensor kept = reduce(x, axis);
@@ -92,10 +95,12 @@ Tensor positionOfExtreme(const Tensor& x, int axis, bool isMax) {
 
 Tensor firstInOrder(const Tensor& x, int axis, int count, bool isDescending) {
   const Tensor rows = contiguous(cast(moveDim(x.detached(), axis, -1), widened(x.dtype())));
-  const Tensor out = Tensor::empty(x.rank() == 0 ? Dims() : rows.shape().with(x.rank() - 1, count), DType::Int32);
+  const Tensor out =
+      Tensor::empty(x.rank() == 0 ? Dims() : rows.shape().with(x.rank() - 1, count), DType::Int32);
   if (out.size() > 0) {
     const int length = lengthOf(x, axis);
-    kernels::sortPositions(out.data<int32_t>(), rows.data(), rows.dtype(), x.size() / length, length, x.rank() == 0 ? 1 : count, isDescending);
+    kernels::sortPositions(out.data<int32_t>(), rows.data(), rows.dtype(), x.size() / length, length,
+                           x.rank() == 0 ? 1 : count, isDescending);
   }
   return moveDim(out, -1, axis);
 }
@@ -124,21 +129,26 @@ Tensor cumprod(const Tensor& x, int dim) {
   });
 }
 
-Tensor productBefore(const Tensor& x, int dim) { return x.size() == 0 ? x : cumprod(shifted(x, dim, -1, 1), dim); }
+Tensor productBefore(const Tensor& x, int dim) {
+  return x.size() == 0 ? x : cumprod(shifted(x, dim, -1, 1), dim);
+}
 
 Tensor cummax(const Tensor& x, int dim) { return runningPick(Reduction::Max, x, dim); }
 Tensor cummin(const Tensor& x, int dim) { return runningPick(Reduction::Min, x, dim); }
 
 Tensor argmax(const Tensor& x, std::optional<int> dim, bool keepDim) {
-  return overOneDim(x, dim, keepDim, [](const Tensor& values, int axis) { return positionOfExtreme(values, axis, true); });
+  return overOneDim(x, dim, keepDim,
+                    [](const Tensor& values, int axis) { return positionOfExtreme(values, axis, true); });
 }
 
 Tensor argmin(const Tensor& x, std::optional<int> dim, bool keepDim) {
-  return overOneDim(x, dim, keepDim, [](const Tensor& values, int axis) { return positionOfExtreme(values, axis, false); });
+  return overOneDim(x, dim, keepDim,
+                    [](const Tensor& values, int axis) { return positionOfExtreme(values, axis, false); });
 }
 
 Tensor median(const Tensor& x, std::optional<int> dim, bool keepDim) {
-  Tensor middle = overOneDim(x, dim, keepDim, [](const Tensor& values, int axis) { return middleOf(values, axis); });
+  Tensor middle =
+      overOneDim(x, dim, keepDim, [](const Tensor& values, int axis) { return middleOf(values, axis); });
   return dim ? middle : sharedAmongTies(std::move(middle), x, Dims::upTo(x.rank()));
 }
 
@@ -154,7 +164,8 @@ Tensors sort(const Tensor& x, int dim, bool isDescending) {
 Tensors topk(const Tensor& x, int count, int dim, bool isLargest) {
   const int axis = normalizeDim(dim, x.rank());
   if (count < 0 || count > lengthOf(x, axis)) {
-    fail(Fault::Argument, "k is {}, but must be from 0 to the size of dim {} of shape {}", count, dim, x.shape());
+    fail(Fault::Argument, "k is {}, but must be from 0 to the size of dim {} of shape {}", count, dim,
+         x.shape());
   }
   const Tensor indices = firstInOrder(x, axis, count, isLargest);
   // With the dim last, the indices are row-major already.

@@ -22,9 +22,11 @@ namespace {
 
 /// In [0, 1), with the digits of `dtype` but in its compute dtype.
 Tensor uniform(Stream stream, const Dims& shape, DType dtype) {
-  if (!isFloat(dtype)) fail(Fault::DType, "dtype must be a float dtype, not {}; randint gives integers", dtype);
+  if (!isFloat(dtype))
+    fail(Fault::DType, "dtype must be a float dtype, not {}; randint gives integers", dtype);
   Tensor out = Tensor::empty(shape, widened(dtype));
-  kernels::uniform(out.data(), dtype, out.size(), {static_cast<uint64_t>(stream[0]), static_cast<uint64_t>(stream[1])});
+  kernels::uniform(out.data(), dtype, out.size(),
+                   {static_cast<uint64_t>(stream[0]), static_cast<uint64_t>(stream[1])});
   return out;
 }
 
@@ -45,7 +47,8 @@ void requireWithin(const Tensor& x, double most, const char* advice) {
 }  // namespace
 
 Tensor rand(Stream stream, const Dims& shape, double low, double high, DType dtype) {
-  if (low > high || !std::isfinite(high - low)) fail(Fault::Argument, "low {} and high {} must be finite and in order", low, high);
+  if (low > high || !std::isfinite(high - low))
+    fail(Fault::Argument, "low {} and high {} must be finite and in order", low, high);
   Tensor out = cast(scaledAndMoved(uniform(stream, shape, dtype), high - low, low), dtype);
   // Rounding can reach the open end.
   return low == 0 && high == 1 ? out : where(lt(out, high), out, low);
@@ -75,7 +78,9 @@ Tensor randint(Stream stream, const Dims& shape, double low, double high) {
   return add(cast(steps, DType::Int32), low);
 }
 
-Tensor randperm(Stream stream, int count) { return argsort(uniform(stream, {count}, DType::Float64), 0, false); }
+Tensor randperm(Stream stream, int count) {
+  return argsort(uniform(stream, {count}, DType::Float64), 0, false);
+}
 
 Tensor bernoulli(Stream stream, const Tensor& chances) {
   requireWithin(chances, 1, "the probabilities must be from 0 to 1");
@@ -94,7 +99,8 @@ Tensor multinomial(Stream stream, const Tensor& weights, int count, bool replace
   const Tensor wide = contiguous(cast(weights.detached(), DType::Float64));
   const double fewest = min(sum(gt(weights, 0.0), Dims{-1}, false), {}, false).item();
   const int needed = replaces ? 1 : count;
-  if (fewest < needed) fail(Fault::Argument, "a row has {} weights above 0, but this needs {}", fewest, needed);
+  if (fewest < needed)
+    fail(Fault::Argument, "a row has {} weights above 0, but this needs {}", fewest, needed);
 
   if (needed > 1) {  // A race: each class arrives after an exponential time at the rate of its weight.
     const Tensor waits = sub(0x1p-60, log(sub(1.0, uniform(stream, wide.shape(), DType::Float64))));
@@ -102,7 +108,8 @@ Tensor multinomial(Stream stream, const Tensor& weights, int count, bool replace
   }
   const Tensor bounds = cumsum(wide, -1);
   const Tensor draws = mul(uniform(stream, shape, DType::Float64), narrow(bounds, -1, -1, 1));
-  kernels::searchSorted(out.data<int32_t>(), bounds.data<double>(), draws.data<double>(), out.size() / count, wide.shape().back(), count);
+  kernels::searchSorted(out.data<int32_t>(), bounds.data<double>(), draws.data<double>(), out.size() / count,
+                        wide.shape().back(), count);
   return out;
 }
 

@@ -62,11 +62,16 @@ Tensor min(const Tensor& x, const SomeDims& dims, bool keepDim) {
 Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
   const auto rule = [x, dims = over.dims](Grad g) { return mul(g, productOfOthers(x, dims)); };
-  return over.finish(record(cast(totalsOf(Reduction::Product, x, over), sumType(x.dtype()))).wrt(x, rule), keepDim);
+  return over.finish(record(cast(totalsOf(Reduction::Product, x, over), sumType(x.dtype()))).wrt(x, rule),
+                     keepDim);
 }
 
-Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim) { return truth(Reduction::Max, x, dims, keepDim); }
-Tensor all(const Tensor& x, const SomeDims& dims, bool keepDim) { return truth(Reduction::Min, x, dims, keepDim); }
+Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return truth(Reduction::Max, x, dims, keepDim);
+}
+Tensor all(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return truth(Reduction::Min, x, dims, keepDim);
+}
 
 bool hasAny(const Tensor& mask) { return any(mask, {}, false).item() != 0; }
 

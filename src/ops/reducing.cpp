@@ -4,7 +4,8 @@
 
 namespace smolder::ops {
 
-Reducing::Reducing(const Tensor& x, const std::optional<Dims>& asked) : dims(dimsOrAll(x, asked)), kept(x.shape()) {
+Reducing::Reducing(const Tensor& x, const std::optional<Dims>& asked)
+    : dims(dimsOrAll(x, asked)), kept(x.shape()) {
   for (int dim = 0; dim < x.rank(); ++dim) {
     if (dims.contains(dim)) {
       count *= kept[dim];
@@ -15,10 +16,13 @@ Reducing::Reducing(const Tensor& x, const std::optional<Dims>& asked) : dims(dim
   }
 }
 
-Tensor Reducing::finish(const Tensor& result, bool keepDim) const { return keepDim ? result : reshape(result, dropped); }
+Tensor Reducing::finish(const Tensor& result, bool keepDim) const {
+  return keepDim ? result : reshape(result, dropped);
+}
 
 Tensor totalsOf(Reduction reduction, const Tensor& x, const Reducing& over) {
-  Tensor totals = Tensor::empty(over.kept, kernels::totalType(reduction, x.dtype()), x.layout().memoryOrder());
+  Tensor totals =
+      Tensor::empty(over.kept, kernels::totalType(reduction, x.dtype()), x.layout().memoryOrder());
   kernels::Strided spread = totals.strided();
   for (const int dim : over.dims) spread.strides[dim] = 0;
   kernels::reduce(reduction, x.shape(), spread, totals.size(), x.strided());

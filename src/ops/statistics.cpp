@@ -21,7 +21,8 @@ Tensor centered(const Tensor& x, const Dims& dims) { return sub(x, mean(x, dims,
 Tensor wideVariance(const Tensor& x, const Reducing& over, double degrees) {
   const Tensor deviations = centered(x.detached(), over.dims);
   const Tensor drift = totalsOf(Reduction::Sum, deviations, over);
-  const Tensor squares = sub(totalsOf(Reduction::SumOfSquares, deviations, over), div(mul(drift, drift), over.count));
+  const Tensor squares =
+      sub(totalsOf(Reduction::SumOfSquares, deviations, over), div(mul(drift, drift), over.count));
   return div(abs(squares), degrees);
 }
 
@@ -53,8 +54,11 @@ Tensor variance(const Tensor& x, const SomeDims& dims, bool keepDim, double corr
   const Reducing over(x, dims);
   const Tensor wide = inComputeType(x);
   const double degrees = std::max(0.0, over.count - correction);
-  const auto rule = [wide, dims = over.dims, degrees](Grad g) { return mul(centered(wide, dims), mul(inComputeType(g), 2 / degrees)); };
-  return over.finish(record(cast(wideVariance(wide, over, degrees), floating(x.dtype()))).wrt(wide, rule), keepDim);
+  const auto rule = [wide, dims = over.dims, degrees](Grad g) {
+    return mul(centered(wide, dims), mul(inComputeType(g), 2 / degrees));
+  };
+  return over.finish(record(cast(wideVariance(wide, over, degrees), floating(x.dtype()))).wrt(wide, rule),
+                     keepDim);
 }
 
 Tensor standardDeviation(const Tensor& x, const SomeDims& dims, bool keepDim, double correction) {
@@ -64,7 +68,8 @@ Tensor standardDeviation(const Tensor& x, const SomeDims& dims, bool keepDim, do
   const auto rule = [wide, dims = over.dims, degrees](Grad g, const Tensor& y) {
     return mul(centered(wide, dims), div(overLength(inComputeType(g), y), degrees));
   };
-  return over.finish(record(cast(sqrt(wideVariance(wide, over, degrees)), floating(x.dtype()))).wrt(wide, rule), keepDim);
+  return over.finish(
+      record(cast(sqrt(wideVariance(wide, over, degrees)), floating(x.dtype()))).wrt(wide, rule), keepDim);
 }
 
 Tensor norm(const Tensor& x, const SomeDims& dims, bool keepDim, double p) {
@@ -77,7 +82,8 @@ Tensor logSumExp(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Tensor wide = inComputeType(x);
   const Tensor peak = totalsOf(Reduction::Max, wide, over);
   const Tensor shift = where(eq(abs(peak), INFINITY), 0.0, peak);
-  return over.finish(cast(add(log(sum(exp(sub(wide, shift)), over.dims, true)), shift), floating(x.dtype())), keepDim);
+  return over.finish(cast(add(log(sum(exp(sub(wide, shift)), over.dims, true)), shift), floating(x.dtype())),
+                     keepDim);
 }
 
 }  // namespace smolder::ops

@@ -3,9 +3,10 @@ import { describe, tensorList } from "./arguments.js";
 import { during } from "./entry.js";
 import { ArgumentError } from "./errors.js";
 import { scoped } from "./scope.js";
+import { residents } from "./slot.js";
 import { handle, isTensor, result, results, type Tensor } from "./tensor.js";
 import { mapTree } from "./tree.js";
-import { checked, core } from "./wasm.js";
+import { checked, core, numberFrom } from "./wasm.js";
 
 /** Given the cotangent, the output if it was kept, and the saved tensors; it calls `addCotangent`. */
 type HostRule = (cotangent: Tensor, ...kept: Tensor[]) => void;
@@ -13,8 +14,6 @@ type HostRule = (cotangent: Tensor, ...kept: Tensor[]) => void;
 /** Numbered from 1, and kept until the outermost call ends. */
 const hostRules: HostRule[] = [];
 let runningCalls = 0;
-
-export const isDifferentiating = (): boolean => runningCalls > 0;
 
 export function requireTensorResult(value: unknown, caller: string): Tensor {
   if (isTensor(value)) return value;
@@ -25,17 +24,22 @@ export function addCotangent(caller: string, target: Tensor, cotangent: Tensor):
   during(caller, () => checked(core.addCotangent(handle(target), handle(cotangent))));
 }
 
+/** What `forward` gives, with a host rule in place of its history. All else that `forward` makes is freed. */
 export function withHostRule(
   caller: string,
-  output: Tensor,
+  forward: () => Tensor,
   saved: Tensor[],
   keepsOutput: boolean,
   rule: HostRule,
 ): Tensor {
+  if (runningCalls === 0) return scoped(caller, forward);
+  residents.scope.isNeededLater = true;
   const number = hostRules.push(rule);
-  return during(caller, () =>
-    result(core.withHostRule(handle(output), number, tensorList(saved, "the arguments"), +keepsOutput)),
-  );
+  const attach = (output: Tensor) =>
+    during(caller, () =>
+      result(core.withHostRule(handle(output), number, tensorList(saved, "the arguments"), +keepsOutput)),
+    );
+  return scoped(caller, () => attach(forward()), true);
 }
 
 /** Runs a part of the forward pass again, during the backward pass. */
@@ -55,44 +59,44 @@ function advance(caller: string): boolean {
   return number !== undefined;
 }
 
+/** What one gradient call gives. `unreached` has the gradients of inputs that the value does not depend on. */
+export interface Differentiated<Inputs> {
+  value: Tensor;
+  gradients: Inputs;
+  unreached: Set<Tensor>;
+}
+
 /** The value of `f`, and for each tensor of `inputs` its gradient under the cotangent that `seed` gives. */
 export function differentiate<Inputs>(
   caller: string,
   inputs: Inputs,
   f: (watched: Inputs) => unknown,
   seed: (value: Tensor) => Tensor,
-): { value: Tensor; gradients: Inputs } {
+): Differentiated<Inputs> {
+  const eachInput = (tree: Inputs, change: (input: Tensor) => Tensor) =>
+    during(caller, () => mapTree(tree, "the input", change));
+  const alias = (tensor: Tensor) => result(core.alias(handle(tensor)));
+  const unreached = new Set<Tensor>();
+  const gradientOf = (input: Tensor) => {
+    const gradient = result(core.gradientOf(handle(input)));
+    if (!numberFrom(core.isReached(handle(input)))) unreached.add(gradient);
+    return gradient;
+  };
+  const run = () => {
+    const watched = eachInput(inputs, (input) => result(core.watch(handle(input))));
+    // `f` gets tensors of its own to dispose of, and its temporaries go before the backward pass.
+    const value = requireTensorResult(
+      scoped(caller, () => f(eachInput(watched, alias))),
+      caller,
+    );
+    core.setRecording(0);
+    addCotangent(caller, value, seed(value));
+    while (scoped(caller, () => advance(caller)));
+    return { value: during(caller, () => alias(value)), gradients: eachInput(watched, gradientOf), unreached };
+  };
   during(caller, () => checked(core.beginCall()));
-  runningCalls++;
-  const eachInput = (tree: Inputs, op: string) =>
-    during(caller, () => mapTree(tree, "the input", (input) => result(core[op](handle(input)))));
   try {
-    return scoped(caller, () => {
-      // `f` gets tensors of its own, so that it is free to dispose of them.
-      const watched = eachInput(inputs, "watch");
-      const ruleCount = hostRules.length;
-      const finish = (value: Tensor) => {
-        core.setRecording(0);
-        addCotangent(caller, value, seed(value));
-        while (scoped(caller, () => advance(caller)));
-        return value;
-      };
-      // The forward pass's temporaries go first, unless a host rule may still use them.
-      let isFinished = false;
-      const value = requireTensorResult(
-        scoped(caller, () => {
-          const output = f(eachInput(watched, "alias"));
-          isFinished = isTensor(output) && hostRules.length > ruleCount;
-          return isFinished ? finish(output as Tensor) : output;
-        }),
-        caller,
-      );
-      if (!isFinished) finish(value);
-      return {
-        value: during(caller, () => result(core.alias(handle(value)))),
-        gradients: eachInput(watched, "gradientOf"),
-      };
-    });
+    return scoped(caller, run, ++runningCalls === 1);
   } finally {
     core.endCall();
     if (--runningCalls === 0) hostRules.length = 0;

@@ -26,8 +26,8 @@ function close(ending: Scope, heir?: Scope): void {
   if (ending.hasParked) dropUnwanted();
 }
 
-/** @internal `scope`, for a call that has another name in errors. */
-export function scoped<Result>(caller: string, fn: () => Result): Result {
+/** @internal `scope`, for a call that has another name in errors. One that `isFinal` frees even what rules need. */
+export function scoped<Result>(caller: string, fn: () => Result, isFinal = false): Result {
   const parent = residents.scope;
   const current: Scope = { firstSerial: residents.nextSerial, isClosed: false, hasParked: false };
   residents.scope = current;
@@ -42,6 +42,10 @@ export function scoped<Result>(caller: string, fn: () => Result): Result {
     return value;
   } finally {
     residents.scope = parent;
+    if (current.isNeededLater && !isFinal) {
+      heir = parent;
+      parent.isNeededLater = true;
+    }
     close(current, heir);
   }
 }

@@ -7,6 +7,8 @@ export interface Scope {
   firstSerial: number;
   isClosed: boolean;
   hasParked: boolean;
+  /** A rule that was recorded in it may use its tensors in the backward pass, so it hands them on. */
+  isNeededLater?: boolean;
 }
 
 /** The scope of tensors that were made outside any, or kept. */

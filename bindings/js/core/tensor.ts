@@ -32,7 +32,7 @@ export class Tensor {
   #shape: Shape | undefined;
 
   static {
-    slotOf = (tensor) => tensor.#slot;
+    slotOf = (tensor) => (isTensor(tensor) ? tensor.#slot : refuse(ArgumentError, "must be called on a tensor"));
     isTensor = (value) => typeof value === "object" && value !== null && #slot in value;
   }
 

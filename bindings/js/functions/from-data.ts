@@ -16,9 +16,7 @@ const MOST_DIMS = 8;
 /** By name, so that arrays from another realm count, and Float16Array where the engine has it. */
 function dtypeOfArray(value: unknown): PlainDType | undefined {
   if (!ArrayBuffer.isView(value)) return undefined;
-  const name = Reflect.get(value, Symbol.toStringTag)
-    .replace(/Big|Clamped|Array/g, "")
-    .toLowerCase();
+  const name = (Reflect.get(value, Symbol.toStringTag) as string).replace(/Big|Clamped|Array/g, "").toLowerCase();
   return PLAIN_DTYPES.find((dtype) => dtype === name);
 }
 

@@ -1,8 +1,8 @@
 import { expected, requireTensor } from "../core/arguments.js";
 import {
   addCotangent,
+  type Differentiated,
   differentiate,
-  isDifferentiating,
   recordingAgain,
   requireTensorResult,
   withHostRule,
@@ -10,7 +10,7 @@ import {
 import { during } from "../core/entry.js";
 import { ArgumentError, ShapeError } from "../core/errors.js";
 import { replaying } from "../core/random.js";
-import { requireSynchronous, scoped } from "../core/scope.js";
+import { requireSynchronous } from "../core/scope.js";
 import { handle, type Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
 import { core, numberFrom } from "../core/wasm.js";
@@ -21,14 +21,13 @@ export function gradientOfScalar<Input>(
   caller: string,
   f: (input: Input) => unknown,
   input: Input,
-): { value: Tensor; grad: Input } {
-  const { value, gradients } = differentiate(caller, input, f, ({ size, shape }) => {
+): Differentiated<Input> {
+  return differentiate(caller, input, f, ({ size, shape }) => {
     if (size === 1) return ones(shape);
     throw new ShapeError(
       `${caller}: the function must return one value, not shape [${shape.join(", ")}]; use sum(), mean() or vjp`,
     );
   });
-  return { value, grad: gradients };
 }
 
 /**
@@ -47,9 +46,9 @@ export function grad<Input extends TensorTree = Tensor, Rest extends unknown[] =
 ): (input: Input, ...rest: Rest) => Input {
   requireSynchronous(f, "grad");
   return (input, ...rest) => {
-    const { value, grad } = gradientOfScalar("grad", (watched) => f(watched, ...rest), input);
+    const { value, gradients } = gradientOfScalar("grad", (watched) => f(watched, ...rest), input);
     value.dispose();
-    return grad;
+    return gradients;
   };
 }
 
@@ -66,7 +65,10 @@ export function valueAndGrad<Input extends TensorTree = Tensor, Rest extends unk
   f: (input: Input, ...rest: Rest) => Tensor,
 ): (input: Input, ...rest: Rest) => { value: Tensor; grad: Input } {
   requireSynchronous(f, "valueAndGrad");
-  return (input, ...rest) => gradientOfScalar("valueAndGrad", (watched) => f(watched, ...rest), input);
+  return (input, ...rest) => {
+    const { value, gradients } = gradientOfScalar("valueAndGrad", (watched) => f(watched, ...rest), input);
+    return { value, grad: gradients };
+  };
 }
 
 /**
@@ -122,24 +124,22 @@ export function customGrad<Inputs extends Tensor[]>(
       );
     }
     gradients.forEach((gradient, index) => {
-      if (gradient !== null) addCotangent(caller, inputs[index], requireTensorResult(gradient, caller));
+      if (gradient !== null && inputs[index].dtype.includes("float"))
+        addCotangent(caller, inputs[index], requireTensorResult(gradient, caller));
     });
   };
-  return (...inputs) =>
-    scoped(caller, () => {
-      const detached = inputs.map((input) => requireTensor(input, `${caller}: each argument`).detach());
-      const output = requireTensorResult(forward(...(detached as Inputs)), caller);
-      if (!isDifferentiating()) return output;
-      if (during(caller, () => isTracked(output))) {
-        throw new ArgumentError(`${caller}: forward uses a tensor that needs a gradient; pass it as an argument`);
-      }
-      return withHostRule(caller, output, inputs, true, rule);
-    });
+  const run = (inputs: Inputs) => {
+    const detached = inputs.map((input) => requireTensor(input, `${caller}: each argument`).detach());
+    const output = requireTensorResult(forward(...(detached as Inputs)), caller);
+    if (!during(caller, () => isTracked(output))) return output;
+    throw new ArgumentError(`${caller}: forward uses a tensor that needs a gradient; pass it as an argument`);
+  };
+  return (...inputs) => withHostRule(caller, () => run(inputs), inputs, true, rule);
 }
 
 /**
  * The same function, but a gradient call keeps only its arguments and runs it again for the backward pass.
- * Tensors that it uses from outside get their gradients too, and must live until then.
+ * Tensors that it uses from outside get their gradients too, and random numbers come out the same.
  *
  * @example
  * ```ts
@@ -150,23 +150,17 @@ export function customGrad<Inputs extends Tensor[]>(
 export function checkpoint<Inputs extends unknown[]>(f: (...inputs: Inputs) => Tensor): (...inputs: Inputs) => Tensor {
   const caller = "checkpoint";
   requireSynchronous(f, caller);
-  return (...inputs) =>
-    scoped(caller, () => {
-      const replay = replaying();
-      const output = requireTensorResult(f(...inputs), caller);
-      if (!isDifferentiating()) return output;
-      const saved = tensorsIn(inputs);
-      const rule = (cotangent: Tensor, ...kept: Tensor[]) => {
-        const restore = (input: unknown) =>
-          tensorsIn(input).length > 0
-            ? mapTree(input, `${caller}: an argument`, (tensor) => kept[saved.indexOf(tensor)])
-            : input;
-        addCotangent(
-          caller,
-          recordingAgain(() => replay(() => f(...(inputs.map(restore) as Inputs)))),
-          cotangent,
-        );
-      };
-      return withHostRule(caller, output, saved, false, rule);
-    });
+  return (...inputs) => {
+    const replay = replaying();
+    const saved = tensorsIn(inputs);
+    const rule = (cotangent: Tensor, ...kept: Tensor[]) => {
+      const restore = (input: unknown) =>
+        tensorsIn(input).length > 0
+          ? mapTree(input, `${caller}: an argument`, (tensor) => kept[saved.indexOf(tensor)])
+          : input;
+      const again = () => replay(() => f(...(inputs.map(restore) as Inputs)));
+      addCotangent(caller, recordingAgain(again), cotangent);
+    };
+    return withHostRule(caller, () => requireTensorResult(f(...inputs), caller), saved, false, rule);
+  };
 }

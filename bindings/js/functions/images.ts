@@ -60,5 +60,7 @@ export const toImage = entry("toImage", (image: Tensor): Pixels<Uint8ClampedArra
     return colors.pad([[0, channels === 4 ? 0 : 1]], { value: 255 }).data<Uint8Array<ArrayBuffer>>();
   });
   const data = new Uint8ClampedArray(bytes.buffer);
-  return typeof ImageData === "function" && data.length > 0 ? new ImageData(data, width, height) : { width, height, data };
+  return typeof ImageData === "function" && data.length > 0
+    ? new ImageData(data, width, height)
+    : { width, height, data };
 });

@@ -1,4 +1,18 @@
-import { choice, dimList, type Dims, expected, integer, integerList, type Optional, type Options, type Scalar, optionalDimList, optionalInteger, options, scalar } from "../core/arguments.js";
+import {
+  choice,
+  type Dims,
+  dimList,
+  expected,
+  integer,
+  integerList,
+  type Optional,
+  type Options,
+  optionalDimList,
+  optionalInteger,
+  options,
+  type Scalar,
+  scalar,
+} from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -55,10 +69,20 @@ export class GrowMethods {
    */
   pad(this: Tensor, pairs: readonly (readonly [before: number, after: number])[], settings?: PadOptions): Tensor {
     const { mode, value } = options(settings, ["mode", "value"]);
-if (!Array.isArray(pairs) || !pairs.every((pair) => Array.isArray(pair) && pair.length === 2)) {
-expected("pairs", "an array with one [before, after] for each trailing dim", pairs);
-}
-const filler = value == null ? 0 : scalar(value, "value");
-return result(core.pad(handle(this), integerList(pairs.flatMap((pair) => [...pair]), "the amounts"), choice(mode, "mode", PAD_MODES), filler));
+    if (!Array.isArray(pairs) || !pairs.every((pair) => Array.isArray(pair) && pair.length === 2)) {
+      expected("pairs", "an array with one [before, after] for each trailing dim", pairs);
+    }
+    const filler = value == null ? 0 : scalar(value, "value");
+    return result(
+      core.pad(
+        handle(this),
+        integerList(
+          pairs.flatMap((pair) => [...pair]),
+          "the amounts",
+        ),
+        choice(mode, "mode", PAD_MODES),
+        filler,
+      ),
+    );
   }
 }

@@ -1,4 +1,13 @@
-import { choice, integer, type Operand, type Optional, type Options, operand, options, tensorHandle } from "../core/arguments.js";
+import {
+  choice,
+  integer,
+  type Operand,
+  type Optional,
+  type Options,
+  operand,
+  options,
+  tensorHandle,
+} from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -33,7 +42,9 @@ export class IndexingMethods {
    * ```
    */
   indexAdd(this: Tensor, dim: number, indices: Tensor, values: Operand): Tensor {
-    return result(core.indexAdd(handle(this), integer(dim, "dim"), tensorHandle(indices, "indices"), operand(values, "values")));
+    return result(
+      core.indexAdd(handle(this), integer(dim, "dim"), tensorHandle(indices, "indices"), operand(values, "values")),
+    );
   }
 
   /**
@@ -69,7 +80,15 @@ export class IndexingMethods {
    * ```
    */
   scatter(this: Tensor, dim: number, indices: Tensor, values: Operand, settings?: ScatterOptions): Tensor {
-    return result(core.scatter(handle(this), integer(dim, "dim"), tensorHandle(indices, "indices"), operand(values, "values"), combineOf(settings)));
+    return result(
+      core.scatter(
+        handle(this),
+        integer(dim, "dim"),
+        tensorHandle(indices, "indices"),
+        operand(values, "values"),
+        combineOf(settings),
+      ),
+    );
   }
 
   /**
@@ -93,7 +112,9 @@ export class IndexingMethods {
    * ```
    */
   scatterNd(this: Tensor, indices: Tensor, values: Operand, settings?: ScatterOptions): Tensor {
-    return result(core.scatterNd(handle(this), tensorHandle(indices, "indices"), operand(values, "values"), combineOf(settings)));
+    return result(
+      core.scatterNd(handle(this), tensorHandle(indices, "indices"), operand(values, "values"), combineOf(settings)),
+    );
   }
 
   /**

@@ -8,7 +8,8 @@ export type Sorted = { values: Tensor; indices: Tensor };
 /** Smallest first, unless `descending`. */
 export type SortOptions = Options<{ descending: boolean }>;
 
-const descendingOf = (settings: SortOptions): number => flag(options(settings, ["descending"]).descending, "descending");
+const descendingOf = (settings: SortOptions): number =>
+  flag(options(settings, ["descending"]).descending, "descending");
 
 export class OrderMethods {
   /**
@@ -71,7 +72,7 @@ export class OrderMethods {
    */
   sort(this: Tensor, dim?: Optional<number>, settings?: SortOptions): Sorted {
     const [values, indices] = results(core.sort(handle(this), integer(dim, "dim", -1), descendingOf(settings)));
-return { values, indices };
+    return { values, indices };
   }
 
   /**
@@ -96,7 +97,7 @@ return { values, indices };
    */
   topk(this: Tensor, k: number, dim?: Optional<number>, settings?: Options<{ largest: boolean }>): Sorted {
     const largest = flag(options(settings, ["largest"]).largest, "largest", true);
-const [values, indices] = results(core.topk(handle(this), integer(k, "k"), integer(dim, "dim", -1), largest));
-return { values, indices };
+    const [values, indices] = results(core.topk(handle(this), integer(k, "k"), integer(dim, "dim", -1), largest));
+    return { values, indices };
   }
 }

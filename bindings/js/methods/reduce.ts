@@ -1,4 +1,13 @@
-import { type Dims, flag, type Optional, type Options, optionalDimList, optionalInteger, options, real } from "../core/arguments.js";
+import {
+  type Dims,
+  flag,
+  type Optional,
+  type Options,
+  optionalDimList,
+  optionalInteger,
+  options,
+  real,
+} from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -146,7 +155,7 @@ export class ReduceMethods {
    */
   norm(this: Tensor, dims?: Optional<Dims>, settings?: Options<{ p: number; keepDim: boolean }>): Tensor {
     const { p, keepDim } = options(settings, ["p", "keepDim"]);
-return result(core.norm(handle(this), optionalDimList(dims), flag(keepDim, "keepDim"), real(p, "p", 2)));
+    return result(core.norm(handle(this), optionalDimList(dims), flag(keepDim, "keepDim"), real(p, "p", 2)));
   }
 
   /**

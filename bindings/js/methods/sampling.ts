@@ -26,7 +26,7 @@ export class SamplingMethods {
    */
   multinomial(this: Tensor, count: number, settings?: Options<{ replacement: boolean }>): Tensor {
     const replacement = flag(options(settings, ["replacement"]).replacement, "replacement");
-return result(core.multinomial(nextStream(), handle(this), integer(count, "count"), replacement));
+    return result(core.multinomial(nextStream(), handle(this), integer(count, "count"), replacement));
   }
 
   /**
