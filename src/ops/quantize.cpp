@@ -74,7 +74,7 @@ Layout groupStarts(const Tensor& x) {
   const Scheme& scheme = x.scheme();
   if (scheme.isPerTensor()) return {};
   const int size = x.shape()[scheme.dim];
-  if (scheme.blockSize == 0) return {{size}, {x.strides()[scheme.dim]}};
+  if (scheme.blockSize == 0) return {{size}, {x.strides()[scheme.dim]}, x.layout().offset};
   return x.layout().sliced(scheme.dim, 0, ceilDiv(size, scheme.blockSize), scheme.blockSize);
 }
 

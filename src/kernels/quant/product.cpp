@@ -1,0 +1,151 @@
+#include "kernels/quant/product.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/allocator.h"
+#include "runtime/parallel.h"
+
+namespace smolder::kernels {
+namespace {
+
+/// An 8-bit activation keeps enough digits beside an outlier only if few share its scale.
+constexpr int kNarrowSegment = 32;
+constexpr uint32_t kBlockBytes = 192 << 10;
+/// Transposing reads this many cells in a row, which are then whole cache lines.
+constexpr int kPanelsTransposed = 8;
+/// From here on it pays to split the codes once for all tiles.
+constexpr int kRowsToWiden = 12;
+
+int blockWithin(int blockSize, int depth) { return blockSize < depth ? blockSize : 0; }
+
+/// The longest segment up to `most` that no block of `blockSize`, if that is not 0, ends within.
+int segmentFor(int blockSize, int most) {
+  while (blockSize % most != 0) most -= kDepthStep;
+  return most;
+}
+
+Rows blockOf(const Rows& rows, int first, int most) {
+  const Steps& steps = rows.steps;
+  return {rows.data + first * rows.stride,
+          rows.stride,
+          std::min(most, rows.count - first),
+          {steps.data != nullptr ? steps.data + first * steps.rowStride : nullptr, steps.rowStride,
+           steps.blockSize}};
+}
+
+Output blockOf(const Output& out, int first) { return {out.data + first * out.stride, out.stride, out.bias}; }
+
+}  // namespace
+
+IntegerProduct::IntegerProduct(const Weights& weights, const RowKind& kind) : weights_(weights) {
+  const Scheme& scheme = weights.packed.scheme;
+  const int depth = weights.depth;
+  // Nibbles are within the 7 bits that every CPU agrees on.
+  const int flip = scheme.bits == 4 && hasByteDot() ? 0 : exactFlip();
+  const bool isWide = flip < 0 || kind.isWide;
+  flip_ = isWide ? 0 : flip;
+  const int blockSize = blockWithin(scheme.blockSize, depth);
+  const int segment = segmentFor(std::gcd(blockSize, blockWithin(kind.blockSize, depth)),
+                                 isWide || kind.hasSteps ? kLongestSegment : kNarrowSegment);
+  rounding_ = {depth, segment, isWide, (scheme.coding == Coding::Offset ? 0 : scheme.bias()) - flip_};
+  segmentsPerGroup_ = blockSize == 0 && scheme.coding == Coding::Offset ? depth : blockSize / segment;
+  blockRows_ = roundUp(static_cast<int>(kBlockBytes / rounding_.rowBytes()) + 1, 4 * kTallestTile);
+}
+
+/// The rows that go in tall tiles, the last of which may lack one. The others make one low tile.
+int IntegerProduct::tallRows(int count) const {
+  return count % kTallestTile == kTallestTile - 1 ? count : count / kTallestTile * kTallestTile;
+}
+
+/// For one panel of shorts, and any transposed panels of bytes.
+uint64_t IntegerProduct::panelRoom() const {
+  return uint64_t{kCellSide} * rounding_.paddedDepth() *
+         (2 + (weights_.isTransposed ? kPanelsTransposed : 0));
+}
+
+void IntegerProduct::round(const Rows& rows, int begin, int end, char* tiles) const {
+  const int tall = tallRows(rows.count);
+  for (int row = begin; row < end; ++row) {
+    const int inTile = row % kTallestTile;
+    const Rows one = blockOf(rows, row, 1);
+    auto* words = reinterpret_cast<int32_t*>(tiles + (row - inTile) * rounding_.rowBytes()) + inTile;
+    roundRow(rounding_, one.data, one.steps, words, row < tall ? kTallestTile : rows.count - tall);
+  }
+}
+
+void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int rowCount, const Output& out,
+                                    char* room) const {
+  const Packed& packed = weights_.packed;
+  const Scheme& scheme = packed.scheme;
+  const bool isTransposed = weights_.isTransposed;
+  const CodeWidth width = scheme.bits == 4 && !isTransposed ? CodeWidth::Nibbles : CodeWidth::Bytes;
+  const int tall = tallRows(rowCount);
+  const bool widens = rounding_.isWide || (width == CodeWidth::Nibbles && tall >= kRowsToWiden);
+  const uint32_t panelBytes = isTransposed ? kCellSide * rounding_.paddedDepth() : scheme.panelBytes();
+  auto* widened = reinterpret_cast<uint8_t*>(room);
+  uint8_t* transposed = widened + 2 * kCellSide * rounding_.paddedDepth();
+  Strip strip{.rounding = &rounding_,
+              .coding = scheme.coding,
+              .flip = flip_,
+              .segmentsPerGroup = segmentsPerGroup_,
+              .outStride = out.stride};
+  for (int panel = begin; panel < end; ++panel) {
+    const int col = panel * kCellSide;
+    const int line = isTransposed ? 0 : weights_.firstLine + col;
+    const int turn = (panel - begin) % kPanelsTransposed;
+    if (isTransposed && turn == 0)
+      transposePanels(transposed, panelBytes, std::min(kPanelsTransposed, end - panel), packed, panel);
+    const uint8_t* codes =
+        isTransposed ? transposed + turn * panelBytes : packed.codes + line / kCellSide * panelBytes;
+    const uint32_t group = scheme.tableIndex(line, 0);
+    strip.scales = packed.scales + group;
+    strip.shifts = packed.shifts != nullptr ? packed.shifts + group : strip.scales;
+    strip.cols = weights_.cols - col;
+    strip.bias = out.bias != nullptr ? out.bias + col : nullptr;
+    const auto multiplyRows = [&](int first, int count, const uint8_t* from, CodeWidth as, int height) {
+      strip.codes = from;
+      strip.tiles = reinterpret_cast<const int32_t*>(tiles + first * rounding_.rowBytes());
+      strip.rows = count;
+      strip.out = out.data + first * out.stride + col;
+      multiplyStrip(strip, as, height);
+    };
+    if (tall > 0 && widens) {
+      widenPanel(widened, codes, ceilDiv(weights_.depth, kCellSide), width, rounding_.isWide);
+      multiplyRows(0, tall, widened, rounding_.isWide ? CodeWidth::Shorts : CodeWidth::Bytes, kTallestTile);
+    } else if (tall > 0) {
+      multiplyRows(0, tall, codes, width, kTallestTile);
+    }
+    if (tall < rowCount) multiplyRows(tall, rowCount - tall, codes, width, rowCount - tall);
+  }
+}
+
+void IntegerProduct::multiplyIn(char* room, const Rows& rows, const Output& out) const {
+  char* tiles = room + panelRoom();
+  for (int first = 0; first < rows.count; first += blockRows_) {
+    const Rows block = blockOf(rows, first, blockRows_);
+    round(block, 0, block.count, tiles);
+    multiplyPanels(0, ceilDiv(weights_.cols, kCellSide), tiles, block.count, blockOf(out, first), room);
+  }
+}
+
+void IntegerProduct::multiply(const Rows& rows, const Output& out) const {
+  const int depth = weights_.depth;
+  const uint64_t perThread = panelRoom();
+  const int mostRows = roundUp(std::min(rows.count, blockRows_), kTallestTile);
+  const Scratch<char> room(perThread * threadCount() + uint64_t{rounding_.rowBytes()} * mostRows);
+  char* tiles = room.data() + perThread * threadCount();
+  for (int first = 0; first < rows.count; first += blockRows_) {
+    const Rows block = blockOf(rows, first, blockRows_);
+    parallelFor(ceilDiv(block.count, kTallestTile), int64_t{kTallestTile} * depth,
+                [&](int begin, int end, int /*thread*/) {
+                  round(block, begin * kTallestTile, std::min(end * kTallestTile, block.count), tiles);
+                });
+    const int64_t cycles = (int64_t{block.count} + 2) * depth / 2;
+    parallelFor(ceilDiv(weights_.cols, kCellSide), cycles, [&](int begin, int end, int thread) {
+      multiplyPanels(begin, end, tiles, block.count, blockOf(out, first), room.data() + perThread * thread);
+    });
+  }
+}
+
+}  // namespace smolder::kernels

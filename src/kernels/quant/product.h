@@ -1,0 +1,74 @@
+// Float rows times quantized weights, on integer kernels: `out[row][col]` sums over the weights' depth.
+#pragma once
+
+#include "kernels/quant/tiles.h"
+
+namespace smolder::kernels {
+
+/// A matrix of `cols` by `depth` codes within a storage that `isMatrix`.
+struct Weights {
+  Packed packed;
+  int cols;
+  int depth;
+  /// The line of the first column, which begins a panel.
+  int firstLine;
+  /// Whether the storage's lines run across the depth instead. They then share the first group's scale.
+  bool isTransposed;
+};
+
+struct Rows {
+  const float* data;
+  int stride;
+  int count;
+  Steps steps;
+};
+
+struct Output {
+  float* data;
+  int stride;
+  /// One for each column, or null.
+  const float* bias;
+};
+
+/// What is known of the rows beforehand.
+struct RowKind {
+  /// Whether they come with `Steps`, and then how many values share one (0 for all).
+  bool hasSteps;
+  int blockSize;
+  /// Whether their integers may need more than 8 bits.
+  bool isWide;
+};
+
+/// Whether blocks of this size along the depth can run on the integer kernels.
+constexpr bool suitsSegments(int blockSize, int depth) {
+  return blockSize >= depth || blockSize % kDepthStep == 0;
+}
+
+class IntegerProduct {
+ public:
+  /// The depth must not be 0.
+  IntegerProduct(const Weights& weights, const RowKind& kind);
+
+  /// Uses the threads.
+  void multiply(const Rows& rows, const Output& out) const;
+
+  /// The same within one thread, with no allocation. `room` has `roomBytes()`.
+  void multiplyIn(char* room, const Rows& rows, const Output& out) const;
+  uint64_t roomBytes() const { return panelRoom() + uint64_t{rounding_.rowBytes()} * blockRows_; }
+
+ private:
+  int tallRows(int count) const;
+  uint64_t panelRoom() const;
+  void round(const Rows& rows, int begin, int end, char* tiles) const;
+  void multiplyPanels(int begin, int end, const char* tiles, int rowCount, const Output& out,
+                      char* room) const;
+
+  Weights weights_;
+  Rounding rounding_;
+  int segmentsPerGroup_;
+  /// The rows whose tiles stay in the cache together.
+  int blockRows_;
+  uint8_t flip_;
+};
+
+}  // namespace smolder::kernels

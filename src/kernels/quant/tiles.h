@@ -1,0 +1,90 @@
+// The pieces of the integer product: activations rounded into tiles of a few rows, and the microkernels that
+// multiply such tiles by one panel of codes.
+//
+// The depth is cut into segments, within which neither side's scale changes, so that a segment's sum is an
+// exact integer. A tile of `height` rows holds, segment after segment, a header and then the rounded values.
+// Both are 32-bit words, with the words of the rows side by side.
+#pragma once
+
+#include "kernels/quant/scheme.h"
+
+namespace smolder::kernels {
+
+/// Segments are multiples of this.
+constexpr int kDepthStep = 16;
+/// 256 products of a 15-bit activation and a code less its zero point fit in 32 bits.
+constexpr int kLongestSegment = 256;
+constexpr int kTallestTile = 4;
+
+/// The words of a segment's header, for each row.
+enum HeaderWord : uint8_t {
+  kScaleWord,
+  /// What undoes the bias of the codes: minus the bias, times the sum.
+  kStartWord,
+  kSumWord,
+  kHeaderWords,
+};
+
+/// The scales of rows that are quantized already. Dividing by them gives back their integers.
+struct Steps {
+  const float* data;
+  int rowStride;
+  /// 0 if a row has one.
+  int blockSize;
+};
+
+struct Rounding {
+  int depth;
+  int segment;
+  /// Whether activations take 16 bits rather than 8.
+  bool isWide;
+  /// The bias of the codes as the dot product sees them.
+  int bias;
+
+  int paddedDepth() const { return roundUp(depth, kDepthStep); }
+  uint32_t rowBytes() const {
+    return (isWide ? 2U : 1U) * paddedDepth() + 4U * kHeaderWords * ceilDiv(depth, segment);
+  }
+};
+
+/// Rounds one row into its place in a tile. `steps` holds this row's, or null.
+void roundRow(const Rounding& rounding, const float* row, const Steps& steps, int32_t* words, int height);
+
+/// How wide the codes of a panel are. Shorts lie as pairs, in the order of wide activations.
+enum class CodeWidth : uint8_t { Nibbles, Bytes, Shorts };
+
+/// One panel times some tiles of one height.
+struct Strip {
+  const Rounding* rounding;
+  Coding coding;
+  /// Flipped in each byte of the codes, for a CPU whose dot product takes them as signed.
+  uint8_t flip;
+  /// 0 if one group spans the depth.
+  int segmentsPerGroup;
+  const uint8_t* codes;
+  const float* scales;
+  const float* shifts;
+  const int32_t* tiles;
+  int rows;
+  int cols;
+  float* out;
+  int outStride;
+  const float* bias;
+};
+
+/// Wide activations take tiles of `kTallestTile` only with shorts, and lower ones only without.
+void multiplyStrip(const Strip& strip, CodeWidth width, int height);
+
+/// Widens `cells` cells of a panel to the width that tall tiles run fastest on: shorts, or else bytes.
+void widenPanel(uint8_t* to, const uint8_t* from, int cells, CodeWidth width, bool toShorts);
+
+/// Makes `count` panels of bytes, `toStride` apart, from columns of cells: the panels of the transpose.
+void transposePanels(uint8_t* to, uint32_t toStride, int count, const Packed& from, int firstCell);
+
+/// Whether this build has an 8-bit dot product.
+bool hasByteDot();
+
+/// The `flip` under which this CPU's 8-bit dot product is exact for any codes, or -1 if there is none.
+int exactFlip();
+
+}  // namespace smolder::kernels
