@@ -102,7 +102,8 @@ void update(UpdateRule rule, DType dtype, int count, const void* gradient, const
   }
   run(rule, 0, 1, static_cast<const char*>(gradient) + done, restBefore, restAfter, factors);
   for (int k = 0; k < kUpdateArrays; ++k)
-    if (after[k] != nullptr) storeBytes(static_cast<char*>(after[k]) + done, spare[k], (count - whole) * size);
+    if (after[k] != nullptr)
+      storeBytes(static_cast<char*>(after[k]) + done, spare[k], (count - whole) * size);
 }
 
 }  // namespace smolder::kernels
