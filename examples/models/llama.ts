@@ -1,0 +1,103 @@
+// A decoder of the Llama family, such as SmolLM2. llama-files.ts loads one.
+import { cat, scope, type Tensor, tensor } from "smolder-tensor";
+import type { Tokenizer } from "./tokenizer.js";
+import { type Projection, project, type Weights } from "./weights.js";
+
+export interface LlamaConfig {
+  headSize: number;
+  normEps: number;
+  rope: { base: number; interleaved: boolean };
+  contextLength: number;
+  /** The tokens that end a reply. */
+  endTokens: number[];
+}
+
+export interface Layer {
+  attentionNorm: Tensor;
+  queryKeyValue: Projection;
+  mix: Projection;
+  feedNorm: Tensor;
+  gateUp: Projection;
+  down: Projection;
+}
+
+export interface LlamaParameters {
+  embedding: Tensor;
+  layers: Layer[];
+  outputNorm: Tensor;
+  output: Tensor;
+}
+
+/** The keys and values of the tokens so far, so that each new token costs one row. */
+export class KeyValueCache {
+  length = 0;
+  /** `[position, head, feature]`: with positions outermost, new rows go at the end of the memory. */
+  private readonly tensors: Tensor[] = [];
+
+  append(slot: number, rows: Tensor): Tensor {
+    const before = this.tensors[slot];
+    this.tensors[slot] = cat(before ? [before, rows] : [rows]).keep();
+    before?.dispose();
+    return this.tensors[slot];
+  }
+
+  dispose(): void {
+    for (const kept of this.tensors.splice(0)) kept.dispose();
+    this.length = 0;
+  }
+}
+
+/** From `[position, head, feature]` to `[1, head, position, feature]`, and back. Both are views. */
+const byHead = (x: Tensor): Tensor => x.swapDims(0, 1).unsqueeze(0);
+const byPosition = (x: Tensor): Tensor => x.squeeze(0).swapDims(0, 1);
+
+export class Llama {
+  constructor(
+    readonly config: LlamaConfig,
+    readonly tokenizer: Tokenizer,
+    private readonly parameters: LlamaParameters,
+    private readonly weights: Weights,
+  ) {}
+
+  /** Reads tokens that follow those in the cache, and gives the logits after the last `count` of them. */
+  forward(tokens: readonly number[], cache: KeyValueCache, count = 1): Tensor {
+    const { embedding, layers, outputNorm, output } = this.parameters;
+    const { contextLength, normEps: eps } = this.config;
+    const length = cache.length + tokens.length;
+    if (length > contextLength)
+      throw new RangeError(`the text has ${length} tokens, and the model takes ${contextLength}`);
+    return scope(() => {
+      let x = tensor(Int32Array.from(tokens)).embedding(embedding).cast("float32");
+      for (const [index, layer] of layers.entries()) {
+        const input = x;
+        // Past the last layer's keys and values, only the rows that give logits matter.
+        const rows = index === layers.length - 1 ? count : tokens.length;
+        x = scope(() => {
+          const attended = this.attend(input.rmsNorm({ weight: layer.attentionNorm, eps }), index, cache, rows);
+          const mixed = project(attended, layer.mix)[0].add(input.slice([-rows]));
+          const [gate, up] = project(mixed.rmsNorm({ weight: layer.feedNorm, eps }), layer.gateUp);
+          return project(gate.silu().mul(up), layer.down)[0].add(mixed);
+        });
+        input.dispose();
+      }
+      cache.length = length;
+      return x.rmsNorm({ weight: outputNorm, eps }).linear(output);
+    });
+  }
+
+  private attend(x: Tensor, layer: number, cache: KeyValueCache, rows: number): Tensor {
+    const { headSize, rope } = this.config;
+    const [query, key, value] = project(x, this.parameters.layers[layer].queryKeyValue).map((part) =>
+      part.reshape([x.shape[0], -1, headSize]),
+    );
+    const turned = (part: Tensor) => byHead(part).rope({ ...rope, offset: cache.length });
+    const keys = cache.append(2 * layer, byPosition(turned(key)));
+    const values = cache.append(2 * layer + 1, value);
+    const attended = turned(query).slice(null, null, [-rows]).attention(byHead(keys), byHead(values), { causal: true });
+    return byPosition(attended).reshape([rows, -1]);
+  }
+
+  dispose(): void {
+    this.weights.dispose();
+  }
+}
