@@ -57,8 +57,9 @@ SMOLDER_INLINE I32 addDot(I32 sums, I32 activations, U16 codes) {
                       strip.bias != nullptr ? load(strip.bias + 4) : F32{}};
   const int end = std::min(firstRow + height, strip.rows);
   for (int row = firstRow; row < end; ++row, totals += 2) {
-    storeTwo(strip.out + row * strip.outStride, totals[0] * scales[0] + bias[0],
-             totals[1] * scales[1] + bias[1], strip.cols);
+    float* out = strip.out + row * strip.outStride;
+    storeFirst(out, totals[0] * scales[0] + bias[0], strip.cols);
+    if (strip.cols > 4) storeFirst(out + 4, totals[1] * scales[1] + bias[1], strip.cols - 4);
   }
 }
 
