@@ -1,0 +1,19 @@
+#include "bind.h"
+#include "ops/conv.h"
+#include "ops/pool.h"
+#include "ops/resample.h"
+
+namespace smolder::binding {
+
+EMSCRIPTEN_BINDINGS(spatial) {
+  bind<ops::maxPool, Quantized::Kept>("maxPool");
+  bind<ops::avgPool>("avgPool");
+  bind<ops::adaptiveMaxPool, Quantized::Kept>("adaptiveMaxPool");
+  bind<ops::adaptiveAvgPool>("adaptiveAvgPool");
+  bind<ops::conv>("conv");
+  bind<ops::convTranspose>("convTranspose");
+  bind<ops::interpolate>("interpolate");
+  bind<ops::gridSample>("gridSample");
+}
+
+}  // namespace smolder::binding

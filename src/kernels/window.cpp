@@ -1,0 +1,41 @@
+#include "kernels/window.h"
+
+namespace smolder::kernels {
+
+Span stepsInside(int first, int step, int count, int size) {
+  const int end = std::clamp(ceilDiv(size - first, step), 0, count);
+  return {std::clamp(ceilDiv(-first, step), 0, end), end};
+}
+
+Axis::Reach Axis::reach(int position) const {
+  if (kernel == 0) {
+    const auto first = static_cast<int>(int64_t{position} * input / output);
+    return {first, static_cast<int>((int64_t{position + 1} * input + output - 1) / output) - first};
+  }
+  const int first = position * stride - padding;
+  const Span taps = stepsInside(first, dilation, kernel, input);
+  return {first + taps.begin * dilation, taps.size()};
+}
+
+Dims Window::each(int Axis::* field) const { return {axes[0].*field, axes[1].*field, axes[2].*field}; }
+
+[[gnu::noinline]] Pitches densePitches(const Dims& sizes, int unit) {
+  return {{sizes[1] * sizes[2] * unit, sizes[2] * unit, unit}};
+}
+
+void listOffsets(int* offsets, const Dims& sizes, const Pitches& pitches) {
+  for (int d = 0; d < sizes[0]; ++d) {
+    for (int h = 0; h < sizes[1]; ++h) {
+      const int row = d * pitches.of[0] + h * pitches.of[1];
+      for (int w = 0; w < sizes[2]; ++w) *offsets++ = row + w * pitches.of[2];
+    }
+  }
+}
+
+Pitches scaled(const Pitches& pitches, const Window& window, int Axis::* field) {
+  Pitches steps = pitches;
+  for (int a = 0; a < kAxes; ++a) steps.of[a] *= window.axes[a].*field;
+  return steps;
+}
+
+}  // namespace smolder::kernels

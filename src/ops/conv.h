@@ -1,0 +1,17 @@
+// Convolutions over the last `dims` dims. A setting has one value, or one for each of them.
+#pragma once
+
+#include <optional>
+
+#include "tensor/tensor.h"
+
+namespace smolder::ops {
+
+/// With no `padding`, the output is as large as the input.
+Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int dims, const Dims& stride,
+            const Dims& dilation, int groups, const std::optional<Dims>& padding);
+
+Tensor convTranspose(const Tensor& x, const Tensor& weight, const Tensor& bias, int dims, const Dims& stride,
+                     const Dims& dilation, int groups, const Dims& padding, const Dims& outputPadding);
+
+}  // namespace smolder::ops

@@ -1,0 +1,22 @@
+// Picks and runs the kernel of a convolution over volumes. Nothing here is checked, or recorded for
+// gradients.
+#pragma once
+
+#include "ops/spatial.h"
+
+namespace smolder::ops {
+
+/// `x` is float32 or float64, and `bias` is missing or of that dtype. `filters` is a view of shape
+/// [groups, outputs, inputs, depth, height, width], of any dtype. `source` is what `x` was before it was
+/// dequantized.
+Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
+                 const Tensor& source);
+
+/// The transpose of that in `x`, plus a bias: from the window's outputs to its inputs.
+Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias, const Window& window,
+                     const Tensor& source);
+
+/// Its transpose in the filters, as [groups * outputs, inputs, depth, height, width].
+Tensor correlateFilters(const Tensor& x, const Tensor& y, int groups, const Window& window);
+
+}  // namespace smolder::ops

@@ -1,0 +1,17 @@
+// Pooling over the last `dims` dims. A setting has one value, or one for each of them.
+#pragma once
+
+#include "tensor/tensor.h"
+
+namespace smolder::ops {
+
+/// The maxima, and with `givesIndices` their positions too.
+Tensors maxPool(const Tensor& x, int dims, const Dims& kernel, const Dims& stride, const Dims& padding,
+                const Dims& dilation, bool ceilMode, bool givesIndices);
+Tensor avgPool(const Tensor& x, int dims, const Dims& kernel, const Dims& stride, const Dims& padding,
+               bool ceilMode, bool countsPadding);
+
+Tensor adaptiveMaxPool(const Tensor& x, int dims, const Dims& size);
+Tensor adaptiveAvgPool(const Tensor& x, int dims, const Dims& size);
+
+}  // namespace smolder::ops
