@@ -10,8 +10,8 @@ EMSCRIPTEN_BINDINGS(spatial) {
   bind<ops::avgPool>("avgPool");
   bind<ops::adaptiveMaxPool, Quantized::Kept>("adaptiveMaxPool");
   bind<ops::adaptiveAvgPool>("adaptiveAvgPool");
-  bind<ops::conv>("conv");
-  bind<ops::convTranspose>("convTranspose");
+  bind<ops::conv, Quantized::Kept>("conv");
+  bind<ops::convTranspose, Quantized::Kept>("convTranspose");
   bind<ops::interpolate>("interpolate");
   bind<ops::gridSample>("gridSample");
 }

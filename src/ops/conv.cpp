@@ -6,6 +6,8 @@
 #include "ops/cast.h"
 #include "ops/correlate.h"
 #include "ops/layout.h"
+#include "ops/quantize.h"
+#include "ops/quantized_product.h"
 #include "ops/reduce.h"
 #include "tensor/promotion.h"
 
@@ -31,20 +33,30 @@ Tensor weightGradient(const Tensor& x, const Tensor& y, const Geometry& geometry
       .wrt(y, [x, geometry](Grad g) { return slide(x, g, {}, geometry, false); });
 }
 
+/// Whether the integer kernels take a weight as it is. The few values of a depthwise one are not worth it.
+bool staysQuantized(const Tensor& weight, const Geometry& geometry, bool isBack) {
+  if (!isQuantized(weight.dtype()) || geometry.dtype != DType::Float32) return false;
+  if (geometry.groups > 1 && (weight.shape()[1] == 1 || weight.scheme().blockSize > 0)) return false;
+  return QuantizedWeights::accepts(isBack ? swapDims(weight, 0, 1) : weight);
+}
+
 /// [groups, outputs, inputs, depth, height, width], with no history.
-Tensor filtersOf(const Tensor& weight, int groups) {
+Tensor filtersOf(const Tensor& given, const Geometry& geometry, bool isBack) {
+  const Tensor weight =
+      staysQuantized(given.detached(), geometry, isBack) ? given : dequantize(given.detached());
+  const int groups = geometry.groups;
   Layout layout = weight.layout();
   layout.shape[0] /= groups;
   layout.shape.insert(0, groups);
   layout.strides.insert(0, layout.shape[1] * layout.strides[0]);
-  return weight.view(layout);
+  return isGrouped(weight) ? weight.view(layout, weight.scheme().dim + 1) : weight.view(layout);
 }
 
 Tensor slide(const Tensor& x, const Tensor& weight, const Tensor& bias, const Geometry& geometry,
              bool isBack) {
   const Tensor addend = bias ? contiguous(cast(bias.detached(), geometry.dtype)) : bias;
   return record((isBack ? correlateBack : correlate)(cast(x.detached(), geometry.dtype),
-                                                     filtersOf(weight, geometry.groups), addend,
+                                                     filtersOf(weight, geometry, isBack), addend,
                                                      geometry.window, x))
       .wrt(x, [weight, geometry, isBack](Grad g) { return slide(g, weight, {}, geometry, !isBack); })
       .wrt(weight,

@@ -6,6 +6,7 @@
 #include "ops/create.h"
 #include "ops/layout.h"
 #include "ops/map.h"
+#include "ops/quantized_product.h"
 #include "ops/reduce.h"
 #include "runtime/allocator.h"
 #include "tensor/derived.h"
@@ -115,6 +116,25 @@ void convolveDirectly(const Convolution& conv, const Tensor& filters, const Tens
   kernels::convolve(conv, panels->data(), bias ? bias.data() : nullptr);
 }
 
+void convolveIntegers(const Convolution& all, const Tensor& filters, const Tensor& bias,
+                      const Tensor& source) {
+  const Tensor rows = asRows(filters);
+  Convolution conv = all;
+  conv.groups = 1;
+  for (int group = 0; group < all.groups; ++group) {
+    const QuantizedWeights weights(
+        rows.view(rows.layout().selected(0, group), std::max(rows.scheme().dim - 1, -1)), source);
+    const float* addend = bias ? bias.data<float>() + group * conv.outChannels : nullptr;
+    conv.in = static_cast<const float*>(all.in) + group * conv.inChannels;
+    conv.out = static_cast<float*>(all.out) + group * conv.outChannels;
+    kernels::convolveWith(conv,
+                          [&](const kernels::Matrix& in, int count, const kernels::Target& out, int thread) {
+                            weights.multiply(static_cast<const float*>(in.data), in.rowStride, count,
+                                             static_cast<float*>(out.data), out.rowStride, addend, thread);
+                          });
+  }
+}
+
 /// Nothing if the stencil kernel does not suit.
 Tensor correlateByStencil(const Tensor& x, const Tensor& filters, const Tensor& bias, Window window) {
   const int groups = filters.shape()[0];
@@ -171,9 +191,9 @@ struct Phase {
 
 Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
                  const Tensor& source) {
-  (void)source;
   const bool hasWork = x.size() > 0 && filters.size() > 0;
-  if (hasWork) {
+  const bool isIntegral = isQuantized(filters.dtype());
+  if (hasWork && !isIntegral) {
     if (Tensor y = correlateByStencil(x, filters, bias, window)) return y;
   }
   const int groups = filters.shape()[0];
@@ -183,9 +203,12 @@ Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, con
     fillWithBias(y, bias);
     return y;
   }
-  const Padded padded(x, y, groups, window, true);
-  if (!padded.usesWinograd || !convolveByWinograd(padded.conv, filters, bias))
+  const Padded padded(x, y, groups, window, !isIntegral);
+  if (isIntegral) {
+    convolveIntegers(padded.conv, filters, bias, source);
+  } else if (!padded.usesWinograd || !convolveByWinograd(padded.conv, filters, bias)) {
     convolveDirectly(padded.conv, filters, bias);
+  }
   return y;
 }
 

@@ -7,8 +7,8 @@
 namespace smolder::ops {
 
 /// `x` is float32 or float64, and `bias` is missing or of that dtype. `filters` is a view of shape
-/// [groups, outputs, inputs, depth, height, width], of any dtype. `source` is what `x` was before it was
-/// dequantized.
+/// [groups, outputs, inputs, depth, height, width], of any dtype; if that is quantized, `QuantizedWeights`
+/// accepts each group. `source` is what `x` was before it was dequantized.
 Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
                  const Tensor& source);
 
