@@ -11,7 +11,7 @@ import { installDependencies } from "./lib/dependencies.js";
 import { fingerprint } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
 import { toolchainEnvironment } from "./lib/toolchain.js";
-import { finishWasm, initialPagesOf } from "./lib/wasm.js";
+import { embed, finishWasm, initialPagesOf, linkIdOf } from "./lib/wasm.js";
 
 const flag = /** @type {const} */ ({ type: "boolean" });
 const { values: flags } = parseArgs({ options: { draft: flag, baseline: flag, checked: flag } });
@@ -47,14 +47,23 @@ async function build() {
   rmSync(dist, { recursive: true, force: true });
   mkdirSync(dist);
   const linked = targets.map((target) => readFileSync(join(buildDir, target, "smolder.wasm")));
-  for (const [index, module] of linked.entries()) {
-    for (const isShared of flags.checked ? [false] : [false, true]) {
-      const { name, bytes } = finishWasm(module, { isRelaxed: flavors[index] === "relaxed", isShared });
+  const linkId = linkIdOf(linked);
+  const embedded = linked.map((module, index) => {
+    // The checked build has no threads.
+    const [unshared, shared] = [false, !flags.checked].map((isShared) => {
+      const { name, bytes } = finishWasm(module, { isRelaxed: flavors[index] === "relaxed", isShared, linkId });
       writeFileSync(join(dist, name), bytes);
-    }
-  }
-  const initialPages = Math.max(...linked.map(initialPagesOf));
-  await bundle({ dist, glue: readGlue(), initialPages, isDraft, isChecked: Boolean(flags.checked) });
+      return bytes;
+    });
+    return embed(unshared, shared);
+  });
+  const generated = {
+    glue: readGlue(),
+    link: `export const INITIAL_PAGES = ${Math.max(...linked.map(initialPagesOf))}, LINK_ID = [${linkId}];`,
+    "baseline-wasm": embedded[0],
+    "relaxed-wasm": embedded[embedded.length - 1],
+  };
+  await bundle({ dist, generated, isDraft, isChecked: Boolean(flags.checked) });
   if (!isDraft) run("npx", ["tsc", "--project", "bindings/js"]);
 }
 

@@ -8,7 +8,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { chromiumPath, currentNode } from "./lib/engines.js";
+import { chromiumPath, currentNode, firefoxPath } from "./lib/engines.js";
 import { filesIn } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
 
@@ -107,7 +107,11 @@ const SUITES = {
 
 /** @type {Record<string, () => unknown>} */
 const SLOW_SUITES = {
-  hosts: () => nodeTests("hosts", ["tests/hosts"]),
+  async hosts() {
+    // Here rather than in the tests, which run side by side.
+    await Promise.all([chromiumPath(), firefoxPath(), import("../tests/hosts/tools.js")]);
+    nodeTests("hosts", ["tests/hosts"]);
+  },
   checked() {
     build("--checked");
     const dist = "build/checked/dist";

@@ -8,7 +8,7 @@ import { root } from "./run.js";
  * @param {Record<string, string>} sources
  * @returns {import("esbuild").Plugin}
  */
-const generated = (sources) => ({
+const serving = (sources) => ({
   name: "generated",
   setup(build) {
     build.onResolve({ filter: /^#/ }, ({ path }) => ({ path: path.slice(1), namespace: "generated" }));
@@ -26,15 +26,15 @@ function entryPoints() {
     }));
 }
 
-/** @param {{ dist: string, glue: string, initialPages: number, isDraft: boolean, isChecked: boolean }} settings */
-export async function bundle({ dist, glue, initialPages, isDraft, isChecked }) {
+/** @param {{ dist: string, generated: Record<string, string>, isDraft: boolean, isChecked: boolean }} settings */
+export async function bundle({ dist, generated, isDraft, isChecked }) {
   const { build } = await import("esbuild");
   const internals = isChecked ? [{ in: "./bindings/js/internals.ts", out: "internals" }] : [];
   await build({
     absWorkingDir: root,
     entryPoints: [...entryPoints(), ...internals],
     outdir: dist,
-    plugins: [generated({ glue, link: `export const INITIAL_PAGES = ${initialPages};` })],
+    plugins: [serving(generated)],
     bundle: true,
     splitting: true,
     format: "esm",

@@ -32,8 +32,9 @@ export function installDependencies(folder) {
  * Installs the packages of a manifest into a folder of the cache, unless they are there, and gives the folder.
  * @param {string} name
  * @param {string} manifest The path of a package.json.
+ * @param {string[]} built Those whose install scripts must run.
  */
-export function cachedPackages(name, manifest) {
+export function cachedPackages(name, manifest, built = []) {
   const folder = join(cacheDir, name);
   const stamp = join(folder, ".installed");
   const wanted = readFileSync(manifest, "utf8");
@@ -42,6 +43,7 @@ export function cachedPackages(name, manifest) {
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "package.json"), wanted);
   npmInstall(folder);
+  if (built.length > 0) run("npm", ["rebuild", "--prefix", folder, ...built], { cwd: folder });
   writeFileSync(stamp, wanted);
   return folder;
 }

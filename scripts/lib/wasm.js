@@ -1,10 +1,13 @@
 // Makes the package's wasm files from a linked one. Threads need a module that asks for shared memory,
 // and hosts without them need one that does not. That is one flag, so one link serves both.
+import { createHash } from "node:crypto";
+import { gzipSync } from "node:zlib";
 import { SetupError } from "./run.js";
 
 const IMPORT_SECTION = 2;
 const [FUNCTION, MEMORY] = [0, 2];
 const SHARED = 2;
+const MARK = "smolder";
 
 /**
  * Where the flags of the imported memory lie, and how many pages it starts with.
@@ -40,16 +43,31 @@ function findMemory(bytes) {
 /** @param {Uint8Array} linked */
 export const initialPagesOf = (linked) => findMemory(linked).initialPages;
 
-/** An empty custom section, which bindings/js/host/builds.ts looks for. @param {string} name */
-const mark = (name) => Buffer.from([0, name.length + 1, name.length, ...Buffer.from(name)]);
+/** The custom section that bindings/js/host/builds.ts reads. @param {number[]} contents */
+const mark = (contents) =>
+  Buffer.from([0, 1 + MARK.length + contents.length, MARK.length, ...Buffer.from(MARK), ...contents]);
+
+/** Glue and wasm from different links do not fit, so both carry this. @param {Uint8Array[]} linked */
+export const linkIdOf = (linked) => [...createHash("sha256").update(Buffer.concat(linked)).digest().subarray(0, 4)];
 
 /**
  * @param {Uint8Array} linked
- * @param {{ isRelaxed: boolean, isShared: boolean }} build
+ * @param {{ isRelaxed: boolean, isShared: boolean, linkId: number[] }} build
  */
-export function finishWasm(linked, { isRelaxed, isShared }) {
+export function finishWasm(linked, { isRelaxed, isShared, linkId }) {
   const traits = [...(isRelaxed ? ["relaxed"] : []), ...(isShared ? ["threads"] : [])];
-  const bytes = Buffer.concat([linked, ...["core", ...traits].map((name) => mark(`smolder.${name}`))]);
+  const bytes = Buffer.concat([linked, mark([Number(isRelaxed), Number(isShared), ...linkId])]);
   if (!isShared) bytes[findMemory(bytes).flagsAt] &= ~SHARED;
   return { name: `${["smolder", ...traits].join("-")}.wasm`, bytes };
+}
+
+/**
+ * The module that bindings/js/inline.ts imports in place of two files.
+ * @param {Uint8Array} unshared
+ * @param {Uint8Array} shared
+ */
+export function embed(unshared, shared) {
+  const sharing = [...shared.entries()].filter(([position, value]) => value !== unshared[position]);
+  const base64 = gzipSync(unshared).toString("base64");
+  return `export const base64 = "${base64}", sharing = ${JSON.stringify(sharing)};`;
 }

@@ -7,7 +7,7 @@ import * as nn from "smolder-tensor/nn";
 import * as optim from "smolder-tensor/optim";
 import { parseSource, read, sourceFiles } from "./samples.js";
 
-const hasTag = (node, tag) => Boolean(node.leadingComments?.at(-1).value.includes(tag));
+const hasTag = (node, tag) => Boolean(node.leadingComments?.some(({ value }) => value.includes(tag)));
 const isHidden = (member) =>
   member.accessibility === "private" || member.accessibility === "protected" || hasTag(member, "@internal");
 

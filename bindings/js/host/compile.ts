@@ -7,9 +7,9 @@ export async function compile(source: WasmSource): Promise<WebAssembly.Module> {
   if (source instanceof WebAssembly.Module) return source;
   if (typeof source !== "string" && !(source instanceof URL)) return WebAssembly.compile(source);
   const location = String(source);
-  const files = builtin("node:fs/promises");
+  const files = builtin("node:fs");
   if (files && !/^(https?|data|blob):/.test(location)) {
-    return WebAssembly.compile(await files.readFile(location.startsWith("file:") ? new URL(location) : location));
+    return WebAssembly.compile(files.readFileSync(location.startsWith("file:") ? new URL(location) : location));
   }
   const response = await fetch(location);
   if (!response.ok) throw new Error(`the server answered ${response.status}`);

@@ -3,6 +3,16 @@
 declare module "#link" {
   /** The least memory that the wasm files ask for. */
   export const INITIAL_PAGES: number;
+  /** Bytes that the wasm files of this build carry, and no others. */
+  export const LINK_ID: number[];
+}
+
+/** "#baseline-wasm" and "#relaxed-wasm". */
+declare module "#*-wasm" {
+  /** The file without threads, gzipped. */
+  export const base64: string;
+  /** Where the file with threads differs from it. */
+  export const sharing: [position: number, value: number][];
 }
 
 /** The JavaScript that Emscripten writes. */

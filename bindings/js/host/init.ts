@@ -6,9 +6,9 @@ import { during } from "../core/entry.js";
 import { InitError } from "../core/errors.js";
 import { fitStepsTo, reclaim } from "../core/residency.js";
 import { type Core, setCore } from "../core/wasm.js";
-import { buildOf, hasRelaxedSimd, urlOf } from "./builds.js";
+import { type Build, buildOf, hasRelaxedSimd, locate } from "./builds.js";
 import { compile, type WasmSource } from "./compile.js";
-import { canShareMemory, defaultThreadCount, startThreads } from "./threads.js";
+import { canShareMemory, defaultThreadCount, recruit, startThreads, threadCount } from "./threads.js";
 
 /** What `init` takes. */
 export type InitOptions = Options<{
@@ -32,7 +32,7 @@ const MOST_PAGES = 65536;
 const MOST_THREADS = 64;
 
 let loading: Promise<void> | undefined;
-let running: Features | undefined;
+let running: Build | undefined;
 
 const newMemory = (maximum: number, shared: boolean) =>
   new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared });
@@ -54,23 +54,29 @@ function instantiate(module: WebAssembly.Module, wasmMemory: WebAssembly.Memory)
   });
 }
 
+const ADVICE =
+  "Check that the file is served, that the engine has WebAssembly SIMD, and that any Content Security Policy " +
+  "allows 'wasm-unsafe-eval'. If your bundler left the file out, import smolder-tensor/inline, or pass init({ wasm }).";
+
 async function load(threads: number, pages: number, wasm: WasmSource | null | undefined): Promise<void> {
-  let tried = "the given wasm";
+  let tried = wasm ? "the given wasm" : "the wasm";
+  const shared = threads > 1 ? sharedMemory(pages) : undefined;
+  const recruits = shared ? recruit(threads - 1) : [];
   try {
-    const shared = threads > 1 ? sharedMemory(pages) : undefined;
-    const source = wasm ?? urlOf({ relaxedSimd: hasRelaxedSimd(), isShared: shared !== undefined });
+    const source = wasm ?? (await locate({ relaxedSimd: hasRelaxedSimd(), isShared: shared !== undefined }));
     if (typeof source === "string" || source instanceof URL) tried = String(source).slice(0, 200);
     const module = await compile(source);
-    const { relaxedSimd, isShared } = buildOf(module);
-    const memory = (isShared && shared) || newMemory(pages, isShared);
+    const build = buildOf(module);
+    const memory = (build.isShared && shared) || newMemory(pages, build.isShared);
     setCore((await instantiate(module, memory)) as Core);
     fitStepsTo(pages * PAGE_BYTES);
-    running = { simd: true, relaxedSimd, threads: memory === shared ? await startThreads(threads, module, memory) : 1 };
+    if (memory === shared) await startThreads(recruits, module, memory);
+    running = build;
   } catch (cause) {
     loading = undefined;
-    const advice =
-      "Check that the file is served, that the engine has WebAssembly SIMD, and that any Content Security Policy allows 'wasm-unsafe-eval'; or pass the file as init({ wasm }).";
-    throw new InitError(`init: could not load ${tried}: ${(cause as Error)?.message ?? cause}. ${advice}`, { cause });
+    throw new InitError(`init: could not load ${tried}: ${(cause as Error)?.message ?? cause}. ${ADVICE}`, { cause });
+  } finally {
+    for (const worker of recruits) worker.dismissIfIdle();
   }
 }
 
@@ -106,5 +112,5 @@ export async function init(settings?: InitOptions): Promise<void> {
  */
 export function features(): Features {
   if (!running) throw new InitError("features: the library is not loaded yet; call `await init()` first");
-  return { ...running };
+  return { simd: true, relaxedSimd: running.relaxedSimd, threads: threadCount() };
 }

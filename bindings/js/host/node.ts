@@ -1,6 +1,7 @@
 // Node's modules, without an import that a bundler would try to follow.
 
 type Builtins = {
+  "node:fs": typeof import("node:fs");
   "node:fs/promises": typeof import("node:fs/promises");
   "node:os": typeof import("node:os");
   "node:worker_threads": typeof import("node:worker_threads");

@@ -8,65 +8,96 @@ const START_TIMEOUT_MS = 5000;
 const MOST_BY_DEFAULT = 8;
 
 /** Text, so that no bundler rewrites it. Kernels call no import, so each is a stub. */
-const WORKER_BODY = `({ module, memory, entry, stackTop, thread }, say) => {
+const WORKER_BODY = `(({ module, memory, entry, stackTop, thread }, started) => {
   const imports = {};
   for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
     (imports[from] ??= {})[name] = kind === "memory" ? memory : () => 0;
   }
   const { exports } = new WebAssembly.Instance(module, imports);
   const serve = Object.values(exports).find((value) => value instanceof WebAssembly.Table).get(entry);
-  say(1);
+  started?.(1);
   serve(stackTop, thread);
-}`;
+})`;
+
+const isServer = (): boolean => builtin("node:fs") !== undefined;
 
 export const canShareMemory = (): boolean =>
-  typeof SharedArrayBuffer === "function" &&
-  (builtin("node:worker_threads") !== undefined || typeof Worker === "function");
+  typeof SharedArrayBuffer === "function" && (isServer() || typeof Worker === "function");
 
 export const defaultThreadCount = (): number =>
   Math.min(MOST_BY_DEFAULT, builtin("node:os")?.availableParallelism() ?? navigator.hardwareConcurrency ?? 1);
 
-/** Held so that they are not collected. */
-const workers: unknown[] = [];
-
-function startWorker(job: object, started: () => void, failed: () => void): void {
-  const node = builtin("node:worker_threads");
-  if (node) {
-    const source = `const threads = require("node:worker_threads");
-      (${WORKER_BODY})(threads.workerData, (message) => threads.parentPort.postMessage(message));`;
-    const worker = new node.Worker(source, { eval: true, workerData: job, execArgv: [] });
-    worker.once("message", started).on("error", failed).unref();
-    workers.push(worker);
-    return;
-  }
-  // A blob has the page's origin, so this also works when the package comes from another one.
-  const url = URL.createObjectURL(
-    new Blob([`onmessage = ({ data }) => (${WORKER_BODY})(data, postMessage);`], { type: "text/javascript" }),
-  );
-  const worker = new Worker(url);
-  worker.onmessage = started;
-  worker.onerror = failed;
-  worker.postMessage(job);
-  URL.revokeObjectURL(url);
-  workers.push(worker);
+/** A worker that is still to be given its job. */
+export interface Recruit {
+  /** Settles once the caller may go on without yielding to the event loop. */
+  start(job: object): unknown;
+  dismissIfIdle(): void;
 }
 
-/** Gives the number of threads that run, the caller's included. Workers that are refused are done without. */
-export async function startThreads(
-  count: number,
-  module: WebAssembly.Module,
-  memory: WebAssembly.Memory,
-): Promise<number> {
-  const starts = Array.from({ length: count - 1 }, (_, index) => {
-    let timer: ReturnType<typeof setTimeout>;
-    return new Promise<void>((resolve, reject) => {
-      timer = setTimeout(reject, START_TIMEOUT_MS);
-      const stackTop = numberFrom(core.newWorkerStack());
-      startWorker({ module, memory, entry: core.workerEntry(), stackTop, thread: index + 1 }, resolve, reject);
-    }).finally(() => clearTimeout(timer));
+/** Those that run, or are about to. Holding them also keeps them from the collector. */
+const workers = new Set<unknown>();
+
+export const threadCount = (): number => workers.size + 1;
+
+/** It comes up while the caller computes, so nothing waits for it. */
+const serverRecruit = (): Recruit => ({
+  start(workerData) {
+    const source = `${WORKER_BODY}(require("node:worker_threads").workerData)`;
+    // The process's own flags may load a compiler or a debugger, which a worker has no use for.
+    const { Worker } = builtin("node:worker_threads") as typeof import("node:worker_threads");
+    const worker = new Worker(source, { eval: true, workerData, execArgv: [], env: {} });
+    worker.on("error", () => workers.delete(worker)).unref();
+    workers.add(worker);
+  },
+  dismissIfIdle() {},
+});
+
+/** It comes up only while its owner is idle, so it is made while the wasm downloads, and waited for. */
+function browserRecruit(): Recruit {
+  // A blob has the page's origin, so this also works when the package comes from another one.
+  const source = `onmessage = ({ data }) => ${WORKER_BODY}(data, postMessage); onmessageerror = () => postMessage(0);`;
+  const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
+  const worker = new Worker(url);
+  let settle: (hasStarted: boolean) => void;
+  const outcome = new Promise((resolve) => {
+    settle = resolve;
   });
-  const running = (await Promise.allSettled(starts)).filter(({ status }) => status === "fulfilled").length;
-  // Any of them may still come up late, so scratch memory is sized for all.
-  core.setThreadCount(running > 0 ? count : 1);
-  return running + 1;
+  worker.onmessage = ({ data }) => settle(data === 1);
+  worker.onerror = (event) => {
+    event.preventDefault();
+    settle(false);
+  };
+  outcome.then((hasStarted) => {
+    URL.revokeObjectURL(url);
+    if (hasStarted) workers.add(worker);
+    else worker.terminate();
+  });
+  return {
+    start(job) {
+      setTimeout(settle, START_TIMEOUT_MS, false);
+      worker.postMessage(job);
+      return outcome;
+    },
+    dismissIfIdle: () => settle(false),
+  };
+}
+
+/** As many of `count` as the host allows. */
+export function recruit(count: number): Recruit[] {
+  const recruits: Recruit[] = [];
+  try {
+    while (recruits.length < count) recruits.push(isServer() ? serverRecruit() : browserRecruit());
+  } catch {}
+  return recruits;
+}
+
+/** Workers that are refused are done without. */
+export async function startThreads(recruits: Recruit[], module: WebAssembly.Module, memory: WebAssembly.Memory) {
+  const start = async (worker: Recruit, index: number) => {
+    const stackTop = numberFrom(core.newWorkerStack());
+    await worker.start({ module, memory, entry: core.workerEntry(), stackTop, thread: index + 1 });
+  };
+  await Promise.allSettled(recruits.map(start));
+  // Scratch memory is picked by a worker's number, so it is sized for all of them.
+  core.setThreadCount(workers.size > 0 ? recruits.length + 1 : 1);
 }
