@@ -63,6 +63,6 @@ const MapOp kAsinh = elementary<simd::asinh, ::asinh>(20);
 const MapOp kAcosh = elementary<simd::acosh, ::acosh>(20);
 const MapOp kAtanh = elementary<simd::atanh, ::atanh>(16);
 
-const MapOp kTanhGradient = mapOp<2, kFloats>([](auto g, auto y) { return g * (1 - y * y); });
+const MapOp kTanhGradient = mapOp<2, kFloats>([](auto y, auto g) { return g * (1 - y * y); });
 
 }  // namespace smolder::kernels

@@ -9,7 +9,7 @@ extern const MapOp kAbs, kSign, kSquare, kReciprocal, kSqrt, kRsqrt, kFloor, kCe
 extern const MapOp kExp, kExpm1, kLog, kLog2, kLog10, kLog1p, kErf;
 extern const MapOp kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh;
 
-/// Of a cotangent and the value of tanh.
+/// Of the value of tanh and a cotangent.
 extern const MapOp kTanhGradient;
 
 }  // namespace smolder::kernels

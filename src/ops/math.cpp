@@ -5,7 +5,7 @@
 #include "autodiff/record.h"
 #include "kernels/math.h"
 #include "ops/arithmetic.h"
-#include "ops/map.h"
+#include "ops/fused_unary.h"
 
 namespace smolder::ops {
 namespace {
@@ -16,8 +16,7 @@ using namespace kernels;
 using UnaryRule = Tensor (*)(Grad g, const Tensor& value);
 
 Tensor fromInput(const MapOp& op, const Tensor& x, UnaryRule rule) {
-  const DType dtype = op.int32 != nullptr ? x.dtype() : floating(x.dtype());
-  return record(map(op, dtype, x)).wrt(x, [x, rule](Grad g) { return rule(g, x); });
+  return record(map(op, unaryType(op, x), x)).wrt(x, [x, rule](Grad g) { return rule(g, x); });
 }
 
 Tensor fromOutput(const MapOp& op, const Tensor& x, UnaryRule rule) {
@@ -32,12 +31,8 @@ Tensor rounded(const MapOp& op, const Tensor& x) { return isFloat(x.dtype()) ? m
 /// 1 - x^2, with no cancellation near 1.
 Tensor oneLessSquare(const Tensor& x) { return mul(sub(1.0, x), add(x, 1.0)); }
 
-/// `g` times the slope of tanh where its value is `y`.
-Tensor tanhGradient(Grad g, const Tensor& y) {
-  return record(map2(kTanhGradient, y.dtype(), g, y))
-      .wrt(g, [y](Grad h) { return tanhGradient(h, y); })
-      .wrt(y, [g, y](Grad h) { return mul(mul(h, g), mul(y, -2.0)); });
-}
+const FusedUnary kFusedTanh{kTanh, kTanhGradient, FusedUnary::Output,
+                            [](const Tensor& y, const MapParams&) { return mul(y, -2.0); }};
 
 }  // namespace
 
@@ -124,7 +119,7 @@ Tensor cosh(const Tensor& x) {
   return fromInput(kCosh, x, [](Grad g, const Tensor& x) { return mul(g, sinh(x)); });
 }
 
-Tensor tanh(const Tensor& x) { return fromOutput(kTanh, x, tanhGradient); }
+Tensor tanh(const Tensor& x) { return kFusedTanh(x); }
 
 Tensor asinh(const Tensor& x) {
   return fromInput(kAsinh, x, [](Grad g, const Tensor& x) { return div(g, hypot(x, 1.0)); });

@@ -7,7 +7,7 @@ namespace smolder::simd {
 
 /// 2 ulps. A series up to 1; beyond, the logarithm of 1 - erf is nearly a parabola.
 SMOLDER_INLINE F32 erf(F32 x) {
-  const F32 a = fastMin(abs(x), splat(4.0F));
+  const F32 a = fastMin(abs(x), constant(4.0F));
   const F32 series = polynomial(a * a, 0.12837917F, -0.37612626F, 0.11283579F, -0.026853347F, 0.005187162F,
                                 -0.0007997853F, 7.806903e-05F);
   const F32 logOfRest = polynomial(a, -0.00035371582F, -1.12704F, -0.63822573F, -0.103037275F, 0.021805251F,
@@ -20,8 +20,8 @@ SMOLDER_INLINE F32 erf(F32 x) {
 SMOLDER_INLINE F32 normalTail(F32 a, F32 weight) {
   F32 u = a * polynomial(a, 0.024933843F, 0.010257224F, 0.0013917157F, -8.053822e-05F, 1.9940162e-05F);
   // Squaring doubles a rounding error, so the 1 joins only after two squarings.
-  u *= u + 2.0F;
-  F32 power = madd(u, u + 2.0F, splat(1.0F));
+  u *= u + constant(2.0F);
+  F32 power = madd(u, u + constant(2.0F), constant(1.0F));
   power *= power;
   power *= power;
   return weight / (power * (power + power));

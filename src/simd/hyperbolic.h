@@ -21,7 +21,7 @@ SMOLDER_INLINE F32 cosh(F32 x) {
 /// A ratio of polynomials, which costs less than an exponential. Never beyond 1, and exactly 1 far out. 6
 /// ulps.
 SMOLDER_INLINE F32 tanh(F32 x) {
-  const F32 z = fastMin(x * x, splat(81.0F));  // From here on the ratio grows with x, and is cut off.
+  const F32 z = fastMin(x * x, constant(81.0F));  // From here on the ratio grows with x, and is cut off.
   const F32 above = polynomial(z, 1.0F, 0.13383982F, 0.003498966F, 2.0659316e-05F, 1.3413939e-08F);
   const F32 below = polynomial(z, 1.0F, 0.46717304F, 0.025890175F, 0.00032909296F, 7.8030183e-07F);
   return clamped(x * above / below, -1, 1);
@@ -30,7 +30,7 @@ SMOLDER_INLINE F32 tanh(F32 x) {
 /// ln(1 + `excess`), or for an `x` whose square may overflow, ln(2 x).
 SMOLDER_INLINE F32 logOfDoubled(F32 x, F32 excess) {
   const I32 isHuge = x > 0x1p30F;
-  return log1p(isHuge ? x : excess) + keptIf(isHuge, splat(kLn2));
+  return log1p(isHuge ? x : excess) + keptIf(isHuge, constant(kLn2));
 }
 
 /// 3 ulps, as are `acosh` and `atanh`.

@@ -12,10 +12,21 @@ constexpr float kInfinity = __builtin_inff();
 template <class V>
 using LaneOf = std::remove_cvref_t<decltype(V{}[0])>;
 
-/// A number in every lane of `V`.
+/// Weak, so that the compiler may not assume its value.
+[[gnu::weak]] extern const uint32_t kUnseenZero = 0;
+
+/// A splat for use in loops. The compiler repeats a vector literal at each use, and newer V8 then builds it
+/// anew each time round, which halves the speed of a polynomial. This one is made once, before the loop.
+template <class T>
+SMOLDER_INLINE Vec<T> constant(T value) {
+  using Bits = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+  return splat(as<T>(as<Bits>(value) ^ kUnseenZero));
+}
+
+/// The same, for code that is written once for several types.
 template <class V>
 SMOLDER_INLINE V everyLane(double value) {
-  return splat(static_cast<LaneOf<V>>(value));
+  return constant(static_cast<LaneOf<V>>(value));
 }
 
 /// Only the sign bit of each lane.

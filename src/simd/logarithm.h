@@ -8,15 +8,17 @@ namespace smolder::simd {
 constexpr float kLn2 = 0.693147181F;
 
 /// Lanes that are zero, subnormal, negative, infinite or NaN.
-SMOLDER_INLINE I32 isUnusual(F32 x) { return as<I32>(as<U32>(x) + 0x00800000) < 0x01000000; }
+SMOLDER_INLINE I32 isUnusual(F32 x) {
+  return as<I32>(as<U32>(x) + constant(0x00800000U)) < constant(0x01000000);
+}
 
 /// x = mantissa * 2^exponent, with the mantissa between sqrt(1/2) and sqrt(2).
 struct Binade {
   /// For x that is positive and normal.
   SMOLDER_INLINE explicit Binade(F32 x) {
-    const I32 shifted = as<I32>(x) - as<int32_t>(0.70710678F);
+    const I32 shifted = as<I32>(x) - as<I32>(constant(0.70710678F));
     exponent = convert<F32>(shifted >> 23);
-    mantissa = as<F32>(as<I32>(x) - (shifted & ~0x007fffff));
+    mantissa = as<F32>(as<I32>(x) - (shifted & constant(~0x007fffff)));
   }
 
   /// For any x. If it is not positive and finite, the exponent is its logarithm.
@@ -25,16 +27,16 @@ struct Binade {
     if (any(isUnusual(x))) [[unlikely]] {
       const I32 isTiny = x < 0x1p-126F;
       parts = Binade(isTiny ? x * 0x1p23F : x);
-      const F32 finite = parts.exponent - keptIf(isTiny, splat(23.0F));
-      parts.exponent = x == 0 ? splat(-kInfinity) : x < kInfinity ? spoiledIf(x < 0, finite) : x;
+      const F32 finite = parts.exponent - keptIf(isTiny, constant(23.0F));
+      parts.exponent = x == 0 ? constant(-kInfinity) : x < kInfinity ? spoiledIf(x < 0, finite) : x;
     }
     return parts;
   }
 
   /// With f = mantissa - 1 and s = f / (2 + f), the logarithm is 2 atanh(s), and 2 s = f - s f.
   SMOLDER_INLINE F32 logOfMantissa() const {
-    const F32 f = mantissa - 1.0F;
-    const F32 s = f / (mantissa + 1.0F);
+    const F32 f = mantissa - constant(1.0F);
+    const F32 s = f / (mantissa + constant(1.0F));
     const F32 z = s * s;
     return madd(s, madd(z, polynomial(z, 2 * 0.33333388F, 2 * 0.19988792F, 2 * 0.14935414F), -f), f);
   }
@@ -46,30 +48,31 @@ struct Binade {
 /// 1 ulp. Both parts of ln 2 are positive here, so that an infinite exponent stays one.
 SMOLDER_INLINE F32 log(F32 x) {
   const Binade parts = Binade::ofAny(x);
-  const F32 small = madd(parts.exponent, splat(1.42860677e-6F), parts.logOfMantissa());
-  return madd(parts.exponent, splat(0.693145752F), small);
+  const F32 small = madd(parts.exponent, constant(1.42860677e-6F), parts.logOfMantissa());
+  return madd(parts.exponent, constant(0.693145752F), small);
 }
 
 /// 2 ulps. Exact at powers of 2.
 SMOLDER_INLINE F32 log2(F32 x) {
   const Binade parts = Binade::ofAny(x);
-  return madd(parts.logOfMantissa(), splat(kLog2E), parts.exponent);
+  return madd(parts.logOfMantissa(), constant(kLog2E), parts.exponent);
 }
 
 /// 2 ulps. Exact at powers of 10.
 SMOLDER_INLINE F32 log10(F32 x) {
   const Binade parts = Binade::ofAny(x);
-  const F32 small = madd(parts.exponent, splat(4.60503898e-6F), parts.logOfMantissa() * 0.434294482F);
-  return madd(parts.exponent, splat(0.301025391F), small);
+  const F32 small = madd(parts.exponent, constant(4.60503898e-6F), parts.logOfMantissa() * 0.434294482F);
+  return madd(parts.exponent, constant(0.301025391F), small);
 }
 
 /// 2 ulps. What rounding took from u = 1 + x comes back through the slope 1 / u.
 SMOLDER_INLINE F32 log1p(F32 x) {
-  const F32 u = x + 1.0F;
-  const F32 lost = (x - (u - 1.0F)) / u;
+  const F32 u = x + constant(1.0F);
+  const F32 lost = (x - (u - constant(1.0F))) / u;
   return withSignOf(log(u) + keptIf(lost == lost, lost), x);
 }
 
+SMOLDER_INLINE F64 log(F64 x) { return F64{__builtin_log(x[0]), __builtin_log(x[1])}; }
 SMOLDER_INLINE F64 log1p(F64 x) { return F64{__builtin_log1p(x[0]), __builtin_log1p(x[1])}; }
 
 /// ln(e^a + e^b), with no overflow.
@@ -82,7 +85,7 @@ SMOLDER_INLINE V logAddExp(V a, V b) {
 /// y log2(mantissa * 2^exponent). It is in float64 because its absolute error is the power's relative one.
 SMOLDER_INLINE F64 log2OfPower(F64 mantissa, F64 exponent, F64 y) {
   constexpr double kScale = 2 / 0.6931471805599453;
-  const F64 s = (mantissa - 1.0) / (mantissa + 1.0);
+  const F64 s = (mantissa - constant(1.0)) / (mantissa + constant(1.0));
   const F64 series = polynomial(s * s, kScale, kScale * 0.3333333F, kScale * 0.20000486F,
                                 kScale * 0.14249381F, kScale * 0.12140051F);
   return clamped(y * madd(s, series, exponent), -160, 160);
@@ -95,9 +98,9 @@ SMOLDER_INLINE F32 pow(F32 x, F32 y) {
   const F64 high = log2OfPower(highDoubles(parts.mantissa), highDoubles(parts.exponent), highDoubles(y));
   const F64 wholeLow = nearest(low);
   const F64 wholeHigh = nearest(high);
-  const F32 rest = narrow(low - wholeLow, high - wholeHigh) * kLn2;
-  const I32 n = as<I32>(lowWords(wholeLow + kDoubleRounder, wholeHigh + kDoubleRounder));
-  const F32 size = scaled(expm1NearZero(rest) + 1.0F, n);
+  const F32 rest = narrow(low - wholeLow, high - wholeHigh) * constant(kLn2);
+  const I32 n = as<I32>(lowWords(wholeLow + constant(kDoubleRounder), wholeHigh + constant(kDoubleRounder)));
+  const F32 size = scaled(expm1NearZero(rest) + constant(1.0F), n);
   if (!any((as<I32>(x) < 0) | (size != size))) [[likely]]
     return size;
 
@@ -105,7 +108,7 @@ SMOLDER_INLINE F32 pow(F32 x, F32 y) {
   const I32 isWhole = trunc(y) == y;
   const I32 isOdd = isWhole & (trunc(y * 0.5F) != y * 0.5F);
   const F32 real = spoiledIf((x < 0) & (x > -kInfinity) & ~isWhole, size);
-  return isOne ? splat(1.0F) : flipped(real, signOf(x) & as<U32>(isOdd));
+  return isOne ? constant(1.0F) : flipped(real, signOf(x) & as<U32>(isOdd));
 }
 
 }  // namespace smolder::simd

@@ -16,9 +16,9 @@ constexpr float kLn2Low = -2.12194440e-4F;
 template <class V, class... Rest>
 SMOLDER_INLINE V polynomial(V x, LaneOf<V> c0, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {
-    return splat(c0);
+    return constant(c0);
   } else {
-    return madd(polynomial(x, rest...), x, splat(c0));
+    return madd(polynomial(x, rest...), x, constant(c0));
   }
 }
 
@@ -34,9 +34,9 @@ struct Octaves {
   /// Floats this large are 1 apart, so adding it rounds, and leaves n + 127 in the low bits.
   static constexpr float kRounder = 0x1.8p23F + 127;
 
-  SMOLDER_INLINE explicit Octaves(F32 x) : rounded(madd(x, splat(kLog2E), splat(kRounder))) {
-    const F32 n = rounded - kRounder;
-    rest = madd(n, splat(-kLn2Low), madd(n, splat(-kLn2High), x));
+  SMOLDER_INLINE explicit Octaves(F32 x) : rounded(madd(x, constant(kLog2E), constant(kRounder))) {
+    const F32 n = rounded - constant(kRounder);
+    rest = madd(n, constant(-kLn2Low), madd(n, constant(-kLn2High), x));
   }
 
   /// 2^n for n from -126 to 127; 0 for -127.
@@ -53,7 +53,7 @@ SMOLDER_INLINE F32 expm1NearZero(F32 r) {
 
 /// `value` * 2^n for n from -252 to 254. The power comes as two factors, since it may be no normal float.
 SMOLDER_INLINE F32 scaled(F32 value, I32 n) {
-  const I32 biased = n + 254;
+  const I32 biased = n + constant(254);
   const I32 half = biased >> 1;
   return value * as<F32>(half << 23) * as<F32>((biased - half) << 23);
 }
@@ -62,18 +62,18 @@ SMOLDER_INLINE F32 scaled(F32 value, I32 n) {
 template <int Shift>
 SMOLDER_INLINE F32 shiftedExp(F32 x) {
   const Octaves octaves(clamped(x, -105, 90));
-  const I32 n = as<I32>(octaves.rounded) - as<int32_t>(Octaves::kRounder);
-  return scaled(expm1NearZero(octaves.rest) + 1.0F, n + Shift);
+  const I32 n = as<I32>(octaves.rounded) + constant(Shift - as<int32_t>(Octaves::kRounder));
+  return scaled(expm1NearZero(octaves.rest) + constant(1.0F), n);
 }
 
 SMOLDER_INLINE F32 exp(F32 x) { return shiftedExp<0>(x); }
 
 /// 2 ulps.
 SMOLDER_INLINE F32 expm1(F32 x) {
-  const Octaves octaves(fastMax(x, splat(-20.0F)));
+  const Octaves octaves(fastMax(x, constant(-20.0F)));
   const F32 power = octaves.power();
-  const F32 result = withSignOf(madd(power, expm1NearZero(octaves.rest), power - 1.0F), x);
-  const I32 isHuge = x > 88.0F;
+  const F32 result = withSignOf(madd(power, expm1NearZero(octaves.rest), power - constant(1.0F)), x);
+  const I32 isHuge = x > constant(88.0F);
   if (any(isHuge)) [[unlikely]]
     return isHuge ? exp(x) : result;
   return result;
@@ -81,15 +81,19 @@ SMOLDER_INLINE F32 expm1(F32 x) {
 
 /// e^x for x <= 0 or NaN, as softmax needs it: cheaper, and 0 below -87.7. Exact at 0. 3 ulps.
 SMOLDER_INLINE F32 expNonPositive(F32 x) {
-  const Octaves octaves(fastMax(x, splat(-88.0F)));
+  const Octaves octaves(fastMax(x, constant(-88.0F)));
   const F32 r = octaves.rest;
   return polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667649F, 0.041898157F, 0.00828962F) *
          octaves.power();
 }
 
+/// The same for any x: infinite from 88.4 on.
+SMOLDER_INLINE F32 quickExp(F32 x) { return expNonPositive(fastMin(x, constant(89.0F))); }
+
 /// float64 goes to the C library, a lane at a time.
 SMOLDER_INLINE F64 exp(F64 x) { return F64{__builtin_exp(x[0]), __builtin_exp(x[1])}; }
 SMOLDER_INLINE F64 expm1(F64 x) { return F64{__builtin_expm1(x[0]), __builtin_expm1(x[1])}; }
+SMOLDER_INLINE F64 quickExp(F64 x) { return exp(x); }
 SMOLDER_INLINE F64 expNonPositive(F64 x) { return exp(x); }
 
 }  // namespace smolder::simd

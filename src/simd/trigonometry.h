@@ -27,8 +27,8 @@ struct Turns {
       const F64 periods = rests[k] * (1 / (kPi * fraction));
       rounded[k] = (periods - phase) + kDoubleRounder;
       const F64 back = (kDoubleRounder - rounded[k]) - phase;
-      rests[k] = madd(back, splat(0x1.921fb54p1 * fraction), rests[k]);
-      rests[k] = madd(back, splat(0x1.10b4611a62633p-29 * fraction), rests[k]);
+      rests[k] = madd(back, constant(0x1.921fb54p1 * fraction), rests[k]);
+      rests[k] = madd(back, constant(0x1.10b4611a62633p-29 * fraction), rests[k]);
     }
     rest = narrow(rests[0], rests[1]);
     oddSign = lowWords(rounded[0], rounded[1]) << 31;
@@ -84,7 +84,7 @@ SMOLDER_INLINE F32 asin(F32 x) {
 /// 2 ulps.
 SMOLDER_INLINE F32 acos(F32 x) {
   const F32 angle = flipped(foldedAsin(abs(x)), signOf(x));
-  return abs(x) > 0.5F ? keptIf(x < 0, splat(2 * kHalfPi)) + (angle + angle)
+  return abs(x) > 0.5F ? keptIf(x < 0, constant(2 * kHalfPi)) + (angle + angle)
                        : kHalfPi - (angle + -kHalfPiLow);
 }
 
@@ -106,7 +106,7 @@ SMOLDER_INLINE F32 atan2(F32 y, F32 x) {
   const F32 rise = abs(y);
   const F32 run = abs(x);
   // Equal sides are set apart for the sake of 0 / 0 and of infinities. A NaN on either side survives.
-  const F32 t = rise == run ? keptIf(run != 0, splat(1.0F)) : fastMin(rise, run) / fastMax(run, rise);
+  const F32 t = rise == run ? keptIf(run != 0, constant(1.0F)) : fastMin(rise, run) / fastMax(run, rise);
   const F32 angle = foldedAtan(t, rise > run);
   return flipped(as<I32>(x) < 0 ? 2 * kHalfPi - (angle - 2 * kHalfPiLow) : angle, signOf(y));
 }
