@@ -21,7 +21,7 @@ include_directories(src)
 add_compile_options(-msimd128 -matomics -fwasm-exceptions -fwrapv -fno-strict-aliasing -ffp-contract=off
   -fno-math-errno -fno-threadsafe-statics -fno-rtti
   -Wall -Wextra -Wno-missing-designated-field-initializers -Wno-c++23-lambda-attributes)
-add_link_options(-fwasm-exceptions -lembind -sEMBIND_AOT -sDYNAMIC_EXECUTION=0 -sMODULARIZE -sEXPORT_ES6
+add_link_options(-fwasm-exceptions -lembind --js-library=${CMAKE_SOURCE_DIR}/bindings/embind/library.js -sDYNAMIC_EXECUTION=0 -sMODULARIZE -sEXPORT_ES6
   -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
   -sINCOMING_MODULE_JS_API=wasmMemory,instantiateWasm -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,HEAP32,HEAPF64
   -Wno-version-check)

@@ -5,9 +5,9 @@
 namespace smolder::binding {
 
 EMSCRIPTEN_BINDINGS(indexing) {
-  bind<ops::indexSelect>("indexSelect");
+  bind<ops::indexSelect, Quantized::Kept>("indexSelect");
   bind<ops::indexAdd>("indexAdd");
-  bind<ops::embedding>("embedding");
+  bind<ops::embedding, Quantized::Kept>("embedding");
   bind<ops::gather>("gather");
   bind<ops::scatter>("scatter");
   bind<ops::gatherNd>("gatherNd");

@@ -31,10 +31,10 @@ Tensor holdStorage(const Tensor& x) { return holderOf(x.body()->storage); }
 Tensor newStorage(double bytes) { return holderOf(Storage::make(static_cast<uint64_t>(bytes))); }
 
 Tensor unpark(const Tensor& holder, std::span<const double> words, double historyTicket) {
-  int copy[kDescriptorWords];
-  for (int i = 0; i < kDescriptorWords; ++i) copy[i] = static_cast<int>(words[i]);
-  return autodiff::withHistory({__builtin_bit_cast(Descriptor, copy), holder.body()->storage},
-                               autodiff::parkedHistory(historyTicket));
+  Descriptor descriptor{};
+  for (int i = 0; i < kDescriptorWords; ++i)
+    reinterpret_cast<int*>(&descriptor)[i] = static_cast<int>(words[i]);
+  return autodiff::withHistory({descriptor, holder.body()->storage}, autodiff::parkedHistory(historyTicket));
 }
 
 /// Binds a question about a tensor that cannot fail.

@@ -110,6 +110,12 @@ Plane gatherPlane(char* buffer, DType toType, const Plane& from, DType fromType,
   return {buffer, cols, 1};
 }
 
+void repeatElement(char* to, DType toType, const void* from, DType fromType, int count) {
+  alignas(8) char element[8];
+  convert(element, toType, from, fromType, 1);
+  copyPlane({to, 0, 1}, {element, 0, 0}, 1, count, itemSize(toType));
+}
+
 void copy(const Dims& shape, const Strided& to, const Strided& from) {
   if (shape.contains(0)) return;
   const Strided operands[] = {to, from};

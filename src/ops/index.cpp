@@ -9,6 +9,7 @@
 #include "ops/create.h"
 #include "ops/layout.h"
 #include "ops/map.h"
+#include "ops/quantize.h"
 #include "ops/reduce.h"
 #include "ops/slice.h"
 #include "tensor/promotion.h"
@@ -149,6 +150,10 @@ Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices) {
   requireRank(indices, 0, 1, "the indices");
   if (x.rank() == 0) return reshape(indexSelect(flatten(x), 0, indices), {});
   const Tensor positions = checkedPositions(indices, x.shape()[axis]);
+  if (isQuantized(x.dtype())) {
+    if (isTracked(x)) return indexSelect(dequantize(x), axis, positions);
+    return dequantizeRows(x, axis, positions.data<int32_t>(), positions.size());
+  }
   return reshape(take(reshape(x, inThree(x.shape(), axis, axis + 1)), positions),
                  x.shape().with(axis, indices.size()));
 }

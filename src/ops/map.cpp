@@ -28,6 +28,33 @@ Tensor emptyLike(const Tensor* const* inputs, int count, const Dims& shape, DTyp
   return Tensor::empty(shape, dtype);
 }
 
+void requireFits(const Tensor& x, DType dtype) {
+  if (!x.isWeak() || fitsIn(x, dtype)) return;
+  fail(Fault::DType, "{} cannot hold {}; use a dtype that can", dtype, x.item());
+}
+
+/// One call of the kernel, if the inputs are small, and each is row-major in `dtype` or has one element.
+bool runsDirectly(kernels::MapKernel kernel, DType dtype, const Tensor& out, const Tensor* const* inputs,
+                  int count, const MapParams& params) {
+  const int size = out.size();
+  if (size > kFewElements) return false;
+  const void* in[kMaxOperands];
+  kernels::TileBuffer<kFewElements> repeated[kMaxOperands - 1];
+  for (int k = 0; k < count; ++k) {
+    const Tensor& x = *inputs[k];
+    if (x.size() == size && x.dtype() == dtype && x.layout().isRowMajor()) {
+      in[k] = x.data();
+      continue;
+    }
+    if (x.size() != 1) return false;
+    requireFits(x, dtype);
+    in[k] = repeated[k].bytes;
+    kernels::repeatElement(repeated[k].bytes, dtype, x.data(), x.dtype(), size);
+  }
+  kernel(out.data(), in, size, params);
+  return true;
+}
+
 }  // namespace
 
 Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int count, const MapParams& params) {
@@ -36,19 +63,12 @@ Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int cou
   if (kernel == nullptr) fail(Fault::DType, "{} is not supported; convert the tensor with cast()", dtype);
 
   Dims shape = inputs[0]->shape();
-  bool isPlain = computeType == dtype && inputs[0]->size() <= kFewElements;
-  for (int k = 0; k < count; ++k) {
-    const bool isSameShape = inputs[k]->shape() == shape;
-    if (!isSameShape) shape = broadcastShapes(shape, inputs[k]->shape());
-    isPlain = isPlain && isSameShape && inputs[k]->dtype() == dtype && inputs[k]->layout().isRowMajor();
+  for (int k = 1; k < count; ++k) {
+    if (inputs[k]->rank() > 0 && inputs[k]->shape() != shape)
+      shape = broadcastShapes(shape, inputs[k]->shape());
   }
   Tensor out = emptyLike(inputs, count, shape, op.givesBool ? DType::Bool : dtype);
-  if (isPlain) {
-    const void* in[kMaxOperands];
-    for (int k = 0; k < count; ++k) in[k] = inputs[k]->data();
-    kernel(out.data(), in, out.size(), params);
-    return out;
-  }
+  if (computeType == dtype && runsDirectly(kernel, dtype, out, inputs, count, params)) return out;
 
   Tensor rounded[kMaxOperands - 1];
   Strided operands[kMaxOperands];
@@ -86,13 +106,11 @@ void fill(const Tensor& target, const Tensor& source) {
 }
 
 Tensor converted(const Tensor& x, DType dtype) {
-  if (x.isWeak() && !fitsIn(x, dtype)) {
-    fail(Fault::DType, "{} cannot hold {}; use a dtype that can", dtype, x.item());
-  }
+  requireFits(x, dtype);
   const Tensor* const inputs[] = {&x};
   Tensor out = emptyLike(inputs, 1, x.shape(), dtype);
-  if (x.size() == 1) {
-    kernels::convert(out.data(), dtype, x.data(), x.dtype(), 1);
+  if (x.size() <= kFewElements && x.layout().isRowMajor()) {
+    kernels::convert(out.data(), dtype, x.data(), x.dtype(), x.size());
   } else {
     const Strided operands[] = {out.strided(), x.strided()};
     kernels::map(nullptr, x.dtype(), x.shape(), operands, 2, {});

@@ -1,10 +1,28 @@
 #include "runtime/dims.h"
 
+#include <utility>
+
 #include "runtime/error.h"
+#include "simd/simd.h"
 
 namespace smolder {
 
-Dims::Dims(std::initializer_list<int> values) {
+Dims::Dims() noexcept : size_(0) {
+  simd::store(values_, simd::I32{});
+  simd::store(values_ + 4, simd::I32{});
+}
+
+Dims::Dims(const Dims& other) noexcept { *this = other; }
+
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): each word is read before it is written.
+Dims& Dims::operator=(const Dims& other) noexcept {
+  size_ = other.size_;
+  simd::store(values_, simd::load(other.values_));
+  simd::store(values_ + 4, simd::load(other.values_ + 4));
+  return *this;
+}
+
+Dims::Dims(std::initializer_list<int> values) : Dims() {
   for (const int value : values) push(value);
 }
 
@@ -34,15 +52,19 @@ bool Dims::contains(int value) const {
   return count > 0;
 }
 
-void Dims::insert(int index, int value) {
+void Dims::push(int value) {
   if (size_ == kMaxRank) fail(Fault::Shape, "a tensor has at most {} dims", kMaxRank);
-  for (int i = size_++; i > index; --i) values_[i] = values_[i - 1];
-  values_[index] = value;
+  values_[size_++] = value;
+}
+
+void Dims::insert(int index, int value) {
+  push(value);
+  for (int i = size_ - 1; i > index; --i) std::swap(values_[i], values_[i - 1]);
 }
 
 void Dims::erase(int index) {
-  for (int i = index + 1; i < size_; ++i) values_[i - 1] = values_[i];
-  values_[--size_] = 0;
+  for (int i = index + 1; i < size_; ++i) std::swap(values_[i - 1], values_[i]);
+  --size_;
 }
 
 Dims Dims::with(int index, int value) const {

@@ -11,7 +11,10 @@ constexpr int kMaxRank = 8;
 /// Growing past `kMaxRank` is a ShapeError.
 class Dims {
  public:
-  constexpr Dims() = default;
+  // The compiler's own versions of these use memory.copy and memory.fill, which engines run as slow calls.
+  Dims() noexcept;
+  Dims(const Dims& other) noexcept;
+  Dims& operator=(const Dims& other) noexcept;
   Dims(std::initializer_list<int> values);
   static Dims filled(int count, int value);
   /// 0, 1, ..., `count` - 1.
@@ -30,7 +33,7 @@ class Dims {
   bool operator==(const Dims& other) const;
   bool contains(int value) const;
 
-  void push(int value) { insert(size_, value); }
+  void push(int value);
   void insert(int index, int value);
   void erase(int index);
 
@@ -44,8 +47,8 @@ class Dims {
   Dims pick(const Dims& order) const;
 
  private:
-  int size_ = 0;
-  int values_[kMaxRank] = {};
+  int size_;
+  int values_[kMaxRank];
 };
 
 /// The product of a shape. A negative size, or 2^31 elements or more, is a ShapeError.

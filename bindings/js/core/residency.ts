@@ -15,6 +15,9 @@ let mark = 0;
 let epoch = 0;
 let isEvicting = false;
 
+/** A tensor also weighs on the collector, so many small ones are parked sooner than their bytes would say. */
+const load = (): number => allocatedBytes() + 1024 * residents.count;
+
 /** A small heap needs small steps. */
 export function fitStepsTo(maxMemory: number): void {
   stepBytes = Math.min(stepBytes, maxMemory / 16);
@@ -74,17 +77,16 @@ function parkAll(isCold: (slot: Slot) => boolean): void {
 
 /** Runs after each outermost call. */
 export function sweepIfGrown(): void {
-  const steps = Math.floor((allocatedBytes() - mark) / stepBytes);
-  if (steps < 1) return;
-  epoch += steps;
+  if (load() - mark < stepBytes) return;
+  epoch += Math.floor((load() - mark) / stepBytes);
   evict(
     (slot) => epoch - slot.lastEpoch > Math.max(slot.patience, slot.scope === rootScope ? PATIENCE : PATIENCE_IN_SCOPE),
   );
-  mark = allocatedBytes();
+  mark = load();
 }
 
 /** The allocator's last resort, in the middle of an op. */
 export function reclaim(): void {
   evict(() => true);
-  mark = Math.min(mark, allocatedBytes());
+  mark = Math.min(mark, load());
 }

@@ -2,6 +2,7 @@ import type { Methods } from "../methods/index.js";
 import { bitsOf, DTYPES, type DType } from "./dtype.js";
 import { ArgumentError } from "./errors.js";
 import { admit, requireAlive, use } from "./residency.js";
+import { type Quantization, quantizationOf, tableBytes } from "./scheme.js";
 import { rootScope, Slot } from "./slot.js";
 import { checked, core, refuse } from "./wasm.js";
 
@@ -102,7 +103,7 @@ export class Tensor {
   }
 
   /**
-   * The bytes that the elements take when they are stored without gaps.
+   * The bytes that the elements take when they are stored without gaps, with any tables of scales and zero points.
    *
    * @example
    * ```ts
@@ -110,7 +111,20 @@ export class Tensor {
    * ```
    */
   get nbytes(): number {
-    return Math.ceil((this.size * bitsOf(this.dtype)) / 8);
+    return Math.ceil((this.size * bitsOf(this.dtype)) / 8) + tableBytes(this.#slot, this.shape, this.size);
+  }
+
+  /**
+   * How it is quantized, or `undefined` if it is not.
+   *
+   * @example
+   * ```ts
+   * ones([2, 64]).quantize({ blockSize: 32 }).quantization; // { bits: 8, mode: "symmetric", dim: 1, blockSize: 32 }
+   * ```
+   */
+  get quantization(): Quantization | undefined {
+    requireAlive(this.#slot);
+    return quantizationOf(this.#slot);
   }
 
   /**

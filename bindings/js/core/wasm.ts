@@ -35,7 +35,8 @@ export let core = new Proxy(
 let memoryUseWord = 0;
 
 export function setCore(loaded: Core): void {
-  core = loaded;
+  // Engines keep a prototype's many properties in their fast form, which they do not for a plain object.
+  core = Object.create(loaded);
   memoryUseWord = core.memoryUseAddress() / 4;
 }
 
