@@ -23,6 +23,13 @@ I32 addDotQuads(I32 sums, I8 a, U8 b);
 /// Four bytes from memory, in every lane.
 SMOLDER_INLINE I32 loadWord(const void* from) { return as<I32>(wasm_v128_load32_splat(from)); }
 
+/// Makes the compiler work `value` out here, and forget what it knows of it. Left alone it moves arithmetic
+/// down to its use, and V8, which keeps the order that it is given, then runs out of registers.
+template <class V>
+SMOLDER_INLINE void pin(V& value) {
+  asm volatile("" : "+r"(value));
+}
+
 /// Four unsigned bytes from memory, one to a lane.
 SMOLDER_INLINE I32 loadBytes(const uint8_t* from) {
   return as<I32>(wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(from))));

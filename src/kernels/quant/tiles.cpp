@@ -49,7 +49,7 @@ SMOLDER_INLINE I32 addDot(I32 sums, I32 activations, U16 codes) {
 }
 
 /// Scales, offsets and stores a tile's totals.
-[[gnu::noinline]] void finishTile(const Strip& strip, const F32* totals, int firstRow, int height) {
+[[gnu::noinline]] void finishTile(const Strip& strip, const volatile F32* totals, int firstRow, int height) {
   const bool isScaled = strip.segmentsPerGroup > 0;
   const F32 scales[] = {isScaled ? splat(1.0F) : load(strip.scales),
                         isScaled ? splat(1.0F) : load(strip.scales + 4)};
@@ -75,7 +75,8 @@ void multiplyTiles(const Strip& strip) {
   const int32_t* words = strip.tiles;
   for (int firstRow = 0; firstRow < strip.rows; firstRow += Rows) {
     // The totals are in memory, which leaves the registers to the integer sums.
-    F32 totals[Rows][2] = {};
+    volatile F32 totals[Rows][2];
+ SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) totals[row][half] = F32{};
     const auto* codes = reinterpret_cast<const uint16_t*>(strip.codes);
     const float* scales = strip.scales;
     const float* shifts = strip.shifts;
@@ -94,6 +95,8 @@ void multiplyTiles(const Strip& strip) {
 
       const uint16_t* end = codes + std::min(left, segment) * (16 / Split::kDepth);
       do {
+        // A lone row has too few sums to hide the latency of adding to them, so a pass is summed apart first.
+        I32 apart[2] = {};
         SMOLDER_EACH(step, Unroll) {
           const U16 packed[] = {load(codes), load(codes + 8)};
           codes += 16;
@@ -101,11 +104,15 @@ void multiplyTiles(const Strip& strip) {
             const U16 operands[] = {split(packed[0], part), split(packed[1], part)};
             SMOLDER_EACH(row, Rows) {
               const I32 activations = loadWord(words++);
-              SMOLDER_EACH(half, 2)
-              sums[row][half] = addDot<IsWide>(sums[row][half], activations, operands[half]);
+              SMOLDER_EACH(half, 2) {
+                I32& sum = Rows == 1 ? apart[half] : sums[row][half];
+                sum = addDot<IsWide>(sum, activations, operands[half]);
+                pin(sum);
+              }
             }
           }
         }
+        if constexpr (Rows == 1) SMOLDER_EACH(half, 2) sums[0][half] += apart[half];
       } while (codes != end);
 
       const auto addSums = [&](auto scaled) {
