@@ -12,9 +12,9 @@
 namespace smolder::kernels {
 namespace {
 
-constexpr int kForwardRows = 16;
-/// The backward pass sums over a block's rows, so it wants more of them.
-constexpr int kBackwardRows = 32;
+constexpr int kMostRows = 32;
+/// A causal block works out scores that its first rows do not see, so short ones waste less.
+constexpr int kCausalRows = 16;
 /// With fewer rows, keys and values are read where they lie.
 constexpr int kLeastRowsToPack = 12;
 
@@ -74,7 +74,7 @@ struct Block {
         allRows(groupOf(p) * p.queries),
         mostRows(std::min(mostRows, allRows)),
         packs(allRows >= kLeastRowsToPack),
-        stride(roundUp(p.keys, 16) | 16),  // An odd number of cache lines spreads the rows over the cache.
+        stride(roundUp(p.keys + 12, 16) | 16),  // An odd number of cache lines spreads the rows over the cache.
         query(arena.take(this->mostRows, p.features)),
         weights(arena.take(this->mostRows, stride)),
         scratch(packs ? nullptr : arena.take(1, kGemmScratchBytes / sizeof(float))),
@@ -118,9 +118,10 @@ struct Block {
         float* scores = weights + row * stride;
         if (p.mask.data != nullptr)
           maskRow(scores, keysSeenBy(position), mask.from(position, 0).data, mask.dtype == DType::Bool);
-        normalizers[row] = exponentiateRow(scores, keysSeenBy(position), seen);
-      }
-    });
+        hideRest(scores, keysSeenBy(position), seen);
+}
+});
+exponentiateRows(weights, stride, rows, seen, normalizers);
   }
 
   const Attention& p;
@@ -138,7 +139,7 @@ struct Block {
   int rows = 0;
   /// How many keys any row of the block sees, but at least one.
   int seen = 0;
-  float normalizers[kBackwardRows] = {};
+  float normalizers[kMostRows] = {};
 };
 
 /// `body` is first called with no tasks, to measure its scratch.
@@ -161,16 +162,17 @@ int64_t cyclesFor(const Attention& p, int rows) {
 void attend(const Attention& attention, const Strided& out) {
   const Attention& p = attention;
   const int allRows = groupOf(p) * p.queries;
-  const int blocks = ceilDiv(allRows, kForwardRows);
+  const int blockRows = p.isCausal ? kCausalRows : kMostRows;
+const int blocks = ceilDiv(allRows, blockRows);
   const int width = p.valueFeatures;
-  const int64_t cycles = cyclesFor(p, std::min(allRows, kForwardRows));
+  const int64_t cycles = cyclesFor(p, std::min(allRows, blockRows));
   runTasks(elementCount(p.keyHeads) * blocks, cycles, [&](int begin, int end, Arena& arena) {
-    Block block(p, arena, kForwardRows);
+    Block block(p, arena, blockRows);
     Factor values(arena, p.keys, width, block.packs);
     float* sums = arena.take(block.mostRows, width);
     for (int task = begin; task < end; ++task) {
       const int keyHead = task / blocks;
-      const int first = task % blocks * kForwardRows;
+      const int first = task % blocks * blockRows;
       if (keyHead != block.keyHead) {
         block.setKeyHead(keyHead);
         values.set(matrixAt(p.value, p.keyHeads, keyHead));
@@ -196,7 +198,7 @@ void attendBackward(const Attention& attention, const float* cotangent, float* t
   const int width = p.valueFeatures;
   const int64_t cycles = 3 * cyclesFor(p, groupOf(p) * p.queries);
   runTasks(elementCount(p.keyHeads), cycles, [&](int begin, int end, Arena& arena) {
-    Block block(p, arena, kBackwardRows);
+    Block block(p, arena, kMostRows);
     Factor values(arena, width, p.keys, block.packs);
     Factor keys(arena, p.keys, p.features, block.packs);
     float* slopes = arena.take(block.mostRows, block.stride);

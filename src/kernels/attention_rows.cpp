@@ -1,5 +1,6 @@
 #include "kernels/attention_rows.h"
 
+#include "kernels/gemm_vectors.h"
 #include "simd/math.h"
 
 namespace smolder::kernels {
@@ -8,15 +9,50 @@ using namespace simd;
 
 namespace {
 
-/// Fills the row up to a whole number of vectors.
-SMOLDER_INLINE void padRow(float* row, int count, int multiple, float value) {
-  for (int i = count; i % multiple != 0; ++i) row[i] = value;
+/// e^x for x <= 0 or NaN, as 2^n 2^r with n whole and |r| <= 1/2; 0 below -87.7. The polynomial is within 1e-7.
+/// Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the largest weight. That saves
+/// the exact reduction of `simd::exp`, and Estrin's scheme halves the chain of dependent steps.
+class Weight {
+ public:
+  SMOLDER_INLINE Weight() {
+    // V8 builds a literal vector anew in every round of a loop, but keeps a loaded one in a register.
+    static const volatile float kConstants[] = {kLog2E,       -127,         Octaves::kRounder,
+                                                1,            0.693146978F, 0.240222421F,
+                                                0.0555073374F, 0.00967151281F, 0.00132647272F};
+    SMOLDER_EACH(i, 9) c_[i] = splat<float>(kConstants[i]);
+  }
+
+  SMOLDER_INLINE F32 operator()(F32 x) const {
+    const F32 octaves = fastMax(x * c_[0], c_[1]);
+    const F32 r = octaves - nearest(octaves);
+    const F32 square = r * r;
+    const F32 high = madd(madd(c_[8], r, c_[7]), square, madd(c_[6], r, c_[5]));
+    return madd(high, square, madd(c_[4], r, c_[3])) * as<F32>(as<U32>(octaves + c_[2]) << 23);
+  }
+
+ private:
+  F32 c_[9];
+};
+
+/// A NaN is passed over, and comes out of the exponential later.
+SMOLDER_INLINE float largestOf(const float* scores, int count) {
+  F32 even = splat(-kInfinity);
+  F32 odd = even;
+  for (const float* end = scores + count; scores < end; scores += 8) {
+    even = fastMax(even, load(scores));
+    odd = fastMax(odd, load(scores + 4));
+  }
+  F32 largest = fastMax(even, odd);
+  largest = fastMax(largest, shuffle<2, 3, 0, 1>(largest, largest));
+  return fastMax(largest, shuffle<1, 0, 3, 2>(largest, largest))[0];
 }
 
 }  // namespace
 
 void scaleRow(float* to, const float* from, int count, float factor) {
-  for (int i = 0; i < count; i += 4) storeFirst(to + i, load(from + i) * factor, count - i);
+  const F32 factors = splat(factor);
+  for (; count > 4; count -= 4, to += 4, from += 4) store(to, load(from) * factors);
+  storeFirst(to, load(from) * factors, count);
 }
 
 void maskRow(float* scores, int count, const void* mask, bool isBool) {
@@ -31,35 +67,32 @@ void maskRow(float* scores, int count, const void* mask, bool isBool) {
   }
 }
 
-float exponentiateRow(float* scores, int count, int end) {
-  padRow(scores, count, 8, -kInfinity);
-  const float* stop = scores + count;
-  F32 even = splat(-kInfinity);
-  F32 odd = even;
-  for (const float* at = scores; at < stop; at += 8) {
-    even = fastMax(even, load(at));
-    odd = fastMax(odd, load(at + 4));
-  }
-  F32 largest = fastMax(even, odd);
-  largest = fastMax(largest, shuffle<2, 3, 0, 1>(largest, largest));
-  largest = fastMax(largest, shuffle<1, 0, 3, 2>(largest, largest));
-  // A NaN is passed over above, and comes out of the exponential.
-  largest = largest == -kInfinity ? F32{} : largest;
+void hideRest(float* scores, int count, int end) {
+  for (int i = count; i < ((end + 7) & -8); i += 4) store(scores + i, splat(-kInfinity));
+}
 
-  F32 total{};
-  float* at = scores;
-  for (; at < stop; at += 4) {
-    const F32 weight = expNonPositive(load(at) - largest);
-    store(at, weight);
-    total += weight;
+// Each step runs over all the rows, so that one row's chain of reductions overlaps with the next row's work.
+void exponentiateRows(float* scores, int stride, int rows, int count, float* normalizers) {
+  for (int row = 0; row < rows; ++row) {
+    const float largest = largestOf(scores + row * stride, count);
+    normalizers[row] = largest == -kInfinity ? 0 : largest;
   }
-  for (; at < scores + end; at += 4) store(at, F32{});
-  const float sum = sumLanes(total);
-  return sum == 0 ? 0 : 1 / sum;
+  const Weight weightOf;
+  for (int row = 0; row < rows; ++row, scores += stride) {
+    const F32 largest = splat(normalizers[row]);
+    F32 total{};
+    for (float* at = scores; at < scores + count; at += 4) {
+      const F32 weight = weightOf(load(at) - largest);
+      store(at, weight);
+      total += weight;
+    }
+    const float sum = sumLanes(total);
+    normalizers[row] = sum == 0 ? 0 : 1 / sum;
+  }
 }
 
 void softmaxSlopes(float* slopes, float* weights, int count, float normalizer) {
-  padRow(slopes, count, 4, 0);
+  store(slopes + count, F32{});
   F32 total{};
   for (int i = 0; i < count; i += 4) {
     const F32 weight = load(weights + i) * normalizer;

@@ -1,4 +1,4 @@
-// The steps of attention that work on one row of scores. Rows have room up to a multiple of 16 elements.
+// The steps of attention that work along rows of scores. Each row has room for 12 more elements.
 #pragma once
 
 namespace smolder::kernels {
@@ -9,9 +9,12 @@ void scaleRow(float* to, const float* from, int count, float factor);
 /// Hides the scores where a bool mask is false, or adds a float32 one.
 void maskRow(float* scores, int count, const void* mask, bool isBool);
 
-/// Turns the first `count` scores into e^(score - largest), and those from there to `end` into zeros.
-/// Gives what to multiply them by to sum to 1, or 0 if all are hidden.
-float exponentiateRow(float* scores, int count, int end);
+/// Hides the scores from `count` to `end`, and those in the rest of the last vectors.
+void hideRest(float* scores, int count, int end);
+
+/// Turns scores that have been through `hideRest` into e^(score - largest). Gives what to multiply each row by
+/// to sum to 1, or 0 if all of it is hidden.
+void exponentiateRows(float* scores, int stride, int rows, int count, float* normalizers);
 
 /// Normalizes the weights, and turns their gradient in `slopes` into that of the scores.
 void softmaxSlopes(float* slopes, float* weights, int count, float normalizer);
