@@ -74,7 +74,8 @@ struct Block {
         allRows(groupOf(p) * p.queries),
         mostRows(std::min(mostRows, allRows)),
         packs(allRows >= kLeastRowsToPack),
-        stride(roundUp(p.keys + 12, 16) | 16),  // An odd number of cache lines spreads the rows over the cache.
+        stride(roundUp(p.keys + 12, 16) |
+               16),  // An odd number of cache lines spreads the rows over the cache.
         query(arena.take(this->mostRows, p.features)),
         weights(arena.take(this->mostRows, stride)),
         scratch(packs ? nullptr : arena.take(1, kGemmScratchBytes / sizeof(float))),
@@ -119,9 +120,9 @@ struct Block {
         if (p.mask.data != nullptr)
           maskRow(scores, keysSeenBy(position), mask.from(position, 0).data, mask.dtype == DType::Bool);
         hideRest(scores, keysSeenBy(position), seen);
-}
-});
-exponentiateRows(weights, stride, rows, seen, normalizers);
+      }
+    });
+    exponentiateRows(weights, stride, rows, seen, normalizers);
   }
 
   const Attention& p;
@@ -163,7 +164,7 @@ void attend(const Attention& attention, const Strided& out) {
   const Attention& p = attention;
   const int allRows = groupOf(p) * p.queries;
   const int blockRows = p.isCausal ? kCausalRows : kMostRows;
-const int blocks = ceilDiv(allRows, blockRows);
+  const int blocks = ceilDiv(allRows, blockRows);
   const int width = p.valueFeatures;
   const int64_t cycles = cyclesFor(p, std::min(allRows, blockRows));
   runTasks(elementCount(p.keyHeads) * blocks, cycles, [&](int begin, int end, Arena& arena) {

@@ -9,16 +9,16 @@ using namespace simd;
 
 namespace {
 
-/// e^x for x <= 0 or NaN, as 2^n 2^r with n whole and |r| <= 1/2; 0 below -87.7. The polynomial is within 1e-7.
-/// Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the largest weight. That saves
+/// e^x for x <= 0 or NaN, as 2^n 2^r with n whole and |r| <= 1/2; 0 below -87.7. The polynomial is within
+/// 1e-7. Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the largest weight. That saves
 /// the exact reduction of `simd::exp`, and Estrin's scheme halves the chain of dependent steps.
 class Weight {
  public:
   SMOLDER_INLINE Weight() {
     // V8 builds a literal vector anew in every round of a loop, but keeps a loaded one in a register.
-    static const volatile float kConstants[] = {kLog2E,       -127,         Octaves::kRounder,
-                                                1,            0.693146978F, 0.240222421F,
-                                                0.0555073374F, 0.00967151281F, 0.00132647272F};
+    static const volatile float kConstants[] = {
+        kLog2E,        -127,           Octaves::kRounder, 1, 0.693146978F, 0.240222421F,
+        0.0555073374F, 0.00967151281F, 0.00132647272F};
     SMOLDER_EACH(i, 9) c_[i] = splat<float>(kConstants[i]);
   }
 

@@ -12,8 +12,8 @@ void maskRow(float* scores, int count, const void* mask, bool isBool);
 /// Hides the scores from `count` to `end`, and those in the rest of the last vectors.
 void hideRest(float* scores, int count, int end);
 
-/// Turns scores that have been through `hideRest` into e^(score - largest). Gives what to multiply each row by
-/// to sum to 1, or 0 if all of it is hidden.
+/// Turns scores that have been through `hideRest` into e^(score - largest). Gives what to multiply each row
+/// by to sum to 1, or 0 if all of it is hidden.
 void exponentiateRows(float* scores, int stride, int rows, int count, float* normalizers);
 
 /// Normalizes the weights, and turns their gradient in `slopes` into that of the scores.

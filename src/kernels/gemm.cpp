@@ -19,16 +19,20 @@ constexpr int kFewRows = 8;
 /// Threads share columns out in units of this many.
 constexpr int kUnitCols = 32;
 
-enum class Method : uint8_t { Panels, Dots };
+enum class Method : uint8_t { Panels, Dots, Row };
+
+/// How a block of `b` is brought to the kernel.
+enum class Staging : uint8_t { None, Panels, Rows, Columns };
 
 struct Plan {
   Method method;
-  /// Whether blocks of `b` are packed, rather than read where they lie.
-  bool packs;
+  Staging staging;
   int blockRows;
   int blockDepth;
   int blockCols;
 };
+
+int panelColsOf(DType dtype) { return itemSize(dtype) == 4 ? kPanelCols : kPanelCols / 2; }
 
 /// The size of the fewest equal parts of `total` that are no larger than `most`.
 int evenPart(int total, int most, int multiple) {
@@ -39,59 +43,77 @@ Plan planFor(const Product& p) {
   const DType dtype = p.out.dtype;
   const int size = itemSize(dtype);
   const bool isSameType = p.b.dtype == dtype;
-  const auto fitting = [size](int depth) {
-    return std::max(kBlockBytes / size / depth / kUnitCols, 1) * kUnitCols;
-  };
-
-  if (p.panels.data != nullptr) {
+  const auto fitting = [size](int depth) { return kBlockBytes / kUnitCols / (size * depth) * kUnitCols; };
+  const auto inPanels = [&](Staging staging) {
     const int depth = evenPart(p.depth, 2048 / size, 4);
-    return {Method::Panels, false, p.rows, depth, fitting(depth)};
+    return Plan{Method::Panels, staging, p.rows, depth, fitting(depth)};
+  };
+  if (p.panels.data != nullptr) return inPanels(Staging::None);
+
+  // Dots save the packing, which costs by the element of `b`, and pay a sum of lanes for each result.
+  const bool isDeep = p.depth >= 16 && (p.depth >= 4 * p.rows || (p.depth >= 256 && size == 4));
+  const bool isNarrow = p.cols < 4 && p.rows > 4 && p.depth >= 32;
+  if (isFloat(dtype) && ((p.b.rowStride == 1 && isDeep && (size == 4 || p.rows <= kFewRows)) || isNarrow)) {
+    const bool isReadable = isSameType || (p.rows == 1 && p.b.dtype == DType::Bfloat16 && size == 4);
+    const int depth = evenPart(p.depth, (p.rows <= kFewRows ? 8192 : 4096) / size, 4);
+    const int rows = evenPart(p.rows, fitting(depth), 2);
+    if (p.b.rowStride == 1 && isReadable) return {Method::Dots, Staging::None, rows, depth, 256};
+    return {Method::Dots, Staging::Columns, rows, depth, 4};
   }
-  const bool isDeep = p.depth >= 16 && (p.depth >= 4 * p.rows || (p.depth >= 256 && dtype == DType::Float32));
-  const bool isNarrow = p.cols <= 4 && p.rows > 4 && p.depth >= 32;
-  if (isFloat(dtype) && ((p.b.rowStride == 1 && isDeep) || isNarrow)) {
-    const bool isDirect =
-        p.b.rowStride == 1 && (isSameType || (p.rows == 1 && isHalf(p.b.dtype) && size == 4));
-    const int depth = evenPart(p.depth, p.rows <= kFewRows ? 4096 : 1024, 4);
-    return {Method::Dots, !isDirect, fitting(depth), depth, isDirect ? 256 : 8};
+
+  if (p.b.colStride != 1) return inPanels(Staging::Panels);
+  const bool isWideRow = p.rows == 1 && p.cols > 128 && dtype == DType::Float32;
+  const Method streaming = isWideRow ? Method::Row : Method::Panels;
+  if (isSameType && int64_t{p.depth} * p.cols * size <= kSmallBytes)
+    return {Method::Panels, Staging::None, p.rows, p.depth, p.cols};
+  if (p.rows > kFewRows) return inPanels(Staging::Panels);
+  // A few rows of `b` are read side by side, so that memory is met in long runs.
+  if (p.cols * size <= 512)
+    return {Method::Panels, isSameType ? Staging::None : Staging::Rows, p.rows, 64, p.cols};
+  if (!isSameType) return {Method::Panels, Staging::Rows, p.rows, 16, 384};
+  return {streaming, Staging::None, p.rows, isWideRow ? p.depth : 8, 4096 / p.rows & -kUnitCols};
+}
+
+void multiplyBlock(const Product& p, const Plan& plan, void* scratch) {
+  const DType dtype = p.out.dtype;
+  Matrix b = p.b;
+  if (plan.staging == Staging::Columns) {
+    packRows(scratch, b.transposed(), p.cols, p.depth, dtype);
+    b = {scratch, 1, p.depth, dtype};
+  } else if (plan.staging == Staging::Rows) {
+    packRows(scratch, b, p.depth, p.cols, dtype);
+    b = {scratch, p.cols, 1, dtype};
   }
-  if (p.b.colStride == 1 && isSameType) {
-    if (int64_t{p.depth} * p.cols * size <= kSmallBytes)
-      return {Method::Panels, false, p.rows, p.depth, p.cols};
-    if (p.rows <= kFewRows) return {Method::Panels, false, p.rows, p.cols * size <= 512 ? 128 : 8, 2048};
+  if (plan.method == Method::Dots)
+    return multiplyDots(p.out, p.a.data, p.a.rowStride, b, p.rows, p.depth, p.cols);
+  if (plan.method == Method::Row) {
+    return multiplyRow(p.out, static_cast<const float*>(p.a.data), static_cast<const float*>(b.data),
+                       b.rowStride, p.depth, p.cols);
   }
-  const int depth = evenPart(p.depth, 2048 / size, 4);
-  return {Method::Panels, true, p.rows, depth, fitting(depth)};
+  Panels panels = p.panels.data != nullptr ? p.panels : Panels{b.data, panelColsOf(dtype), b.rowStride};
+  if (plan.staging == Staging::Panels) panels = packPanels(scratch, b, p.depth, p.cols, dtype);
+  multiplyPanels(p.out, p.a.data, p.a.rowStride, panels, p.rows, p.depth, p.cols);
 }
 
 void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol, void* scratch) {
-  const DType dtype = p.out.dtype;
-  const int size = itemSize(dtype);
-  const int width = kPanelBytes / size;
-  for (int row = 0, rows = 0; row < p.rows; row += rows) {
-    rows = std::min(plan.blockRows, p.rows - row);
-    for (int col = firstCol, cols = 0; col < endCol; col += cols) {
-      cols = std::min(plan.blockCols, endCol - col);
-      Target out = p.out.from(row, col);
-      for (int k = 0, depth = 0; k < p.depth; k += depth, out.accumulates = true) {
-        depth = std::min(plan.blockDepth, p.depth - k);
-        const void* a = p.a.from(row, k).data;
-        Matrix b = p.b.from(k, col);
-        if (plan.method == Method::Dots) {
-          if (plan.packs) {
-            packRows(scratch, b.transposed(), cols, depth, dtype);
-            b = {scratch, 1, depth, dtype};
-          }
-          multiplyDots(out, a, p.a.rowStride, b, rows, depth, cols);
-          continue;
-        }
-        Panels panels{b.data, width, b.rowStride};
-        if (plan.packs) panels = packPanels(scratch, b, depth, cols, dtype);
+  if (p.rows <= plan.blockRows && p.depth <= plan.blockDepth &&
+      p.cols <= std::min(plan.blockCols, endCol - firstCol))
+    return multiplyBlock(p, plan, scratch);
+  Product block = p;
+  for (int row = 0; row < p.rows; row += block.rows) {
+    block.rows = std::min(plan.blockRows, p.rows - row);
+    for (int col = firstCol; col < endCol; col += block.cols) {
+      block.cols = std::min(plan.blockCols, endCol - col);
+      block.out = p.out.from(row, col);
+      for (int k = 0; k < p.depth; k += block.depth, block.out.accumulates = true) {
+        block.depth = std::min(plan.blockDepth, p.depth - k);
+        block.a = p.a.from(row, k);
+        block.b = p.b.from(k, col);
         if (p.panels.data != nullptr) {
-          panels = p.panels;
-          panels.data = advance(panels.data, col / width * panels.panelStride + k * panels.depthStride, size);
+          const int offset = col / panelColsOf(p.out.dtype) * p.panels.panelStride + k * p.panels.depthStride;
+          block.panels.data = advance(p.panels.data, offset, itemSize(p.out.dtype));
         }
-        multiplyPanels(out, a, p.a.rowStride, panels, rows, depth, cols);
+        multiplyBlock(block, plan, scratch);
       }
     }
   }
@@ -109,15 +131,14 @@ void fillWithBias(const Product& p, int rows) {
 
 bool packsPanels(const Product& product) {
   if (product.rows == 0 || product.depth == 0 || product.cols == 0) return false;
-  const Plan plan = planFor(product);
-  return plan.method == Method::Panels && plan.packs;
+  return planFor(product).staging == Staging::Panels;
 }
 
 int offsetAt(int index, const Dims& shape, const Dims& strides) {
   int offset = 0;
-  for (int dim = shape.size() - 1; index > 0; index /= shape[dim--])
+  for (int dim = shape.size() - 1; dim > 0; index /= shape[dim--])
     offset += index % shape[dim] * strides[dim];
-  return offset;
+  return offset + index * strides[0];
 }
 
 void gemmSerial(const Product& product, void* scratch) {
@@ -135,7 +156,9 @@ void gemm(const Product& product, const Batch& batch) {
   const int size = itemSize(p.out.dtype);
 
   const int scratchBytes =
-      plan.packs ? plan.blockDepth * roundUp(std::min(plan.blockCols, p.cols), kPanelCols) * size : 0;
+      plan.staging != Staging::None
+          ? plan.blockDepth * roundUp(std::min(plan.blockCols, p.cols), kPanelCols) * size
+          : 0;
   const Scratch<char> scratch(static_cast<uint64_t>(scratchBytes) * threadCount());
 
   // Rows are shared out only if there are too few columns, since each group of rows packs `b` anew.
@@ -147,21 +170,26 @@ void gemm(const Product& product, const Batch& batch) {
       int64_t{std::min(groupRows, p.rows) + 2} * p.depth * std::min(kUnitCols, p.cols) * size / 32 + 50;
 
   parallelFor(matrices * groups * units, cycles, [&](int begin, int end, int thread) {
-    for (int task = begin; task < end;) {
-      const int unit = task % units;
-      const int count = std::min(units - unit, end - task);
-      const int row = task / units % groups * groupRows;
-      const int matrix = task / units / groups;
-      Product part = p;
+    Product part = p;
+    int unit = begin % units;
+    int row = begin / units % groups * groupRows;
+    for (int matrix = begin / units / groups, left = end - begin; left > 0;) {
+      const int count = std::min(units - unit, left);
       part.rows = std::min(groupRows, p.rows - row);
-      part.out = p.out.from(matrix * p.rows + row, 0);
+      part.out.data = advance(p.out.data, (matrix * p.rows + row) * p.out.rowStride, size);
       part.a.data =
           advance(p.a.data, offsetAt(matrix, batch.shape, batch.aStrides) + row * p.a.rowStride, size);
       part.b.data = advance(p.b.data, offsetAt(matrix, batch.shape, batch.bStrides), itemSize(p.b.dtype));
       multiplyBlocks(part, plan, unit * kUnitCols,
                      unit + count == units ? p.cols : (unit + count) * kUnitCols,
                      scratch.data() + thread * scratchBytes);
-      task += count;
+      left -= count;
+      unit = 0;
+      row += part.rows;
+      if (row == p.rows) {
+        row = 0;
+        ++matrix;
+      }
     }
   });
 }

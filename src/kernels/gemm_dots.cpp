@@ -18,12 +18,9 @@ struct Plain {
 
 struct Bfloat16 {
   using Stored = uint16_t;
-  SMOLDER_INLINE static F32 read(const uint16_t* from) { return fromBfloat16(loadHalves(from)); }
-};
-
-struct Float16 {
-  using Stored = uint16_t;
-  SMOLDER_INLINE static F32 read(const uint16_t* from) { return fromFloat16(loadHalves(from)); }
+  SMOLDER_INLINE static F32 read(const uint16_t* from) {
+    return as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(U16{}, load(from)));
+  }
 };
 
 /// Each lane is the sum of one vector's lanes.
@@ -70,7 +67,9 @@ template <class T, int Rows, class Format = Plain<T>>
         SMOLDER_EACH(j, kDotCols) {
           const Vec<T> w = Format::read(b[j]);
           b[j] += kWidth;
-          SMOLDER_EACH(row, Rows) sums[row][j] = multiplyAdd(x[row], w, sums[row][j]);
+          // With only four sums under way, the wait for a fused multiply-add would set the pace.
+          SMOLDER_EACH(row, Rows)
+          sums[row][j] = Rows == 1 ? sums[row][j] + x[row] * w : multiplyAdd(x[row], w, sums[row][j]);
         }
       }
       SMOLDER_EACH(row, Rows) {
@@ -93,7 +92,7 @@ void multiplyDots(const Target& out, const void* a, int aStride, const Matrix& b
                   int cols) {
   switch (b.dtype) {
     case DType::Float64: return dots<double, 1>(out, a, aStride, b, rows, depth, cols);
-    case DType::Float16: return dots<float, 1, Float16>(out, a, aStride, b, rows, depth, cols);
+
     case DType::Bfloat16: return dots<float, 1, Bfloat16>(out, a, aStride, b, rows, depth, cols);
     default: break;
   }

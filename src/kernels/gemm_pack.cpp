@@ -1,7 +1,6 @@
 // Bringing a factor of any dtype and strides into the order that a microkernel reads.
 #include <algorithm>
 
-#include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/gemm_vectors.h"
 
@@ -16,13 +15,48 @@ Plane planeOf(const Matrix& matrix) {
   return {const_cast<char*>(static_cast<const char*>(matrix.data)), matrix.rowStride, matrix.colStride};
 }
 
+/// Widens half floats in groups of 8, which are written `step` apart.
+[[gnu::noinline]] void widenGroups(float* to, int step, const Matrix& source, int groups) {
+  const auto* from = static_cast<const uint16_t*>(source.data);
+  const uint16_t* end = from + 8 * groups;
+  const auto storeWords = [&to](U16 low, U16 high) {
+    store(to, as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, high)));
+    store(to + 4, as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, high)));
+  };
+  if (source.dtype == DType::Bfloat16) {
+    for (; from != end; from += 8, to += step) storeWords(U16{}, load(from));
+    return;
+  }
+  // Normal numbers only need their bits moved and their exponent rebiased. A group with an exponent of
+  // all zeros or all ones takes the general way.
+  static const volatile uint16_t kConstants[] = {0x0400, 0x7800, 0x8fff, (127 - 15) << 7};
+  U16 c[4];
+  SMOLDER_EACH(i, 4) c[i] = splat<uint16_t>(kConstants[i]);
+  for (; from != end; from += 8, to += step) {
+    const U16 halves = load(from);
+    if (any(((halves + c[0]) & c[1]) == 0)) [[unlikely]] {
+      store(to, fromFloat16(loadHalves(from)));
+      store(to + 4, fromFloat16(loadHalves(from + 4)));
+    } else {
+      storeWords(halves << 13, (as<U16>(as<I16>(halves) >> 3) & c[2]) + c[3]);
+    }
+  }
+}
+
+bool hasHalfRows(const Matrix& source, DType dtype) {
+  return isHalf(source.dtype) && source.colStride == 1 && dtype == DType::Float32;
+}
+
 /// Copies to a place of any dtype with `toStride` between rows.
 void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, int cols) {
   const int size = itemSize(dtype);
   if (source.dtype == dtype) return copyPlane({to, toStride, 1}, planeOf(source), rows, cols, size);
-  if (source.colStride == 1 && cols >= 32) {
-    for (int row = 0; row < rows; ++row)
-      convert(to + row * toStride * size, dtype, source.from(row, 0).data, source.dtype, cols);
+  if (hasHalfRows(source, dtype) && cols >= 8) {
+    for (int row = 0; row < rows; ++row) {
+      float* target = reinterpret_cast<float*>(to) + row * toStride;
+      widenGroups(target, 8, source.from(row, 0), cols / 8);
+      if (cols % 8 != 0) widenGroups(target + cols - 8, 8, source.from(row, cols - 8), 1);
+    }
     return;
   }
   // Conversion wants dense runs, so tiles are staged in the order in which the source lies.
@@ -71,6 +105,10 @@ Panels packPanels(void* to, const Matrix& b, int depth, int cols, DType dtype) {
     done = cols / width;
     packFromRows(static_cast<uint8_t*>(to), static_cast<const uint8_t*>(b.data), b.rowStride * size, depth,
                  done);
+  } else if (hasHalfRows(b, dtype)) {
+    done = cols / width;
+    for (int k = 0; k < depth; ++k)
+      widenGroups(static_cast<float*>(to) + k * width, depth * width, b.from(k, 0), done);
   }
   for (int col = done * width; col < cols; col += width) {
     char* panel = advance(to, col * depth, size);

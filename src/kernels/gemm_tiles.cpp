@@ -81,6 +81,30 @@ void multiplyStrip(const Strip& strip) {
   }
 }
 
+/// Four columns or fewer, from `col` on. Past the last row, that row is done again.
+void multiplyNarrow(const Target& out, const float* aData, int aStride, const Panels& panels, int rows,
+                    int depth, int col, int cols) {
+  const Addend<float> addend(out, col);
+  const float* panel = static_cast<const float*>(panels.data) + col / kPanelCols * panels.panelStride;
+  for (int first = 0; first < rows; first += kTileRows) {
+    F32 sums[kTileRows] = {};
+    const float* a[kTileRows];
+    SMOLDER_EACH(row, kTileRows) a[row] = aData + std::min(first + row, rows - 1) * aStride;
+    const float* b = panel;
+    const float* end = a[0] + depth;
+    do {
+      const F32 weights = load(b);
+      b += panels.depthStride;
+      SMOLDER_EACH(row, kTileRows) sums[row] = madd(splat(*a[row]++), weights, sums[row]);
+    } while (a[0] != end);
+    SMOLDER_EACH(row, kTileRows) {
+      if (first + row == rows) return;
+      storeFirst(static_cast<float*>(out.data) + (first + row) * out.rowStride + col,
+                 sums[row] + load(addend.data + (first + row) * addend.rowStride), cols);
+    }
+  }
+}
+
 using StripKernel = void (*)(const Strip&);
 
 template <class T>
@@ -97,18 +121,13 @@ const StripKernel* kernelsFor(DType dtype) {
 
 }  // namespace
 
-Matrix Matrix::from(int row, int col) const {
-  return {advance(data, row * rowStride + col * colStride, itemSize(dtype)), rowStride, colStride, dtype};
-}
-
-Target Target::from(int row, int col) const {
-  const int size = itemSize(dtype);
-  return {advance(data, row * rowStride + col, size), rowStride,
-          bias != nullptr ? advance(bias, col, size) : nullptr, accumulates, dtype};
-}
-
 void multiplyPanels(const Target& out, const void* a, int aStride, const Panels& b, int rows, int depth,
                     int cols) {
+  if (const int rest = cols % kPanelCols; rest > 0 && rest <= 4 && out.dtype == DType::Float32) {
+    cols -= rest;
+    multiplyNarrow(out, static_cast<const float*>(a), aStride, b, rows, depth, cols, rest);
+    if (cols == 0) return;
+  }
   const StripKernel* kernels = kernelsFor(out.dtype);
   const int size = itemSize(out.dtype);
   const void* starts[kTileRows];
@@ -120,6 +139,30 @@ void multiplyPanels(const Target& out, const void* a, int aStride, const Panels&
     strip.out.data = advance(out.data, row * out.rowStride, size);
     kernels[count - 1](strip);
     row += count;
+  }
+}
+
+void multiplyRow(const Target& out, const float* a, const float* b, int bStride, int depth, int cols) {
+  constexpr int kStep = 4;
+  // The first pass brings in the bias, and takes what the depth has beyond whole steps.
+  const int firstDepth = (depth - 1) % kStep + 1;
+  multiplyPanels(out, a, 0, {b, kPanelCols, bStride}, 1, firstDepth, cols);
+  for (int k = firstDepth; k < depth; k += kStep) {
+    F32 factors[kStep];
+    const float* rows[kStep];
+    SMOLDER_EACH(i, kStep) {
+      factors[i] = splat(a[k + i]);
+      rows[i] = b + (k + i) * bStride;
+    }
+    auto* to = static_cast<float*>(out.data);
+    const auto next = [&] [[gnu::always_inline]] {
+      F32 sum = factors[0] * load(rows[0]);
+      SMOLDER_EACH(i, kStep - 1) sum = madd(factors[i + 1], load(rows[i + 1]), sum);
+      SMOLDER_EACH(i, kStep) rows[i] += 4;
+      return sum + load(to);
+    };
+    for (const float* end = to + (cols & -4); to != end; to += 4) store(to, next());
+    if (cols % 4 != 0) storeFirst(to, next(), cols % 4);
   }
 }
 

@@ -3,8 +3,7 @@
 // Sizes are 1 or more, and strides count elements.
 #pragma once
 
-#include "runtime/dims.h"
-#include "runtime/dtype.h"
+#include "kernels/loop_nest.h"
 
 namespace smolder::kernels {
 
@@ -22,7 +21,9 @@ struct Matrix {
 
   Matrix transposed() const { return {data, colStride, rowStride, dtype}; }
   /// The part from this element on.
-  Matrix from(int row, int col) const;
+  Matrix from(int row, int col) const {
+    return {advance(data, row * rowStride + col * colStride, itemSize(dtype)), rowStride, colStride, dtype};
+  }
 };
 
 /// Where a product goes. Its columns lie side by side, and nothing past the last one is written.
@@ -36,7 +37,11 @@ struct Target {
   /// float32, float64, int32 or int64: what the product is computed in, and both its factors hold.
   DType dtype = DType::Float32;
 
-  Target from(int row, int col) const;
+  Target from(int row, int col) const {
+    const int size = itemSize(dtype);
+    return {advance(data, row * rowStride + col, size), rowStride,
+            bias != nullptr ? advance(bias, col, size) : nullptr, accumulates, dtype};
+  }
 };
 
 /// A right-hand factor, cut into panels of columns. For packed panels `panelStride` is the whole depth times
@@ -65,8 +70,11 @@ void multiplyIndirect(const Target& out, const float* const* starts, int taps, c
 
 /// The product with a `b` whose columns are contiguous, as in a linear layer's weight. It needs no packing,
 /// and keeps up with `multiplyPanels` from a depth of some hundreds on. `b` is of the target's dtype, or
-/// for one row of float32 may be of half floats.
+/// for float32 may be bfloat16, which pays for one row.
 void multiplyDots(const Target& out, const void* a, int aStride, const Matrix& b, int rows, int depth,
                   int cols);
+
+/// The product of one row of float32 with a row-major `b`, which is streamed from end to end.
+void multiplyRow(const Target& out, const float* a, const float* b, int bStride, int depth, int cols);
 
 }  // namespace smolder::kernels
