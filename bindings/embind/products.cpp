@@ -5,8 +5,8 @@
 namespace smolder::binding {
 
 EMSCRIPTEN_BINDINGS(products) {
-  bind<ops::matmul>("matmul");
-  bind<ops::linear>("linear");
+  bind<ops::matmul, Quantized::Kept>("matmul");
+  bind<ops::linear, Quantized::Kept>("linear");
   bind<ops::dot>("dot");
   bind<ops::outer>("outer");
   bind<ops::attention>("attention");

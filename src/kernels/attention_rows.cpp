@@ -1,6 +1,5 @@
 #include "kernels/attention_rows.h"
 
-#include "kernels/gemm_vectors.h"
 #include "simd/math.h"
 
 namespace smolder::kernels {
@@ -12,27 +11,15 @@ namespace {
 /// e^x for x <= 0 or NaN, as 2^n 2^r with n whole and |r| <= 1/2; 0 below -87.7. The polynomial is within
 /// 1e-7. Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the largest weight. That saves
 /// the exact reduction of `simd::exp`, and Estrin's scheme halves the chain of dependent steps.
-class Weight {
- public:
-  SMOLDER_INLINE Weight() {
-    // V8 builds a literal vector anew in every round of a loop, but keeps a loaded one in a register.
-    static const volatile float kConstants[] = {
-        kLog2E,        -127,           Octaves::kRounder, 1, 0.693146978F, 0.240222421F,
-        0.0555073374F, 0.00967151281F, 0.00132647272F};
-    SMOLDER_EACH(i, 9) c_[i] = splat<float>(kConstants[i]);
-  }
-
-  SMOLDER_INLINE F32 operator()(F32 x) const {
-    const F32 octaves = fastMax(x * c_[0], c_[1]);
-    const F32 r = octaves - nearest(octaves);
-    const F32 square = r * r;
-    const F32 high = madd(madd(c_[8], r, c_[7]), square, madd(c_[6], r, c_[5]));
-    return madd(high, square, madd(c_[4], r, c_[3])) * as<F32>(as<U32>(octaves + c_[2]) << 23);
-  }
-
- private:
-  F32 c_[9];
-};
+SMOLDER_INLINE F32 weightOf(F32 x) {
+  const F32 octaves = fastMax(x * constant(kLog2E), constant(-127.0F));
+  const F32 r = octaves - nearest(octaves);
+  const F32 square = r * r;
+  const F32 high =
+      madd(polynomial(r, 0.00967151281F, 0.00132647272F), square, polynomial(r, 0.240222421F, 0.0555073374F));
+  const F32 power = as<F32>(as<U32>(octaves + constant(Octaves::kRounder)) << 23);
+  return madd(high, square, polynomial(r, 1.0F, 0.693146978F)) * power;
+}
 
 /// A NaN is passed over, and comes out of the exponential later.
 SMOLDER_INLINE float largestOf(const float* scores, int count) {
@@ -59,7 +46,7 @@ void maskRow(float* scores, int count, const void* mask, bool isBool) {
   if (isBool) {
     for (int i = 0; i < count; i += 4) {
       const I32 isShown = loadAs<int32_t>(static_cast<const uint8_t*>(mask) + i);
-      store(scores + i, isShown == 0 ? splat(-kInfinity) : load(scores + i));
+      store(scores + i, isShown == 0 ? constant(-kInfinity) : load(scores + i));
     }
   } else {
     for (int i = 0; i < count; i += 4)
@@ -77,7 +64,7 @@ void exponentiateRows(float* scores, int stride, int rows, int count, float* nor
     const float largest = largestOf(scores + row * stride, count);
     normalizers[row] = largest == -kInfinity ? 0 : largest;
   }
-  const Weight weightOf;
+
   for (int row = 0; row < rows; ++row, scores += stride) {
     const F32 largest = splat(normalizers[row]);
     F32 total{};

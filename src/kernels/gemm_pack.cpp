@@ -3,6 +3,7 @@
 
 #include "kernels/copy.h"
 #include "kernels/gemm_vectors.h"
+#include "simd/lanes.h"
 
 namespace smolder::kernels {
 namespace {
@@ -29,16 +30,15 @@ Plane planeOf(const Matrix& matrix) {
   }
   // Normal numbers only need their bits moved and their exponent rebiased. A group with an exponent of
   // all zeros or all ones takes the general way.
-  static const volatile uint16_t kConstants[] = {0x0400, 0x7800, 0x8fff, (127 - 15) << 7};
-  U16 c[4];
-  SMOLDER_EACH(i, 4) c[i] = splat<uint16_t>(kConstants[i]);
+  const auto everyHalf = [](uint32_t bits) { return as<U16>(constant(bits << 16 | bits)); };
   for (; from != end; from += 8, to += step) {
     const U16 halves = load(from);
-    if (any(((halves + c[0]) & c[1]) == 0)) [[unlikely]] {
+    if (any(((halves + everyHalf(0x0400)) & everyHalf(0x7800)) == 0)) [[unlikely]] {
       store(to, fromFloat16(loadHalves(from)));
       store(to + 4, fromFloat16(loadHalves(from + 4)));
     } else {
-      storeWords(halves << 13, (as<U16>(as<I16>(halves) >> 3) & c[2]) + c[3]);
+      storeWords(halves << 13,
+                 (as<U16>(as<I16>(halves) >> 3) & everyHalf(0x8fff)) + everyHalf((127 - 15) << 7));
     }
   }
 }

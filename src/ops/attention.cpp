@@ -22,13 +22,6 @@ namespace {
 
 constexpr double kHidden = -__builtin_inf();
 
-/// The whole numbers from `start` up to `end`.
-Tensor positions(int start, int end) {
-  Tensor list = Tensor::empty({end - start}, DType::Int32);
-  for (int i = start; i < end; ++i) list.data<int>()[i - start] = i;
-  return list;
-}
-
 /// The three tensors have one rank, of 3 or more, and the same dims before the heads.
 struct Inputs {
   Tensor query;
@@ -62,8 +55,8 @@ Tensor weightsOf(const Inputs& in, DType dtype) {
     scores = in.mask.dtype() == DType::Bool ? where(in.mask, scores, kHidden) : add(scores, in.mask);
   if (in.isCausal) {
     const int keys = positionsOf(in.key);
-    const Tensor lastSeen = unsqueeze(positions(keys - positionsOf(in.query), keys), 1);
-    scores = where(le(positions(0, keys), lastSeen), scores, kHidden);
+    const Tensor lastSeen = unsqueeze(arange(keys - positionsOf(in.query), keys, 1, DType::Int32), 1);
+    scores = where(le(arange(0, keys, 1, DType::Int32), lastSeen), scores, kHidden);
   }
   const Tensor largest = max(detach(scores), Dims{-1}, true);
   const Tensor isBlind = eq(largest, kHidden);

@@ -4,6 +4,8 @@
 #include "ops/arithmetic.h"
 #include "ops/dense_product.h"
 #include "ops/layout.h"
+#include "ops/quantize.h"
+#include "ops/quantized_product.h"
 #include "tensor/promotion.h"
 
 namespace smolder::ops {
@@ -30,7 +32,9 @@ Tensor rightGradient(const Tensor& a, Grad g, bool isShared, bool isTransposed) 
 Tensor matrixProduct(const Tensor& a, const Tensor& b, const Tensor& bias) {
   const bool isShared = b.rank() == 2;
   const bool isTransposed = b.strides().back() != 1;
-  return record(denseProduct(a, b, bias, productType(a, b, bias)))
+  return record(isQuantized(a.dtype()) || isQuantized(b.dtype())
+                    ? quantizedProduct(a, b, bias)
+                    : denseProduct(a, b, bias, productType(a, b, bias)))
       .wrt(a, [b](Grad g) { return matmul(g, transpose(b)); })
       .wrt(b, [a, isShared, isTransposed](Grad g) { return rightGradient(a, g, isShared, isTransposed); })
       .wrt(bias);
@@ -70,9 +74,9 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   }
   const Dims outputs = weight.shape().slice(0, weight.rank() - 1);
   const Tensor right = weight.rank() == 2 ? transpose(weight) : weight;
-  if (!bias || (bias.rank() == 1 && bias.shape() == outputs)) return product(x, right, bias);
+  if (!bias || (bias.rank() == 1 && bias.shape() == outputs)) return product(x, right, dequantize(bias));
   requireBroadcastsTo(bias, x.shape().slice(0, x.rank() - 1) + outputs, "bias");
-  return add(product(x, right, {}), bias);
+  return add(product(x, right, {}), dequantize(bias));
 }
 
 Tensor dot(const Tensor& a, const Tensor& b) {
