@@ -30,13 +30,17 @@ export const bytesOf = ({ dtype, shape }: Pick<Stored, "dtype" | "shape">): numb
   (sizeOf(shape) * bitsOf(dtype)) / 8;
 export const tensorNamed = (name: string): string => `tensor ${quote(name)}`;
 
+export function checkRank(rank: number, what: string): void {
+  if (rank > MOST_DIMS) malformed(`${what} has ${rank} dims, and the limit is ${MOST_DIMS}`);
+}
+
 /** A shape from a file, if a tensor can have it. */
 export function checkShape(shape: unknown, what: string): Shape {
   if (!Array.isArray(shape)) malformed(`${what} has no shape`);
-  if (shape.length > MOST_DIMS) malformed(`${what} has ${shape.length} dims, and the limit is ${MOST_DIMS}`);
+  checkRank(shape.length, what);
   const claim = `${what} claims the shape [${shape.map(quote).join(", ")}]`;
   if (!shape.every(isCount)) malformed(`${claim}, whose sizes are not all whole numbers below 2^31`);
-  if (Math.max(sizeOf(shape), ...shape) >= 2 ** 31) malformed(`${claim}, but a tensor has fewer than 2^31 elements`);
+  if (sizeOf(shape.filter(Boolean)) >= 2 ** 31) malformed(`${claim}, but a tensor has fewer than 2^31 elements`);
   return shape;
 }
 
@@ -87,7 +91,10 @@ export async function readElements(load: Load, reader: Reader, stored: Stored): 
 /** A saver's argument. */
 export function entriesOf(tensors: unknown): [string, Tensor][] {
   if (!isPlainObject(tensors)) expected("tensors", "an object of tensors by name", tensors);
-  return Object.entries(tensors).map(([name, value]) => [name, requireTensor(value, quote(name))]);
+  return Object.entries(tensors).map(([name, value]) => {
+    if (/\p{Surrogate}/u.test(name)) expected("a name", "valid Unicode", name);
+    return [name, requireTensor(value, quote(name))];
+  });
 }
 
 /** Room for a file that is being saved. */

@@ -1,4 +1,6 @@
 export type { NamedTensors } from "./elements.js";
+export { type Gguf, loadGguf } from "./gguf.js";
+export type { GgufValue } from "./gguf-header.js";
 export type { LoadOptions, Progress } from "./load.js";
 export { loadNpy, saveNpy } from "./npy.js";
 export { loadNpz, saveNpz } from "./npz.js";

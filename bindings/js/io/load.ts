@@ -1,6 +1,6 @@
 // One call of a loader: its progress, its signal, and the tensors to free if it fails.
 import { expected, type Options, options } from "../core/arguments.js";
-import { during } from "../core/entry.js";
+import { during, entry } from "../core/entry.js";
 import { FormatError, TensorError } from "../core/errors.js";
 import { expectWait } from "../core/residency.js";
 import { slotOf, type Tensor } from "../core/tensor.js";
@@ -59,7 +59,7 @@ export class Load {
     const close = () => stream?.close();
     this.signal?.addEventListener("abort", close);
     try {
-      const opened = await this.transfer(async () => {
+      const opened = await this.transfer("cannot be read", async () => {
         stream = await open(source, this.signal);
         return stream;
       });
@@ -76,21 +76,22 @@ export class Load {
   }
 
   /** One step of input, whose failure is the file's. */
-  private async transfer<Result>(step: () => Promise<Result>): Promise<Result> {
+  private async transfer<Result>(failure: string, step: () => Promise<Result>): Promise<Result> {
     this.signal?.throwIfAborted();
     return step()
       .catch((error) => {
         if (error instanceof TensorError) throw error;
         const detail = error?.cause ? ` (${messageOf(error.cause)})` : "";
-        const what =
-          this.loaded > 0 ? `the file is truncated, as reading failed after ${this.loaded} bytes` : "cannot be read";
-        return malformed(`${what}: ${messageOf(error)}${detail}`, error);
+        return malformed(`${failure}: ${messageOf(error)}${detail}`, error);
       })
       .finally(() => this.signal?.throwIfAborted());
   }
 
   private async next(stream: Stream): Promise<Uint8Array | undefined> {
-    const chunk = await this.transfer(stream.next);
+    const chunk = await this.transfer(
+      this.loaded > 0 ? `truncated after ${this.loaded} bytes` : "cannot be read",
+      stream.next,
+    );
     if (!chunk) return undefined;
     this.loaded += chunk.length;
     this.onProgress?.({ loaded: this.loaded, total: this.total && Math.max(this.total, this.loaded) });
@@ -112,19 +113,20 @@ export class Load {
   }
 }
 
-/** The body of a public loader. */
-export async function load<Result>(
+/** Makes a public loader. */
+export function loader<Result>(
   name: string,
-  source: Source,
-  settings: LoadOptions,
   parse: (load: Load, reader: Reader, stream: Stream) => Promise<Result>,
-): Promise<Result> {
-  const started = during(name, () => {
+): (source: Source, settings?: LoadOptions) => Promise<Result> {
+  const start = entry(name, (_source: Source, settings?: LoadOptions) => {
     const { onProgress, signal } = options(settings, ["onProgress", "signal"]);
     if (onProgress != null && typeof onProgress !== "function") expected("onProgress", "a function", onProgress);
     if (signal != null && !signal.throwIfAborted) expected("signal", "an AbortSignal", signal);
     void core.HEAPU8; // Without init(), fail before the download.
     return new Load(name, signal ?? undefined, onProgress ?? undefined);
   });
-  return started.complete(() => started.read(source, (reader, stream) => parse(started, reader, stream)));
+  return async (...args) => {
+    const load = start(...args);
+    return load.complete(() => load.read(args[0], (reader, stream) => parse(load, reader, stream)));
+  };
 }

@@ -7,10 +7,9 @@ import type { Tensor } from "../core/tensor.js";
 import { downloadBytes } from "../core/transfer.js";
 import { refuse } from "../core/wasm.js";
 import { checkShape, newFile, readElements, type Stored } from "./elements.js";
-import { type Load, type LoadOptions, load } from "./load.js";
+import { type Load, loader } from "./load.js";
 import { type Reader, viewOf } from "./reader.js";
 import { asCharacters, HEAD_BYTES, malformed, quote, wrongFormat } from "./refusal.js";
-import type { Source } from "./source.js";
 
 const SIGNATURE = "\x93NUMPY";
 const ALIGNMENT = 64;
@@ -100,8 +99,7 @@ export function encodeNpy(tensor: Tensor): Uint8Array<ArrayBuffer> {
  * t.dtype; // "int16"
  * ```
  */
-export const loadNpy = (source: Source, settings?: LoadOptions): Promise<Tensor> =>
-  load("loadNpy", source, settings, (started, reader) => readNpy(started, reader, "the array"));
+export const loadNpy = loader("loadNpy", (load, reader) => readNpy(load, reader, "the array"));
 
 /**
  * The bytes of a .npy file. NumPy has no `bfloat16` or quantized dtypes, so those are refused.

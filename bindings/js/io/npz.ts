@@ -6,10 +6,9 @@ import { ArgumentError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
 import { refuse } from "../core/wasm.js";
 import { entriesOf, type NamedTensors, tensorNamed } from "./elements.js";
-import { type LoadOptions, load } from "./load.js";
+import { loader } from "./load.js";
 import { encodeNpy, readNpy } from "./npy.js";
 import { malformed, PICKLE, quote } from "./refusal.js";
-import type { Source } from "./source.js";
 import { Archive } from "./zip.js";
 
 /** Of a zip archive without the 64-bit extension, which fflate does not write. */
@@ -29,19 +28,18 @@ const isClutter = (path: string): boolean => /\/$|^__MACOSX\//.test(path);
  * x.add(y).toArray(); // [4, 5]
  * ```
  */
-export const loadNpz = (source: Source, settings?: LoadOptions): Promise<NamedTensors> =>
-  load("loadNpz", source, settings, async (started, reader) => {
-    const tensors = new Map<string, Tensor>();
-    await new Archive(reader).forEach(async (path, content) => {
-      if (isClutter(path)) return;
-      if (path.endsWith(".pkl")) malformed(`not a .npz archive: it is a PyTorch checkpoint, which holds ${PICKLE}`);
-      if (!path.endsWith(".npy")) malformed(`not a .npz archive: its member ${quote(path)} is not a .npy file`);
-      const name = path.slice(0, -".npy".length);
-      tensors.get(name)?.dispose(); // As in NumPy, the last of a name counts.
-      tensors.set(name, await readNpy(started, content, tensorNamed(name)));
-    });
-    return Object.fromEntries(tensors);
+export const loadNpz = loader("loadNpz", async (load, reader): Promise<NamedTensors> => {
+  const tensors = new Map<string, Tensor>();
+  await new Archive(reader).forEach(async (path, content) => {
+    if (isClutter(path)) return;
+    if (path.endsWith(".pkl")) malformed(`not a .npz archive: it is a PyTorch checkpoint, which holds ${PICKLE}`);
+    if (!path.endsWith(".npy")) malformed(`not a .npz archive: its member ${quote(path)} is not a .npy file`);
+    const name = path.slice(0, -".npy".length);
+    tensors.get(name)?.dispose(); // As in NumPy, the last of a name counts.
+    tensors.set(name, await readNpy(load, content, tensorNamed(name)));
   });
+  return Object.fromEntries(tensors);
+});
 
 /**
  * The bytes of a .npz archive, deflated if `compress` is set. It takes the dtypes that `saveNpy` does.

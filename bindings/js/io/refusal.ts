@@ -14,7 +14,8 @@ export function malformed(message: string, cause?: unknown): never {
 
 /** A value from a file, short enough for a message. */
 export function quote(value: unknown): string {
-  const text = typeof value === "object" && value !== null ? "an array or object" : String(JSON.stringify(value));
+  if (typeof value === "object" && value !== null) return "an array or object";
+  const text = typeof value === "string" ? JSON.stringify(value) : String(value);
   return text.length > 200 ? `${text.slice(0, 200)}…` : text;
 }
 

@@ -2,12 +2,14 @@ import { expected, type Options, options } from "../core/arguments.js";
 import { bitsOf, type PlainDType } from "../core/dtype.js";
 import { entry } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
+import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { downloadBytes } from "../core/transfer.js";
 import { refuse } from "../core/wasm.js";
 import { entriesOf, type NamedTensors, newFile } from "./elements.js";
 import { viewOf } from "./reader.js";
 import { DTYPE_NAMES, isStringRecord, METADATA_KEY } from "./safetensors-header.js";
+import { QUANTIZED_KEY, takeApart } from "./safetensors-quantized.js";
 
 function encode(entries: [string, Tensor][], metadata: Record<string, string>): Uint8Array<ArrayBuffer> {
   // Widest first, after a header of whole 8-byte words, aligns every tensor for readers that map the file.
@@ -46,6 +48,10 @@ export const saveSafetensors = entry(
   (tensors: NamedTensors, settings?: Options<{ metadata: Record<string, string> }>): Uint8Array<ArrayBuffer> => {
     const metadata = options(settings, ["metadata"]).metadata ?? {};
     if (!isStringRecord(metadata)) expected("metadata", "an object whose values are strings", metadata);
-    return encode(entriesOf(tensors), metadata);
+    if (QUANTIZED_KEY in metadata) refuse(ArgumentError, `the metadata key "${QUANTIZED_KEY}" is reserved`);
+    return scoped("saveSafetensors", () => {
+      const apart = takeApart(entriesOf(tensors));
+      return encode(apart.plain, { ...metadata, ...apart.metadata });
+    });
   },
 );

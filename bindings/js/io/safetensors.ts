@@ -1,7 +1,7 @@
 import { isPlainObject } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { isCount, type NamedTensors, readElements, tensorNamed } from "./elements.js";
-import { type Load, type LoadOptions, load } from "./load.js";
+import { type Load, loader } from "./load.js";
 import type { Reader } from "./reader.js";
 import {
   asCharacters,
@@ -11,9 +11,11 @@ import {
   MOST_HEADER_BYTES,
   malformed,
   quote,
+  wrongFormat,
 } from "./refusal.js";
 import { isStringRecord, parseJsonObject, readHeader } from "./safetensors-header.js";
-import type { Source, Stream } from "./source.js";
+import { assembliesOf, QUANTIZED_KEY } from "./safetensors-quantized.js";
+import type { Stream } from "./source.js";
 
 /** What `loadSafetensors` gives. */
 export interface Safetensors {
@@ -22,9 +24,16 @@ export interface Safetensors {
 }
 
 async function readFile(load: Load, reader: Reader): Promise<Safetensors> {
-  const { entries, metadata } = await readHeader(reader);
+  const { entries, metadata: stored } = await readHeader(reader);
+  const { [QUANTIZED_KEY]: description, ...metadata } = stored;
+  const assemblies = assembliesOf(description, entries);
   const tensors = new Map<string, Tensor>();
-  for (const entry of entries) tensors.set(entry.name, await readElements(load, reader, entry));
+  for (const entry of entries) {
+    const assembly = assemblies.get(entry.name);
+    const plain = await readElements(load, reader, entry);
+    const tensor = assembly ? assembly.add(load, entry, plain) : plain;
+    if (tensor) tensors.set((assembly ?? entry).name, tensor);
+  }
   if ((await reader.peek(1)).length > 0) {
     malformed(`the header accounts for ${reader.position} bytes, but the file is longer`);
   }
@@ -36,10 +45,10 @@ const isInFolder = (name: string): boolean => name.split("/").every((part) => !/
 
 async function readShards(load: Load, reader: Reader, { beside }: Stream): Promise<Safetensors> {
   checkHeaderSize(reader.size ?? 0);
-  const index = parseJsonObject(await reader.peek(MOST_HEADER_BYTES), "the shard index");
+  const text = await reader.peek(MOST_HEADER_BYTES);
+  const index = parseJsonObject(text, "the shard index");
   const places = index.weight_map;
-  if (!isStringRecord(places))
-    malformed("not a safetensors file: it is JSON, but has no weight_map as a shard index does");
+  if (!isStringRecord(places)) wrongFormat(text, "a safetensors file, nor a shard index with a weight_map");
   checkTensorCount(Object.keys(places).length);
   if (!beside) malformed("this is a shard index; give its path or URL, so that its shards can be found");
   const files = [...new Set(Object.values(places))];
@@ -75,9 +84,8 @@ async function readShards(load: Load, reader: Reader, { beside }: Stream): Promi
  * metadata.epoch; // "3"
  * ```
  */
-export const loadSafetensors = (source: Source, settings?: LoadOptions): Promise<Safetensors> =>
-  load("loadSafetensors", source, settings, async (started, reader, stream) => {
-    // A header's length may begin with a brace too, but it has zeros.
-    const isIndex = /^(\xef\xbb\xbf)?\s*\{[^\0]*$/.test(asCharacters(await reader.peek(HEAD_BYTES)));
-    return isIndex ? readShards(started, reader, stream) : readFile(started, reader);
-  });
+export const loadSafetensors = loader("loadSafetensors", async (load, reader, stream) => {
+  // A header's length may begin with a brace too, but it has zeros.
+  const isIndex = /^(\xef\xbb\xbf)?\s*\{[^\0]*$/.test(asCharacters(await reader.peek(HEAD_BYTES)));
+  return isIndex ? readShards(load, reader, stream) : readFile(load, reader);
+});

@@ -1,5 +1,5 @@
 // The members of a zip archive, one after another, each as a stream. fflate finds and inflates them.
-import { Unzip, type UnzipFile, UnzipInflate, ZipPassThrough } from "fflate";
+import { strFromU8, Unzip, type UnzipFile, UnzipInflate, ZipPassThrough } from "fflate";
 import { joined, Reader, viewOf } from "./reader.js";
 import {
   asCharacters,
@@ -19,6 +19,8 @@ const [STORED, DEFLATED] = [0, 8];
 const DIRECTORY_ENTRY = 0x02014b50;
 const DIRECTORY_END = 0x06054b50;
 const DIRECTORY_END_64 = 0x06064b50;
+const [ENTRY_BYTES, END_BYTES, END_64_BYTES] = [46, 22, 76];
+const UTF8_FLAG = 1 << 11;
 
 interface Member {
   name: string;
@@ -27,6 +29,29 @@ interface Member {
   isComplete: boolean;
   /** Used only to take the CRC-32. */
   checksum: ZipPassThrough;
+}
+
+/** The directory's entries, from bytes that end the archive. */
+function* directoryOf(tail: Uint8Array): Generator<{ name: string; crc: number }> {
+  const view = viewOf(tail);
+  const half = (offset: number) => view.getUint16(offset, true);
+  const word = (offset: number) => view.getInt32(offset, true);
+  let end = tail.length - END_BYTES;
+  while (end >= 0 && word(end) !== DIRECTORY_END) end--;
+  if (end < 0) malformed("the zip archive is truncated: its directory is missing");
+  const isWide = end >= END_64_BYTES && word(end - END_64_BYTES) === DIRECTORY_END_64;
+  if (isWide) end -= END_64_BYTES;
+  for (let offset = end - word(end + (isWide ? 40 : 12)); offset !== end; ) {
+    const nameStart = offset + ENTRY_BYTES;
+    if (offset < 0 || nameStart > end || word(offset) !== DIRECTORY_ENTRY)
+      malformed("the zip archive's directory is damaged");
+    const nameEnd = nameStart + half(offset + 28);
+    yield {
+      name: strFromU8(tail.subarray(nameStart, nameEnd), !(half(offset + 8) & UTF8_FLAG)),
+      crc: word(offset + 16),
+    };
+    offset = nameEnd + half(offset + 30) + half(offset + 32);
+  }
 }
 
 export class Archive {
@@ -75,25 +100,14 @@ export class Archive {
 
   /** fflate reads neither checksums nor the directory, and so would miss damage, or a cut between members. */
   private verify(): void {
-    const tail = viewOf(joined(this.tail));
-    const wordAt = (offset: number) => (offset + 4 <= tail.byteLength ? tail.getUint32(offset, true) : undefined);
-    const lastOf = (signature: number, from: number) => {
-      let offset = from;
-      while (offset >= 0 && wordAt(offset) !== signature) offset--;
-      return offset;
-    };
-    let end = lastOf(DIRECTORY_END, tail.byteLength - 22);
-    if (end < 0) malformed("the zip archive is truncated: its directory is missing");
-    const isWide = end >= 76 && wordAt(end - 76) === DIRECTORY_END_64;
-    if (isWide) end -= 76;
-    let offset = end - tail.getUint32(end + (isWide ? 40 : 12), true);
+    const listed = Array.from(directoryOf(joined(this.tail)));
+    const keys = new Set(listed.map(({ name, crc }) => `${crc} ${name}`));
     for (const { name, checksum } of this.members) {
-      if (offset < 0 || offset + 46 > end || wordAt(offset) !== DIRECTORY_ENTRY) offset = Number.NaN;
-      if (wordAt(offset + 16) !== checksum.crc >>> 0)
-        malformed(`${quote(name)} is damaged: its CRC-32 checksum is wrong`);
-      offset += [28, 30, 32].reduce((sum, field) => sum + tail.getUint16(offset + field, true), 46);
+      if (!keys.has(`${checksum.crc | 0} ${name}`))
+        malformed(`${quote(name)} is damaged: its name or checksum is not the directory's`);
     }
-    if (offset !== end) malformed("the zip archive is damaged: its directory does not match its members");
+    if (listed.length !== this.members.length)
+      malformed("the zip archive is damaged: its directory lists other members");
   }
 
   /** Hands each member to `read`. What that leaves unread is skipped. */

@@ -1,0 +1,88 @@
+// Quantized tensors in safetensors, which has no dtype for them: each is stored as plain parts, and one key of
+// the metadata says which belong together. docs/files.md states the convention.
+import { isPlainObject } from "../core/arguments.js";
+import { FormatError } from "../core/errors.js";
+import type { Tensor } from "../core/tensor.js";
+import { checkShape, tensorNamed } from "./elements.js";
+import type { Load } from "./load.js";
+import { fromParts, partsOf, type QuantizedSettings } from "./quantized.js";
+import { malformed, quote } from "./refusal.js";
+import { type Entry, isStringRecord, parseJsonObject } from "./safetensors-header.js";
+
+export const QUANTIZED_KEY = "smolder.quantized";
+const VERSION = 1;
+
+/** Plain tensors in place of the quantized ones, and the metadata that describes those. */
+export function takeApart(entries: [string, Tensor][]): {
+  plain: [string, Tensor][];
+  metadata: Record<string, string>;
+} {
+  const taken = new Set(entries.map(([name]) => name));
+  const described = new Map<string, object>();
+  const plain = entries.flatMap(([name, tensor]): [string, Tensor][] => {
+    if (!tensor.quantization) return [[name, tensor]];
+    const { settings, tensors } = partsOf(tensor);
+    const parts: Record<string, string> = {};
+    described.set(name, { ...settings, parts });
+    return Object.entries(tensors).map(([part, stored]) => {
+      parts[part] = `${name}.${part}`;
+      while (taken.has(parts[part])) parts[part] += "_";
+      taken.add(parts[part]);
+      return [parts[part], stored];
+    });
+  });
+  const text = JSON.stringify({ version: VERSION, tensors: Object.fromEntries(described) });
+  return { plain, metadata: described.size > 0 ? { [QUANTIZED_KEY]: text } : {} };
+}
+
+/** A quantized tensor whose parts are arriving. */
+export class Assembly {
+  private readonly arrived = new Map<string, Tensor>();
+
+  constructor(
+    readonly name: string,
+    private readonly settings: QuantizedSettings,
+    /** What each stored tensor is to it, such as "codes". */
+    private readonly roles: Map<string, string>,
+  ) {}
+
+  /** Takes a part. With the last it frees them all, and gives the whole. */
+  add(load: Load, entry: Entry, part: Tensor): Tensor | undefined {
+    this.arrived.set(this.roles.get(entry.name) as string, part);
+    if (this.arrived.size < this.roles.size) return undefined;
+    try {
+      return load.make(() => fromParts(this.settings, Object.fromEntries(this.arrived)));
+    } catch (error) {
+      if (!(error instanceof FormatError)) throw error;
+      return malformed(`${tensorNamed(this.name)}: ${error.message.replace(/^(\w+: )+/, "")}`);
+    } finally {
+      for (const tensor of this.arrived.values()) tensor.dispose();
+    }
+  }
+}
+
+/** The assembly that each part belongs to, by the part's name. */
+export function assembliesOf(description: string | undefined, entries: Entry[]): Map<string, Assembly> {
+  const assemblies = new Map<string, Assembly>();
+  if (description === undefined) return assemblies;
+  const { version, tensors } = parseJsonObject(description, QUANTIZED_KEY);
+  if (version !== VERSION)
+    malformed(`${QUANTIZED_KEY} is of version ${quote(version)}, and only ${VERSION} is supported`);
+  if (!isPlainObject(tensors)) malformed(`${QUANTIZED_KEY} lists no tensors`);
+  const stored = new Set(entries.map(({ name }) => name));
+  const unclaimed = new Set(stored);
+  for (const [name, fields] of Object.entries(tensors)) {
+    const what = `the quantized ${tensorNamed(name)}`;
+    if (stored.has(name)) malformed(`${what} has the name of another`);
+    const { parts, ...settings } = (isPlainObject(fields) ? fields : {}) as QuantizedSettings & { parts?: unknown };
+    if (!isStringRecord(parts) || parts.codes === undefined) malformed(`${what} lists no codes among its parts`);
+    checkShape(settings.shape, what);
+    const roles = new Map(Object.entries(parts).map(([role, part]) => [part, role]));
+    const assembly = new Assembly(name, settings, roles);
+    for (const part of Object.values(parts)) {
+      if (!unclaimed.delete(part)) malformed(`${what} needs ${tensorNamed(part)}, which is missing or already used`);
+      assemblies.set(part, assembly);
+    }
+  }
+  return assemblies;
+}
