@@ -76,7 +76,7 @@ void multiplyTiles(const Strip& strip) {
   for (int firstRow = 0; firstRow < strip.rows; firstRow += Rows) {
     // The totals are in memory, which leaves the registers to the integer sums.
     volatile F32 totals[Rows][2];
- SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) totals[row][half] = F32{};
+    SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) totals[row][half] = F32{};
     const auto* codes = reinterpret_cast<const uint16_t*>(strip.codes);
     const float* scales = strip.scales;
     const float* shifts = strip.shifts;
