@@ -1,12 +1,12 @@
 // Builds dist/, and does only what has changed.
 //
-//   --draft      skips the wasm optimizer and the type declarations, and keeps names for profiles
+//   --draft      skips the wasm optimizer, and keeps names for profiles
 //   --baseline   leaves out relaxed SIMD, which Node 20 does not run
 //   --checked    builds build/checked/dist/ instead, with sanitizers and allocation faults
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { bundle } from "./lib/bundle.js";
+import { bundle, writeTypes } from "./lib/bundle.js";
 import { installDependencies } from "./lib/dependencies.js";
 import { fingerprint } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
@@ -64,7 +64,7 @@ async function build() {
     "relaxed-wasm": embedded[embedded.length - 1],
   };
   await bundle({ dist, generated, isDraft, isChecked: Boolean(flags.checked) });
-  if (!isDraft) run("npx", ["tsc", "--project", "bindings/js"]);
+  if (!flags.checked) writeTypes();
 }
 
 await main(async () => {

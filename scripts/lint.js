@@ -4,9 +4,11 @@
 //   FILE...    runs clang-tidy on these files only
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { writeTypes } from "./lib/bundle.js";
 import { condaEnvironment } from "./lib/conda.js";
 import { installDependencies } from "./lib/dependencies.js";
 import { filesIn } from "./lib/files.js";
@@ -52,6 +54,8 @@ await main(async () => {
   run(clangTool("clang-format"), [...(flags.fix ? ["-i"] : ["--dry-run", "--Werror"]), ...cppFiles], { advice });
   run("npx", ["biome", "check", "--error-on-warnings", ...(flags.fix ? ["--write"] : [])], { advice });
   if (flags.fix) return;
+  // The examples import the package by its name.
+  if (!existsSync(join(root, "dist", "types"))) writeTypes();
   run("npx", ["tsc"]);
   await tidy(cppFiles.filter((name) => name.endsWith(".cpp")));
 });

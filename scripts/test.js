@@ -47,17 +47,16 @@ function runSuite(name, [program, ...args], env, count) {
 /**
  * @param {string} name
  * @param {string[]} folders
- * @param {{ node?: string, options?: string[], env?: Record<string, string> }} settings
+ * @param {{ node?: string, options?: string[], env?: Record<string, string>, concurrency?: number }} settings
  */
-function nodeTests(name, folders, { node = process.execPath, options = [], env = {} } = {}) {
+function nodeTests(name, folders, { node = process.execPath, options = [], env = {}, concurrency = availableParallelism() } = {}) {
   const files = folders.flatMap((folder) => filesIn(folder, /\.test\.js$/));
   if (files.length === 0) throw new SetupError(`there are no tests in ${folders}`);
   const reporters = [
     ["dot", "stdout"],
     ["tap", reportPath],
   ].flatMap(([kind, to]) => [`--test-reporter=${kind}`, `--test-reporter-destination=${to}`]);
-  const concurrency = `--test-concurrency=${availableParallelism()}`;
-  runSuite(name, [node, "--test", concurrency, ...options, ...reporters, ...files], env, (report) => {
+  runSuite(name, [node, "--test", `--test-concurrency=${concurrency}`, ...options, ...reporters, ...files], env, (report) => {
     const total = (/** @type {string} */ word) => Number(report.match(new RegExp(`^# ${word} (\\d+)$`, "m"))?.[1] ?? 0);
     return { passed: total("pass"), failed: total("fail") + total("cancelled"), skipped: total("skipped") };
   });
@@ -88,6 +87,7 @@ const SUITES = {
     for (const name of wasmFilesIn("dist"))
       nodeTests(`api, ${name}`, ["tests/api", "tests/conformance"], on("dist", name));
   },
+  limits: () => nodeTests("limits", ["tests/limits"], { concurrency: 1 }),
   docs: () => nodeTests("docs", ["tests/docs"]),
   models: () => nodeTests("models", ["tests/models"], { options: ["--import=tsx"] }),
   async browser() {

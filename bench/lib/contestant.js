@@ -38,7 +38,7 @@ export async function contestant(host, { peer, threads, budgetMs }) {
         startup: async () => setupMs + prepareMs + (await timeOnce(prepared.read)),
       }[w.timing]();
       check(await prepared.read());
-      const isProfiled = w.timing === "steady" && w.group !== "overhead";
+      const isProfiled = w.timing === "steady" && w.group !== "overhead" && host.printedBy;
       return [{ variant, ms, kernelMs: isProfiled ? await prepared.kernelMs?.(PROFILED_RUNS) : undefined }];
     } catch (error) {
       return [{ variant, error: String(error?.message ?? error).slice(0, 200) }];

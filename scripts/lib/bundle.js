@@ -1,7 +1,7 @@
 // Bundles the TypeScript of bindings/js, with Emscripten's glue, into the package's entries.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { root } from "./run.js";
+import { root, run } from "./run.js";
 
 /**
  * Serves modules whose names start with "#", which bindings/js/host/generated.d.ts declares.
@@ -42,3 +42,6 @@ export async function bundle({ dist, generated, isDraft, isChecked }) {
     minify: !isDraft,
   });
 }
+
+/** Writes dist/types. Checking them is the linter's job. */
+export const writeTypes = () => run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings/js", "--noCheck"]);

@@ -6,11 +6,11 @@ import { cacheDir, run, say } from "./run.js";
  * Scripts are off, or this package's own `prepare` would start another build. The last flags undo what an
  * enclosing `npm pack --dry-run` or `npm install --global` passes down.
  * @param {string} folder
- * @param {string[]} packages
+ * @param {string[]} args
  */
-export function npmInstall(folder, ...packages) {
+export function npmInstall(folder, ...args) {
   const flags = ["--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--no-dry-run", "--no-global"];
-  run("npm", ["install", "--prefix", folder, ...flags, ...packages], {
+  run("npm", ["install", "--prefix", folder, ...flags, ...args], {
     cwd: folder,
     advice: "Check the connection to the npm registry, and run this again.",
   });

@@ -54,7 +54,7 @@ for (const [name, headers, prelude, threads, file] of [
   ["refused shared memory", ISOLATION, refuseSharedMemory, 1, "smolder-relaxed"],
   ["an engine without relaxed SIMD", ISOLATION, "WebAssembly.validate = () => false;", 2, "smolder-threads"],
 ]) {
-  test(`${name}: ${threads} threads, from ${file}.wasm alone`, async (t) => {
+  test(`${name}: threads ${threads}, from ${file}.wasm alone`, async (t) => {
     const { outcome, wasmFiles } = await open(t, script(`${prelude}\nreport(${COMPUTE});`), headers);
     assert.deepEqual([outcome, wasmFiles.map((url) => url.split("/").at(-1))], [right(threads), [`${file}.wasm`]]);
   });
@@ -164,7 +164,7 @@ for (const [headers, threads] of [
   [{}, 1],
   [ISOLATION, 2],
 ]) {
-  test(`Firefox with ${threads} threads, on a page and in a worker`, { timeout: 240_000 }, async (t) => {
+  test(`Firefox, on a page and in a worker: threads ${threads}`, { timeout: 240_000 }, async (t) => {
     const name = script(`await report(Promise.all([${COMPUTE}, ${computeInWorker}]));
       fetch("/outcome", { method: "POST", body: JSON.stringify(outcome) });`);
     let receive;

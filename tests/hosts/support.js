@@ -48,7 +48,7 @@ cpSync(join(root, "tests/hosts/app"), app, { recursive: true });
 write("package.json", JSON.stringify({ private: true, type: "module" }));
 const [packed] = JSON.parse(await exec("npm", ["pack", root, "--json", "--ignore-scripts"]));
 export const tarball = join(app, packed.filename);
-npmInstall(app, tarball);
+npmInstall(app, "--no-package-lock", tarball);
 
 export const right = (threads) => ({ isRight: true, threads });
 

@@ -1,6 +1,7 @@
 // The four wasm files, and which of them this engine can run.
 import { LINK_ID } from "#link";
 import type { WasmSource } from "./compile.js";
+import { builtin } from "./node.js";
 
 export interface Build {
   relaxedSimd: boolean;
@@ -20,8 +21,24 @@ function urlOf({ relaxedSimd, isShared }: Build): URL {
   return new URL("./smolder.wasm", import.meta.url);
 }
 
+/** The file beside this script; or, where a tool has moved the script away from it, the installed package's. */
+function findFile(build: Build): WasmSource {
+  const url = String(urlOf(build));
+  // The dev server of Vite 7 and before.
+  if (/^https?:/.test(url)) return url.replace(/\/\.vite\/deps\w*\//, "/smolder-tensor/dist/");
+  // A server's bundle, which names a file that is not there, or by its URL on the site.
+  const [files, modules] = [builtin("node:fs"), builtin("node:module")];
+  if (!files || !modules || (url.startsWith("file:") && files.existsSync(new URL(url)))) return url;
+  const name = `smolder-tensor/smolder${build.relaxedSimd ? "-relaxed" : ""}${build.isShared ? "-threads" : ""}.wasm`;
+  try {
+    return modules.createRequire(`${process.cwd()}/`).resolve(name);
+  } catch {
+    return url;
+  }
+}
+
 /** Gives the wasm of a build. */
-export let locate: (build: Build) => WasmSource | Promise<WasmSource> = urlOf;
+export let locate: (build: Build) => WasmSource | Promise<WasmSource> = findFile;
 
 export function setLocator(locator: typeof locate): void {
   locate = locator;

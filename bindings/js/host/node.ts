@@ -3,6 +3,7 @@
 type Builtins = {
   "node:fs": typeof import("node:fs");
   "node:fs/promises": typeof import("node:fs/promises");
+  "node:module": typeof import("node:module");
   "node:os": typeof import("node:os");
   "node:worker_threads": typeof import("node:worker_threads");
 };

@@ -1,0 +1,76 @@
+// Runs each contestant in a page of its own, which is cross-origin isolated so that it may have threads.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { launchChromium } from "../../scripts/lib/engines.js";
+import { root } from "../../scripts/lib/run.js";
+import { ISOLATION, serve } from "../../scripts/lib/serve.js";
+import { peersDir } from "./peers.js";
+
+const PACKAGES = [
+  "onnxruntime-web/wasm",
+  "@tensorflow/tfjs-core",
+  "@tensorflow/tfjs-backend-wasm",
+  "@tensorflow/tfjs-layers",
+  "@jax-js/jax",
+  "numpy-ts",
+];
+const bundled = join(root, "build", "bench");
+
+/** The peers as a page would have them: bundled and minified. Gives an import map of them and this package. */
+async function bundlePeers() {
+  const fileOf = (name) => name.replace(/\W/g, "-");
+  await build({
+    absWorkingDir: peersDir,
+    entryPoints: PACKAGES.map((name) => ({ in: name, out: fileOf(name) })),
+    outdir: bundled,
+    bundle: true,
+    splitting: true,
+    minify: true,
+    format: "esm",
+    external: ["node:*"],
+    logLevel: "error",
+  });
+  const { name, exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  return Object.fromEntries([
+    ...PACKAGES.map((peer) => [peer, `/bundled/${fileOf(peer)}.js`]),
+    ...Object.entries(exports).flatMap(([path, target]) =>
+      target.default ? [[name + path.slice(1), target.default]] : [],
+    ),
+  ]);
+}
+
+/** Runs in the page. */
+async function enter(job) {
+  const { contestant } = await import("/bench/lib/contestant.js");
+  const load = (name) => import(name).then((module) => (Object.keys(module).length > 1 ? module : module.default));
+  globalThis.ready = contestant({ load, urlOf: (path) => `${location.origin}/peers/${path}`, Worker }, job);
+}
+
+export async function openHost() {
+  const html = `<!doctype html><script type="importmap">${JSON.stringify({ imports: await bundlePeers() })}</script>`;
+  const routes = {
+    "/page": (_request, response) => response.setHeader("Content-Type", "text/html").end(html),
+    "/bundled/": bundled,
+    "/peers/": join(peersDir, "node_modules"),
+    "/": root,
+  };
+  const server = await serve(routes, ISOLATION);
+  const browser = await launchChromium();
+  return {
+    engine: `Chromium ${browser.version()}`,
+    async start(job) {
+      const page = await browser.newPage();
+      await page.goto(`${server.url}/page`);
+      await page.evaluate(enter, job);
+      return {
+        time: (workload) => page.evaluate(async (w) => (await globalThis.ready)(w), workload),
+        stop: () => page.close(),
+      };
+    },
+    async close() {
+      await browser.close();
+      server.close();
+    },
+  };
+}
