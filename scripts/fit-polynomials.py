@@ -69,7 +69,8 @@ def normal_tail():
 def main():
     r = nodes(-0.3467, 0.3467)
     series("expm1NearZero", np.exp(r), 1 + r, r**2, r, 5)
-    series("expNonPositive", np.exp(r), 1, r, r, 5)
+    series("quickExp", np.exp(r), 1, r, r, 5)
+    odd("log1pOfFraction", np.arctanh, 1 / 3, 4)
     odd("logOfMantissa, halved", np.arctanh, 0.1716, 3)
     odd("pow's logarithm", np.arctanh, 0.1716, 4)
     odd("sin", np.sin, np.pi / 2, 4)

@@ -1,6 +1,6 @@
 #include "kernels/activations.h"
 
-#include "kernels/map_op.h"
+#include "kernels/staged_op.h"
 #include "simd/gaussian.h"
 #include "simd/logarithm.h"
 
@@ -34,6 +34,12 @@ SMOLDER_INLINE V gatedSlope(V negated, V growth) {
   const V one = everyLane<V>(1);
   const V gate = gated(one, negated);
   return gate * madd(growth, one - gate, one);
+}
+
+/// ln(1 + e^x).
+template <class V>
+SMOLDER_INLINE V softRamp(V x) {
+  return atLeast(x, 0) + log1pOfFraction(quickExp(-simd::abs(x)));
 }
 
 template <class V>
@@ -80,12 +86,13 @@ const MapOp kGelu = mapOp<1, kFloats>(
       return atLeast(x, 0) - normalTail(a, a);
     },
     7);
-const MapOp kGeluGradient = mapOp<2, kFloats>(
-    []<class V>(V x, V g) {
+const MapOp kGeluGradient = stagedOp<2>(
+    []<class V>(V x, V /*g*/) { return expNonPositive(x * x * everyLane<V>(-0.5)); },
+    []<class V>(V bell, V x, V g) {
       const V a = atMost(simd::abs(x), kFar);
-      const V density = expNonPositive(a * a * -0.5F) * everyLane<V>(kNormalPeak);
-      const V atNegative = normalTail(a, everyLane<V>(1)) - a * density;
-      return g * (x < 0 ? atNegative : 1 - atNegative);
+      const V half = everyLane<V>(0.5);
+      const V excess = madd(a * everyLane<V>(kNormalPeak), bell, half - normalTail(a, everyLane<V>(1)));
+      return g * (half + flipped(excess, signOf(x)));
     },
     16);
 
@@ -126,7 +133,7 @@ const MapOp kSoftsign = mapOp<1, kFloats>(
 const MapOp kSoftplus = mapOp<1, kFloats>(
     []<class V>(V x, const MapParams& params) {
       const V beta = everyLane<V>(params.values[0]);
-      return x * beta >= everyLane<V>(params.values[1]) ? x : logAddExp(x * beta, V{}) / beta;
+      return x * beta >= everyLane<V>(params.values[1]) ? x : softRamp(x * beta) / beta;
     },
     22);
 

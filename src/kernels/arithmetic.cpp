@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/map_op.h"
+#include "kernels/staged_op.h"
 #include "simd/logarithm.h"
 #include "simd/trigonometry.h"
 
@@ -22,7 +22,6 @@ SMOLDER_INLINE V smaller(V a, V b) {
   return spoiledIf(b != b, fastMin(a, b));
 }
 
-SMOLDER_INLINE F32 power(F32 x, F32 y) { return simd::pow(x, y); }
 SMOLDER_INLINE F64 power(F64 x, F64 y) { return eachLane<double (*)(double, double)>(::pow, x, y); }
 
 /// By repeated squaring. A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
@@ -80,11 +79,21 @@ const MapOp kLerp = mapOp<3, kFloats>([](auto start, auto end, auto weight) {
   return simd::abs(weight) < 0.5F ? start + weight * (end - start) : end - (1 - weight) * (end - start);
 });
 
-const MapOp kPow = mapOp<2, kNumbers | kUint64>([](auto x, auto y) { return power(x, y); }, 30);
+const MapOp kPow = [] {
+  MapOp op = mapOp<2, kFloat64 | kIntegers | kUint64>([](auto x, auto y) { return power(x, y); }, 30);
+  op.float32 =
+      staged<2, float>([](F32 x, F32 y) { return beginPow(x, y); },
+                       [](const Exponent& exponent, F32 x, F32 y) { return finishPow(exponent, x, y); });
+  return op;
+}();
 const MapOp kPowWhole = mapOp<1, kFloat32>(
     [](F32 x, const MapParams& params) { return wholePower(x, truncateScalar<int>(params.values[0])); }, 10);
 const MapOp kAtan2 = mapOp<2, kFloats>([](auto y, auto x) { return angle(y, x); }, 14);
 const MapOp kHypot = mapOp<2, kFloats>([](auto a, auto b) { return length(a, b); }, 18);
-const MapOp kLogAddExp = mapOp<2, kFloats>([](auto a, auto b) { return logAddExp(a, b); }, 20);
+
+// Equal infinities are no distance apart.
+const MapOp kLogAddExp =
+    stagedOp<2>([](auto a, auto b) { return quickExp(-simd::abs(keptIf(a != b, a - b))); },
+                [](auto ratio, auto a, auto b) { return fastMax(a, b) + log1pOfFraction(ratio); }, 16);
 
 }  // namespace smolder::kernels

@@ -13,7 +13,7 @@ template <class V, class Shift>
 SMOLDER_INLINE V shifted(V x, V count, V allOut, Shift shift) {
   constexpr int kLast = 8 * sizeof(LaneOf<V>) - 1;
   const V within = count & kLast;
-  const V moved = any(within != within[0]) ? eachLane(shift, x, within) : shift(x, within[0]);
+  const V moved = any(within != within[0]) ? shift(x, within) : shift(x, within[0]);
   return within == count ? moved : allOut;
 }
 

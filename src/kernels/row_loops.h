@@ -51,21 +51,30 @@ struct Pair {
 SMOLDER_INLINE double totalOf(simd::F32 lanes) { return simd::sumLanes(lanes); }
 SMOLDER_INLINE double totalOf(simd::F64 lanes) { return lanes[0] + lanes[1]; }
 
-/// Sums the two vectors that `terms` gives at each place. Runs are summed in `T` and their totals in
-/// float64, so that error does not grow with length.
-template <class T, class Terms>
-SMOLDER_INLINE Pair<double> sumPairs(int length, Terms terms) {
-  constexpr int kRun = 512;
-  Pair<double> totals;
+/// A run of this many elements is summed in their own type, and the runs in float64, so that error does not
+/// grow with length.
+constexpr int kRun = 512;
+
+template <class Body>
+SMOLDER_INLINE void eachRun(int length, Body body) {
   for (int begin = 0, end; begin < length; begin = end) {
     end = length - begin > kRun ? begin + kRun : length;
+    body(begin, end);
+  }
+}
+
+/// Sums the two vectors that `terms` gives at each place.
+template <class T, class Terms>
+SMOLDER_INLINE Pair<double> sumPairs(int length, Terms terms) {
+  Pair<double> totals;
+  eachRun(length, [&](int begin, int end) SMOLDER_BODY {
     Pair<simd::Vec<T>> sums;
     eachVector<T>(begin, end, [&](auto at) SMOLDER_BODY {
       const Pair<simd::Vec<T>> next = terms(at);
       sums = {sums.first + at.padded(next.first), sums.second + at.padded(next.second)};
     });
     totals = {totals.first + totalOf(sums.first), totals.second + totalOf(sums.second)};
-  }
+  });
   return totals;
 }
 

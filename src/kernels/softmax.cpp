@@ -41,11 +41,22 @@ struct Exponentials {
 template <class T>
 [[gnu::noinline]] Exponentials<T> exponentiate(T* out, const T* x, int length) {
   const Vec<T> top = largest(x, length);
-  return {top[0], sumRow<T>(length, [&](auto at) SMOLDER_BODY {
-            const Vec<T> term = expNonPositive(at(x) - top);
-            if (out != nullptr) at.store(out, term);
-            return term;
-          })};
+  double sum = 0;
+  eachRun(length, [&](int begin, int end) SMOLDER_BODY {
+    // Two short loops run faster than one long one: see kernels/staged_op.h.
+    decltype(beginDecay(top)) halfway[kRun / kLanes<T>];
+    auto* next = halfway;
+    for (int i = begin; i < end; i += kLanes<T>) *next++ = beginDecay(load(x + i) - top);
+    next = halfway;
+    Vec<T> terms{};
+    eachVector<T>(begin, end, [&](auto at) SMOLDER_BODY {
+      const Vec<T> term = finishDecay(*next++);
+      if (out != nullptr) at.store(out, term);
+      terms += at.padded(term);
+    });
+    sum += totalOf(terms);
+  });
+  return {top[0], sum};
 }
 
 template <class T>

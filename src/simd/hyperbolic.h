@@ -8,13 +8,13 @@ namespace smolder::simd {
 /// 2 ulps, as is `cosh`.
 SMOLDER_INLINE F32 sinh(F32 x) {
   const F32 a = abs(x);
-  const F32 half = shiftedExp<-1>(a);
+  const F32 half = wholeRangeExp<true>(a);
   const F32 near = oddSeries(a, 0.16666716F, 0.008330273F, 0.0002037294F);
   return flipped(a < 1.0F ? near : half - 0.25F / half, signOf(x));
 }
 
 SMOLDER_INLINE F32 cosh(F32 x) {
-  const F32 half = shiftedExp<-1>(abs(x));
+  const F32 half = wholeRangeExp<true>(abs(x));
   return half + 0.25F / half;
 }
 
@@ -22,15 +22,15 @@ SMOLDER_INLINE F32 cosh(F32 x) {
 /// ulps.
 SMOLDER_INLINE F32 tanh(F32 x) {
   const F32 z = fastMin(x * x, constant(81.0F));  // From here on the ratio grows with x, and is cut off.
-  const F32 above = polynomial(z, 1.0F, 0.13383982F, 0.003498966F, 2.0659316e-05F, 1.3413939e-08F);
-  const F32 below = polynomial(z, 1.0F, 0.46717304F, 0.025890175F, 0.00032909296F, 7.8030183e-07F);
+  const F32 above = horner(z, 1.0F, 0.13383982F, 0.003498966F, 2.0659316e-05F, 1.3413939e-08F);
+  const F32 below = horner(z, 1.0F, 0.46717304F, 0.025890175F, 0.00032909296F, 7.8030183e-07F);
   return clamped(x * above / below, -1, 1);
 }
 
 /// ln(1 + `excess`), or for an `x` whose square may overflow, ln(2 x).
 SMOLDER_INLINE F32 logOfDoubled(F32 x, F32 excess) {
   const I32 isHuge = x > 0x1p30F;
-  return log1p(isHuge ? x : excess) + keptIf(isHuge, constant(kLn2));
+  return log1p(isHuge ? x : excess) + keptIf(isHuge, constant<float>(kLn2));
 }
 
 /// 3 ulps, as are `acosh` and `atanh`.

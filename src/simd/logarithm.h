@@ -5,8 +5,6 @@
 
 namespace smolder::simd {
 
-constexpr float kLn2 = 0.693147181F;
-
 /// Lanes that are zero, subnormal, negative, infinite or NaN.
 SMOLDER_INLINE I32 isUnusual(F32 x) {
   return as<I32>(as<U32>(x) + constant(0x00800000U)) < constant(0x01000000);
@@ -73,42 +71,55 @@ SMOLDER_INLINE F32 log1p(F32 x) {
 }
 
 SMOLDER_INLINE F64 log(F64 x) { return F64{__builtin_log(x[0]), __builtin_log(x[1])}; }
-SMOLDER_INLINE F64 log1p(F64 x) { return F64{__builtin_log1p(x[0]), __builtin_log1p(x[1])}; }
 
-/// ln(e^a + e^b), with no overflow.
-template <class V>
-SMOLDER_INLINE V logAddExp(V a, V b) {
-  const V gap = keptIf(a != b, a - b);  // Equal infinities are no distance apart.
-  return fastMax(a, b) + log1p(exp(-abs(gap)));
+/// ln(1 + x) for x from 0 to 1, as 2 atanh(x / (2 + x)).
+SMOLDER_INLINE F32 log1pOfFraction(F32 x) {
+  const F32 half = oddSeries(x / (x + constant(2.0F)), 0.3333321F, 0.20010717F, 0.14001548F, 0.14003186F);
+  return half + half;
 }
 
-/// y log2(mantissa * 2^exponent). It is in float64 because its absolute error is the power's relative one.
-SMOLDER_INLINE F64 log2OfPower(F64 mantissa, F64 exponent, F64 y) {
-  constexpr double kScale = 2 / 0.6931471805599453;
-  const F64 s = (mantissa - constant(1.0)) / (mantissa + constant(1.0));
-  const F64 series = polynomial(s * s, kScale, kScale * 0.3333333F, kScale * 0.20000486F,
-                                kScale * 0.14249381F, kScale * 0.12140051F);
-  return clamped(y * madd(s, series, exponent), -160, 160);
+SMOLDER_INLINE F64 log1pOfFraction(F64 x) { return F64{__builtin_log1p(x[0]), __builtin_log1p(x[1])}; }
+
+/// y log2 |x| + 1.5 * 2^20, as the two words of a float64: the low one is the fraction, and the high one
+/// counts whole numbers. It takes float64 because its absolute error is the power's relative one.
+struct Exponent {
+  static constexpr double kOffset = 0x1.8p20;
+  I32 low;
+  I32 high;
+};
+
+/// The first half of x^y.
+SMOLDER_INLINE Exponent beginPow(F32 x, F32 y) {
+  const auto product = [](F64 mantissa, F64 exponent, F64 y) __attribute__((always_inline)) {
+    constexpr double kScale = 2 / kLn2;
+    const F64 s = (mantissa - constant(1.0)) / (mantissa + constant(1.0));
+    const F64 series = polynomial(s * s, kScale, kScale * 0.3333333F, kScale * 0.20000486F,
+                                  kScale * 0.14249381F, kScale * 0.12140051F);
+    return as<I32>(madd(y, madd(s, series, exponent), constant(Exponent::kOffset)));
+  };
+  const Binade parts = Binade::ofAny(abs(x));
+  const I32 first = product(lowDoubles(parts.mantissa), lowDoubles(parts.exponent), lowDoubles(y));
+  const I32 second = product(highDoubles(parts.mantissa), highDoubles(parts.exponent), highDoubles(y));
+  return {shuffle<0, 2, 4, 6>(first, second), shuffle<1, 3, 5, 7>(first, second)};
 }
 
 /// x^y with the special cases of C. 2 ulps.
-SMOLDER_INLINE F32 pow(F32 x, F32 y) {
-  const Binade parts = Binade::ofAny(abs(x));
-  const F64 low = log2OfPower(lowDoubles(parts.mantissa), lowDoubles(parts.exponent), lowDoubles(y));
-  const F64 high = log2OfPower(highDoubles(parts.mantissa), highDoubles(parts.exponent), highDoubles(y));
-  const F64 wholeLow = nearest(low);
-  const F64 wholeHigh = nearest(high);
-  const F32 rest = narrow(low - wholeLow, high - wholeHigh) * constant(kLn2);
-  const I32 n = as<I32>(lowWords(wholeLow + constant(kDoubleRounder), wholeHigh + constant(kDoubleRounder)));
+SMOLDER_INLINE F32 finishPow(const Exponent& exponent, F32 x, F32 y) {
+  constexpr int kZero = __builtin_bit_cast(int64_t, Exponent::kOffset) >> 32;
+  const I32 below = fastMin(fastMax(exponent.high, constant(kZero - 160)), constant(kZero + 160));
+  // Read with a sign, the fraction is measured from the nearest whole number.
+  const I32 n = below - constant(kZero) - (exponent.low >> 31);
+  const F32 rest = convert<F32>(exponent.low) * constant<float>(kLn2 * 0x1p-32);
   const F32 size = scaled(expm1NearZero(rest) + constant(1.0F), n);
-  if (!any((as<I32>(x) < 0) | (size != size))) [[likely]]
+  if (!any(isUnusual(x) | (y - y != 0))) [[likely]]
     return size;
 
-  const I32 isOne = (y == 0) | (x == 1) | ((x == -1) & (abs(y) == kInfinity));
+  const I32 isOne = (y == 0) | (x == 1) | ((x == -1) & (abs(y) == constant(kInfinity)));
   const I32 isWhole = trunc(y) == y;
-  const I32 isOdd = isWhole & (trunc(y * 0.5F) != y * 0.5F);
-  const F32 real = spoiledIf((x < 0) & (x > -kInfinity) & ~isWhole, size);
-  return isOne ? constant(1.0F) : flipped(real, signOf(x) & as<U32>(isOdd));
+  const F32 half = y * constant(0.5F);
+  const I32 isOdd = isWhole & (trunc(half) != half);
+  const I32 isUndefined = (x != x) | (y != y) | ((x < 0) & (x > constant(-kInfinity)) & ~isWhole);
+  return isOne ? constant(1.0F) : flipped(spoiledIf(isUndefined, size), signOf(x) & as<U32>(isOdd));
 }
 
 }  // namespace smolder::simd

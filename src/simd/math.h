@@ -7,18 +7,29 @@
 
 namespace smolder::simd {
 
+constexpr double kLn2 = 0.6931471805599453;
 constexpr float kLog2E = 1.44269504F;
 /// ln 2 in two parts. The first has 9 bits, so its product with an exponent is exact.
 constexpr float kLn2High = 0.693359375F;
 constexpr float kLn2Low = -2.12194440e-4F;
 
-/// c0 + c1 x + c2 x^2 + ..., by Horner's rule.
+/// c0 + c1 x + c2 x^2 + ..., by Horner's rule, which takes the fewest steps.
 template <class V, class... Rest>
-SMOLDER_INLINE V polynomial(V x, LaneOf<V> c0, Rest... rest) {
+SMOLDER_INLINE V horner(V x, LaneOf<V> c0, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {
     return constant(c0);
   } else {
-    return madd(polynomial(x, rest...), x, constant(c0));
+    return madd(horner(x, rest...), x, constant(c0));
+  }
+}
+
+/// The same as (c0 + c1 x) + x^2 (c2 + c3 x + ...): one more product, but half as many steps in a row.
+template <class V, class... Rest>
+SMOLDER_INLINE V polynomial(V x, LaneOf<V> c0, LaneOf<V> c1, Rest... rest) {
+  if constexpr (sizeof...(rest) < 2) {
+    return horner(x, c0, c1, rest...);
+  } else {
+    return madd(polynomial(x, rest...), x * x, horner(x, c0, c1));
   }
 }
 
@@ -58,15 +69,20 @@ SMOLDER_INLINE F32 scaled(F32 value, I32 n) {
   return value * as<F32>(half << 23) * as<F32>((biased - half) << 23);
 }
 
-/// e^x * 2^Shift. 1 ulp.
-template <int Shift>
-SMOLDER_INLINE F32 shiftedExp(F32 x) {
+/// e^x, or half of that, which overflows later. 1.5 ulps. Both ways give the same bits.
+template <bool IsHalved>
+SMOLDER_INLINE F32 wholeRangeExp(F32 x) {
+  if (!any(abs(x) > constant(86.0F))) [[likely]] {
+    const Octaves octaves(x);
+    const F32 result = (expm1NearZero(octaves.rest) + constant(1.0F)) * octaves.power();
+    return IsHalved ? result * constant(0.5F) : result;
+  }
   const Octaves octaves(clamped(x, -105, 90));
-  const I32 n = as<I32>(octaves.rounded) + constant(Shift - as<int32_t>(Octaves::kRounder));
+  const I32 n = as<I32>(octaves.rounded) - (as<int32_t>(Octaves::kRounder) + (IsHalved ? 1 : 0));
   return scaled(expm1NearZero(octaves.rest) + constant(1.0F), n);
 }
 
-SMOLDER_INLINE F32 exp(F32 x) { return shiftedExp<0>(x); }
+SMOLDER_INLINE F32 exp(F32 x) { return wholeRangeExp<false>(x); }
 
 /// 2 ulps.
 SMOLDER_INLINE F32 expm1(F32 x) {
@@ -79,21 +95,47 @@ SMOLDER_INLINE F32 expm1(F32 x) {
   return result;
 }
 
-/// e^x for x <= 0 or NaN, as softmax needs it: cheaper, and 0 below -87.7. Exact at 0. 3 ulps.
-SMOLDER_INLINE F32 expNonPositive(F32 x) {
-  const Octaves octaves(fastMax(x, constant(-88.0F)));
-  const F32 r = octaves.rest;
-  return polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667649F, 0.041898157F, 0.00828962F) *
-         octaves.power();
+/// e^(unit r) for |unit r| <= ln 2 / 2, with one term fewer than `expm1NearZero`.
+SMOLDER_INLINE F32 quickExpNearZero(F32 r, double unit) {
+  const double square = unit * unit;
+  return polynomial(r, 1, 0.9999997 * unit, 0.49999148 * square, 0.16667649 * square * unit,
+                    0.041898157 * square * square, 0.00828962 * square * square * unit);
 }
 
-/// The same for any x: infinite from 88.4 on.
-SMOLDER_INLINE F32 quickExp(F32 x) { return expNonPositive(fastMin(x, constant(89.0F))); }
+/// e^x for activations: 0 below -87.7 and infinite above 88.3. 3 ulps.
+SMOLDER_INLINE F32 quickExp(F32 x) {
+  const Octaves octaves(clamped(x, -88, 89));
+  return quickExpNearZero(octaves.rest, 1) * octaves.power();
+}
+
+/// x log2(e) = n + rest, and 2^n: the first half of `expNonPositive`.
+struct Decay {
+  F32 rest;
+  F32 power;
+};
+
+SMOLDER_INLINE Decay beginDecay(F32 x) {
+  const F32 octaves = fastMax(x * constant(kLog2E), constant(-127.0F));
+  const F32 n = nearest(octaves);
+  return {octaves - n, as<F32>(as<U32>(n + constant(Octaves::kRounder)) << 23)};
+}
+
+SMOLDER_INLINE F32 finishDecay(const Decay& decay) {
+  return quickExpNearZero(decay.rest, kLn2) * decay.power;
+}
 
 /// float64 goes to the C library, a lane at a time.
 SMOLDER_INLINE F64 exp(F64 x) { return F64{__builtin_exp(x[0]), __builtin_exp(x[1])}; }
 SMOLDER_INLINE F64 expm1(F64 x) { return F64{__builtin_expm1(x[0]), __builtin_expm1(x[1])}; }
 SMOLDER_INLINE F64 quickExp(F64 x) { return exp(x); }
-SMOLDER_INLINE F64 expNonPositive(F64 x) { return exp(x); }
+SMOLDER_INLINE F64 beginDecay(F64 x) { return x; }
+SMOLDER_INLINE F64 finishDecay(F64 x) { return exp(x); }
+
+/// e^x for x <= 0 or NaN, as softmax needs it: the cheapest, exact at 0, and 0 below -87.7. In float32 the
+/// error is 3 + 1.4 |x| ulps, about what the rounding of x itself costs.
+template <class V>
+SMOLDER_INLINE V expNonPositive(V x) {
+  return finishDecay(beginDecay(x));
+}
 
 }  // namespace smolder::simd
