@@ -21,8 +21,9 @@ include_directories(src)
 add_compile_options(-msimd128 -matomics -fwasm-exceptions -fwrapv -fno-strict-aliasing -ffp-contract=off
   -fno-math-errno -fno-threadsafe-statics -fno-rtti
   -Wall -Wextra -Wno-missing-designated-field-initializers -Wno-c++23-lambda-attributes)
-add_link_options(-fwasm-exceptions -lembind --js-library=${CMAKE_SOURCE_DIR}/bindings/embind/library.js -sDYNAMIC_EXECUTION=0 -sMODULARIZE -sEXPORT_ES6
-  -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
+set(GLUE_LIBRARY ${CMAKE_SOURCE_DIR}/bindings/embind/library.js)
+add_link_options(-fwasm-exceptions -lembind --js-library=${GLUE_LIBRARY} -sDYNAMIC_EXECUTION=0 -sMODULARIZE
+  -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
   -sINCOMING_MODULE_JS_API=wasmMemory,instantiateWasm -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,HEAP32,HEAPF64
   -Wno-version-check)
 
@@ -52,6 +53,7 @@ foreach(flavor baseline relaxed)
     add_executable(${target} EXCLUDE_FROM_ALL)
     target_link_libraries(${target} PRIVATE ${flavor}_kernels hot cold binding)
     target_link_options(${target} PRIVATE "$<IF:$<STREQUAL:${finish},release>,-O3,-O1;--profiling-funcs;-sASSERTIONS=0>")
-    set_target_properties(${target} PROPERTIES OUTPUT_NAME smolder RUNTIME_OUTPUT_DIRECTORY ${target})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME smolder RUNTIME_OUTPUT_DIRECTORY ${target}
+      LINK_DEPENDS ${GLUE_LIBRARY})
   endforeach()
 endforeach()

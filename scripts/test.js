@@ -49,17 +49,27 @@ function runSuite(name, [program, ...args], env, count) {
  * @param {string[]} folders
  * @param {{ node?: string, options?: string[], env?: Record<string, string>, concurrency?: number }} settings
  */
-function nodeTests(name, folders, { node = process.execPath, options = [], env = {}, concurrency = availableParallelism() } = {}) {
+function nodeTests(
+  name,
+  folders,
+  { node = process.execPath, options = [], env = {}, concurrency = availableParallelism() } = {},
+) {
   const files = folders.flatMap((folder) => filesIn(folder, /\.test\.js$/));
   if (files.length === 0) throw new SetupError(`there are no tests in ${folders}`);
   const reporters = [
     ["dot", "stdout"],
     ["tap", reportPath],
   ].flatMap(([kind, to]) => [`--test-reporter=${kind}`, `--test-reporter-destination=${to}`]);
-  runSuite(name, [node, "--test", `--test-concurrency=${concurrency}`, ...options, ...reporters, ...files], env, (report) => {
-    const total = (/** @type {string} */ word) => Number(report.match(new RegExp(`^# ${word} (\\d+)$`, "m"))?.[1] ?? 0);
-    return { passed: total("pass"), failed: total("fail") + total("cancelled"), skipped: total("skipped") };
-  });
+  runSuite(
+    name,
+    [node, "--test", `--test-concurrency=${concurrency}`, ...options, ...reporters, ...files],
+    env,
+    (report) => {
+      const total = (/** @type {string} */ word) =>
+        Number(report.match(new RegExp(`^# ${word} (\\d+)$`, "m"))?.[1] ?? 0);
+      return { passed: total("pass"), failed: total("fail") + total("cancelled"), skipped: total("skipped") };
+    },
+  );
 }
 
 /**

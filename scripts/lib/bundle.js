@@ -44,4 +44,5 @@ export async function bundle({ dist, generated, isDraft, isChecked }) {
 }
 
 /** Writes dist/types. Checking them is the linter's job. */
-export const writeTypes = () => run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings/js", "--noCheck"]);
+export const writeTypes = () =>
+  run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings/js", "--noCheck"]);
