@@ -59,7 +59,7 @@ async function copyMs(bytes) {
 }
 
 function callOf(op, args) {
-  const call = (first) => (op in lib ? lib[op](first, ...args.slice(1)) : first[op](...args.slice(1)));
+  const call = (first) => (op in lib ? Reflect.get(lib, op)(first, ...args.slice(1)) : first[op](...args.slice(1)));
   if (!flags.grad) return () => call(args[0]);
   const firstOf = (result) => (result instanceof lib.Tensor ? result : Object.values(result)[0]);
   const output = firstOf(call(args[0]));

@@ -11,6 +11,8 @@ export async function setup({ threads, host }) {
   tf = await load("@tensorflow/tfjs-core");
   const wasm = await load("@tensorflow/tfjs-backend-wasm");
   tf.enableProdMode();
+  // It uses at most half of the cores that are reported.
+  if (host.urlOf) Object.defineProperty(navigator, "hardwareConcurrency", { value: 2 * threads });
   wasm.setThreadsCount(threads);
   if (threads === 1) tf.env().set("WASM_HAS_MULTITHREAD_SUPPORT", false);
   if (host.urlOf) wasm.setWasmPaths(host.urlOf("@tensorflow/tfjs-backend-wasm/dist/"));
