@@ -5,14 +5,14 @@ import { scoped } from "../core/scope.js";
 import { Slot } from "../core/slot.js";
 import { handle, type Shape, Tensor } from "../core/tensor.js";
 import { checked, core } from "../core/wasm.js";
-import * as library from "../index.js";
+import { full, getRngState, manualSeed, rand, randint, setRngState, zeros } from "../index.js";
 import { unseen } from "./fields.js";
 
 const MOST_SEED = 2 ** 31 - 1;
 
 /** A `float32` tensor that is parked from the start, and that `make` fills when it is wanted in the heap. */
 function deferred(shape: Shape, make: () => Tensor): Tensor {
-  const size = scoped("init", () => library.zeros([]).expand(shape).size);
+  const size = scoped("init", () => zeros([]).expand(shape).size);
   const slot = new Slot();
   slot.parked = {
     descriptor: [DTYPES.indexOf("float32"), size, shape.length, ...shape],
@@ -26,24 +26,24 @@ function deferred(shape: Shape, make: () => Tensor): Tensor {
 
 /** @internal */
 export function drawn(shape: Shape, draw: () => Tensor): Tensor {
-  const seed = scoped("init", () => library.randint(0, MOST_SEED, []).item());
+  const seed = scoped("init", () => randint(0, MOST_SEED, []).item());
   return deferred(shape, () => {
-    const state = library.getRngState();
+    const state = getRngState();
     try {
-      library.manualSeed(seed);
+      manualSeed(seed);
       return draw();
     } finally {
-      library.setRngState(state);
+      setRngState(state);
     }
   });
 }
 
 export const uniform = (shape: Shape, bound: number): Tensor =>
-  drawn(shape, () => library.rand(shape, { low: -bound, high: bound }));
+  drawn(shape, () => rand(shape, { low: -bound, high: bound }));
 
 /** PyTorch's default for weights and biases alike: Kaiming's uniform rule with a slope of the root of 5. */
 export const byFanIn = (shape: Shape, fanIn: number): Tensor => uniform(shape, 1 / Math.sqrt(fanIn));
 
 export const xavier = (rows: number, cols: number): Tensor => uniform([rows, cols], Math.sqrt(6 / (rows + cols)));
 
-export const constant = (shape: Shape, value: number): Tensor => deferred(shape, () => library.full(shape, value));
+export const constant = (shape: Shape, value: number): Tensor => deferred(shape, () => full(shape, value));

@@ -1,6 +1,6 @@
 import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
-import * as library from "../index.js";
+import { randn, where } from "../index.js";
 import { byFanIn, drawn } from "./initial.js";
 import { Module } from "./module.js";
 import { demand, inputOf, requireCounts, settle } from "./settings.js";
@@ -57,7 +57,7 @@ export class Embedding extends Module {
     }
     const shape = [numEmbeddings, embeddingDim];
     this.weight = drawn(shape, () => {
-      const weight = library.randn(shape);
+      const weight = randn(shape);
       return paddingIdx === undefined ? weight : weight.sliceAssign(0, paddingIdx);
     });
   }
@@ -69,6 +69,6 @@ export class Embedding extends Module {
   override forward(indices: Tensor): Tensor {
     const rows = inputOf(indices).embedding(this.weight);
     if (this.paddingIdx === undefined) return rows;
-    return library.where(indices.eq(this.paddingIdx).unsqueeze(-1), rows.detach(), rows);
+    return where(indices.eq(this.paddingIdx).unsqueeze(-1), rows.detach(), rows);
   }
 }

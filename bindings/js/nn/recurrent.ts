@@ -4,7 +4,7 @@ import { during } from "../core/entry.js";
 import { ShapeError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
-import * as library from "../index.js";
+import { cat, stack, zeros } from "../index.js";
 import { isFloat } from "./fields.js";
 import { byFanIn } from "./initial.js";
 import { Module } from "./module.js";
@@ -68,7 +68,7 @@ abstract class Recurrent extends Module {
     if (shape.at(-2) === 0)
       throw new ShapeError(`${owner}: needs a position or more, but the shape is [${shape.join(", ")}]`);
     const stateShape = [this.#suffixes.flat().length, ...shape.slice(0, -2), this.#hiddenSize];
-    const blank = library.zeros(stateShape, { dtype: isFloat(x) ? (x.dtype as PlainDType) : null });
+    const blank = zeros(stateShape, { dtype: isFloat(x) ? (x.dtype as PlainDType) : null });
     const starts = Object.entries(initial).map(([name, given]) =>
       during(owner, () => requireShape(name, given ?? blank, stateShape)),
     );
@@ -87,11 +87,11 @@ abstract class Recurrent extends Module {
           return state[0];
         });
         ends.push(state);
-        return library.stack(direction === 0 ? hiddens : hiddens.reverse(), -2);
+        return stack(direction === 0 ? hiddens : hiddens.reverse(), -2);
       });
-      sequence = outputs.length === 1 ? outputs[0] : library.cat(outputs, -1);
+      sequence = outputs.length === 1 ? outputs[0] : cat(outputs, -1);
     }
-    return [sequence, ...starts.map((_, part) => library.stack(ends.map((end) => end[part])))];
+    return [sequence, ...starts.map((_, part) => stack(ends.map((end) => end[part])))];
   }
 }
 

@@ -4,7 +4,7 @@ import { ShapeError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
-import * as library from "../index.js";
+import { randperm } from "../index.js";
 import { letGo } from "../nn/fields.js";
 import { requireCounts, settle } from "../nn/settings.js";
 
@@ -44,7 +44,7 @@ export function batches<const Data extends TensorTree>(
   const length = (dropLast ? Math.floor : Math.ceil)(count / batchSize);
 
   function* pass(): Generator<Data> {
-    const order = shuffle ? library.randperm(count).keep() : undefined;
+    const order = shuffle ? randperm(count).keep() : undefined;
     try {
       for (let start = 0; start < length * batchSize; start += batchSize) {
         const range = [start, start + batchSize] as const;

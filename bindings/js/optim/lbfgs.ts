@@ -3,7 +3,7 @@ import type { PlainDType } from "../core/dtype.js";
 import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { tensorsIn } from "../core/tree.js";
-import * as library from "../index.js";
+import { cat, zeros } from "../index.js";
 import { type Place, replace } from "../nn/fields.js";
 import { demand, requireCounts, requireWithin, settle } from "../nn/settings.js";
 import { strongWolfe } from "./line-search.js";
@@ -41,7 +41,7 @@ const LEAST_CURVATURE = 1e-10;
 const dot = (a: Tensor, b: Tensor): number => a.dot(b).item();
 const largest = (x: Tensor): number => x.abs().max().item();
 const pairOf = (move: Tensor, change: Tensor): Pair => ({ move, change, curvature: dot(move, change) });
-const joined = (parts: Tensor[]): Tensor => library.cat(parts.map((part) => part.flatten()));
+const joined = (parts: Tensor[]): Tensor => cat(parts.map((part) => part.flatten()));
 
 function put(ties: Place[][], x: Tensor): void {
   const parts = x.split(ties.map(([{ tensor }]) => tensor.size));
@@ -108,7 +108,7 @@ export class LBFGS extends Optimizer {
       scoped(CALLER, () => {
         if (evaluations++ > 0) put(ties, x);
         const { value, grads } = this.differentiate(CALLER, ties, loss);
-        const gradient = joined(grads.map((grad, index) => grad ?? library.zeros(ties[index][0].tensor.shape)));
+        const gradient = joined(grads.map((grad, index) => grad ?? zeros(ties[index][0].tensor.shape)));
         return { x, loss: value, gradient };
       });
 

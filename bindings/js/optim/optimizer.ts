@@ -149,12 +149,12 @@ export abstract class Optimizer {
             `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
           );
         };
-        const { value, grad } = gradientOfScalar(
+        const { value, gradients, unreached } = gradientOfScalar(
           caller,
           run,
           ties.map(([{ tensor }]) => tensor),
         );
-        return { value: value.item(), grads: grad };
+        return { value: value.item(), grads: gradients.map((grad) => (unreached.has(grad) ? undefined : grad)) };
       }),
     );
   }

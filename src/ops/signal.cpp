@@ -1,0 +1,98 @@
+#include "ops/signal.h"
+
+#include "autodiff/record.h"
+#include "kernels/fft/real.h"
+#include "ops/arithmetic.h"
+#include "ops/cast.h"
+#include "ops/join.h"
+#include "ops/layout.h"
+#include "ops/slice.h"
+#include "tensor/derived.h"
+#include "tensor/promotion.h"
+
+namespace smolder::ops {
+namespace {
+
+using kernels::fft::Plan;
+using kernels::fft::Weights;
+
+/// A table is kept as a derived form of one of a few empty tensors, each of which holds its latest, so tables
+/// give way when room is short.
+Ref<Storage> tableFor(const Plan& plan) {
+  constexpr int kHolders = 5;
+  [[clang::no_destroy]] static Tensor holders[kHolders];
+  Tensor& holder = holders[plan.length % 11 % kHolders];
+  if (!holder)
+    holder = Tensor({DType::Uint8, false, 0, Layout::rowMajor({0})}, Storage::make(0, Storage::Use::Cache));
+  const Recipe recipe = {holders, plan.dtype == DType::Float32 ? plan.length : -plan.length};
+  return derivedForm(holder, recipe, plan.tableBytes(), [&plan](void* table) { plan.fillTable(table); });
+}
+
+/// Over the last dim of the signal. Each direction is the other's adjoint, but that the backward one counts
+/// each inner bin twice.
+Tensor transform(const Tensor& x, int length, bool isBackward, Weights weights) {
+  const Dims batch = x.shape().slice(0, x.rank() - (isBackward ? 2 : 1));
+  const Tensor out = Tensor::empty(batch + (isBackward ? Dims{length} : Dims{length / 2 + 1, 2}), x.dtype());
+  if (out.size() > 0) {
+    const Plan plan(length, x.dtype());
+    transformRows(plan, tableFor(plan)->data(), isBackward, weights, elementCount(batch),
+                  contiguous(x.detached()).data(), out.data());
+  }
+  weights.others *= isBackward ? 2 : 0.5;
+  return record(out).wrt(x, [=](Grad g) { return transform(g, length, !isBackward, weights); });
+}
+
+int positive(int64_t value, const char* name) {
+  if (value < 1) fail(Fault::Argument, "{} must be at least 1, but is {}", name, value);
+  return checkedSize(value);
+}
+
+/// `dim` moved to `place`, which is -1 or -2, and cut or padded to `size`, in the dtype that it is computed
+/// in.
+Tensor linedUp(const Tensor& x, int dim, int place, int size) {
+  const Tensor moved = moveDim(cast(x, widened(floating(x.dtype()))), dim, place);
+  const double amounts[] = {0, static_cast<double>(size) - x.shape()[dim], 0, 0};
+  return amounts[1] == 0 ? moved : pad(moved, {amounts, place == -1 ? 2U : 4U}, PadMode::Constant, 0);
+}
+
+}  // namespace
+
+Tensor rfft(const Tensor& x, std::optional<int> length, int dim) {
+  requireRank(x, 1, kMaxRank - 1);
+  dim = normalizeDim(dim, x.rank());
+  const int size = positive(length.value_or(x.shape()[dim]), "the length n");
+  return cast(moveDim(transform(linedUp(x, dim, -1, size), size, false, {1, 1}), -2, dim),
+              floating(x.dtype()));
+}
+
+Tensor irfft(const Tensor& bins, std::optional<int> length, int dim) {
+  if (bins.rank() < 2 || bins.shape().back() != 2)
+    fail(Fault::Shape, "needs [..., bins, 2], as rfft gives it, but the shape is {}", bins.shape());
+  dim = normalizeDim(dim, bins.rank() - 1);
+  const int size = positive(length ? *length : int64_t{2} * (bins.shape()[dim] - 1), "the length n");
+  const Tensor signal = transform(linedUp(bins, dim, -2, size / 2 + 1), size, true, {1.0 / size, 1.0 / size});
+  return cast(moveDim(signal, -1, dim), floating(bins.dtype()));
+}
+
+Tensor stft(const Tensor& x, int length, std::optional<int> hop, const Tensor& window, bool isCentered) {
+  requireRank(x, 1, kMaxRank - 2);
+  positive(length, "nFft");
+  const int step = positive(hop.value_or(length / 4), "hopLength");
+  if (window && window.shape() != Dims{length})
+    fail(Fault::Shape, "the window must have shape [{}], but has {}", length, window.shape());
+  const int margin = isCentered ? length / 2 : 0;
+  const int least = isCentered ? margin + 1 : length;
+  if (x.shape().back() < least)
+    fail(Fault::Shape, "an nFft of {} needs {} samples or more, but the shape is {}", length, least,
+         x.shape());
+
+  const DType dtype = floating(window ? resultType(x, window) : x.dtype());
+  const double amounts[] = {static_cast<double>(margin), static_cast<double>(margin)};
+  Tensor frames = cast(x, widened(dtype));
+  if (isCentered) frames = pad(frames, amounts, PadMode::Reflect, {});
+  frames = unfold(frames, -1, length, step);
+  if (window) frames = mul(frames, window);
+  return cast(swapDims(transform(frames, length, false, {1, 1}), -2, -3), dtype);
+}
+
+}  // namespace smolder::ops
