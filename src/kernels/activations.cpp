@@ -22,18 +22,28 @@ SMOLDER_INLINE V atMost(V x, double high) {
   return fastMin(x, everyLane<V>(high));
 }
 
-/// value * sigmoid(-negated).
+/// value * sigmoid(u), given `beginExp(-u)`.
 template <class V>
-SMOLDER_INLINE V gated(V value, V negated) {
-  return value / (everyLane<V>(1) + quickExp(negated));
+SMOLDER_INLINE V gated(V value, auto decay) {
+  return value / (everyLane<V>(1) + finishExp(decay));
 }
 
-/// The slope of x sigmoid(u), given x u'.
+/// The slope of x sigmoid(u), given `beginExp(-u)` and x u'.
 template <class V>
-SMOLDER_INLINE V gatedSlope(V negated, V growth) {
+SMOLDER_INLINE V gatedSlope(auto decay, V growth) {
   const V one = everyLane<V>(1);
-  const V gate = gated(one, negated);
+  const V gate = gated(one, decay);
   return gate * madd(growth, one - gate, one);
+}
+
+template <class V>
+SMOLDER_INLINE auto geluDecay(V x) {
+  return beginExp(x * horner(x * x, -kGeluLinear, -kGeluCubic));
+}
+
+template <class V>
+SMOLDER_INLINE V distance(V x) {
+  return atMost(simd::abs(x), kFar);
 }
 
 /// ln(1 + e^x).
@@ -72,39 +82,40 @@ const MapOp kEluGradient = mapOp<2, kFloats>(
     },
     8);
 
-const MapOp kSigmoid = mapOp<1, kFloats>([]<class V>(V x) { return gated(everyLane<V>(1), -x); }, 8);
+const MapOp kSigmoid =
+    stagedOp<1>([](auto x) { return beginExp(-x); },
+                []<class V>(auto decay, V /*x*/) { return gated(everyLane<V>(1), decay); }, 8);
 const MapOp kSigmoidGradient = mapOp<2, kFloats>([](auto y, auto g) { return g * (y * (1 - y)); });
 
-const MapOp kSilu = mapOp<1, kFloats>([](auto x) { return gated(atLeast(x, -kFar), -x); }, 8);
-const MapOp kSiluGradient =
-    mapOp<2, kFloats>([](auto x, auto g) { return g * gatedSlope(-x, clamped(x, -kFar, kFar)); }, 10);
+const MapOp kSilu = stagedOp<1>([](auto x) { return beginExp(-x); },
+                                [](auto decay, auto x) { return gated(atLeast(x, -kFar), decay); }, 8);
+const MapOp kSiluGradient = stagedOp<2>(
+    [](auto x, auto /*g*/) { return beginExp(-x); },
+    [](auto decay, auto x, auto g) { return g * gatedSlope(decay, clamped(x, -kFar, kFar)); }, 10);
 
 // x P(Z < x) is max(x, 0) - |x| P(Z > |x|).
-const MapOp kGelu = mapOp<1, kFloats>(
-    [](auto x) {
-      const auto a = atMost(simd::abs(x), kFar);
-      return atLeast(x, 0) - normalTail(a, a);
-    },
-    7);
+const MapOp kGelu = stagedOp<1>(
+    [](auto x) { return beginNormalTail(distance(x)); },
+    [](auto halfway, auto x) { return atLeast(x, 0) - finishNormalTail(halfway, distance(x)); }, 7);
 const MapOp kGeluGradient = stagedOp<2>(
     []<class V>(V x, V /*g*/) { return expNonPositive(x * x * everyLane<V>(-0.5)); },
     []<class V>(V bell, V x, V g) {
-      const V a = atMost(simd::abs(x), kFar);
+      const V a = distance(x);
       const V half = everyLane<V>(0.5);
-      const V excess = madd(a * everyLane<V>(kNormalPeak), bell, half - normalTail(a, everyLane<V>(1)));
-      return g * (half + flipped(excess, signOf(x)));
+      const V tail = finishNormalTail(beginNormalTail(a), everyLane<V>(1));
+      return g * (half + flipped(madd(a * everyLane<V>(kNormalPeak), bell, half - tail), signOf(x)));
     },
     16);
 
-const MapOp kGeluTanh = mapOp<1, kFloats>(
-    [](auto x) { return gated(atLeast(x, -kFar), x * polynomial(x * x, -kGeluLinear, -kGeluCubic)); }, 10);
-const MapOp kGeluTanhGradient = mapOp<2, kFloats>(
-    [](auto x, auto g) {
-      const auto t = clamped(x, -kFar, kFar);
-      return g * gatedSlope(t * polynomial(t * t, -kGeluLinear, -kGeluCubic),
-                            t * polynomial(t * t, kGeluLinear, 3 * kGeluCubic));
-    },
-    14);
+const MapOp kGeluTanh = stagedOp<1>([](auto x) { return geluDecay(x); },
+                                    [](auto decay, auto x) { return gated(atLeast(x, -kFar), decay); }, 10);
+const MapOp kGeluTanhGradient =
+    stagedOp<2>([](auto x, auto /*g*/) { return geluDecay(x); },
+                [](auto decay, auto x, auto g) {
+                  const auto t = clamped(x, -kFar, kFar);
+                  return g * gatedSlope(decay, t * horner(t * t, kGeluLinear, 3 * kGeluCubic));
+                },
+                14);
 
 const MapOp kHardSigmoid = mapOp<1, kFloats>([](auto x) { return ramp(x); }, 3);
 // PyTorch uses the float32 sixth for float64 too.

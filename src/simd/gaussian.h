@@ -15,21 +15,27 @@ SMOLDER_INLINE F32 erf(F32 x) {
   return flipped(a < 1.0F ? madd(a, series, a) : 1.0F - expNonPositive(logOfRest), signOf(x));
 }
 
-/// `weight` times the chance that a standard normal value is above `a`, for a >= 0. The chance is within
-/// 4e-7, and 0 from about 12 on. It is (1 + u)^-32 / 2 for a polynomial u, which needs no exponential.
-SMOLDER_INLINE F32 normalTail(F32 a, F32 weight) {
-  F32 u = a * polynomial(a, 0.024933843F, 0.010257224F, 0.0013917157F, -8.053822e-05F, 1.9940162e-05F);
-  // Squaring doubles a rounding error, so the 1 joins only after two squarings.
-  u *= u + constant(2.0F);
-  F32 power = madd(u, u + constant(2.0F), constant(1.0F));
+/// The chance that a standard normal value is above `a`, for a >= 0, is (1 + u)^-32 / 2 for a polynomial u,
+/// which needs no exponential. It is within 4e-7, and 0 from about 13 on. This half gives (1 + u)^2 - 1:
+/// squaring doubles a rounding error, so the 1 joins as late as it can.
+SMOLDER_INLINE F32 beginNormalTail(F32 a) {
+  const F32 u = a * polynomial(a, 0.024933843F, 0.010257224F, 0.0013917157F, -8.053822e-05F, 1.9940162e-05F);
+  return u * (u + constant(2.0F));
+}
+
+/// The chance, times `weight`.
+SMOLDER_INLINE F32 finishNormalTail(F32 halfway, F32 weight) {
+  F32 power = madd(halfway, halfway + constant(2.0F), constant(1.0F));
   power *= power;
   power *= power;
   return weight / (power * (power + power));
 }
 
-SMOLDER_INLINE F64 normalTail(F64 a, F64 weight) {
+SMOLDER_INLINE F64 beginNormalTail(F64 a) {
   const F64 t = a * 0.7071067811865476;
-  return weight * 0.5 * F64{__builtin_erfc(t[0]), __builtin_erfc(t[1])};
+  return F64{__builtin_erfc(t[0]), __builtin_erfc(t[1])};
 }
+
+SMOLDER_INLINE F64 finishNormalTail(F64 halfway, F64 weight) { return halfway * 0.5 * weight; }
 
 }  // namespace smolder::simd

@@ -102,34 +102,43 @@ SMOLDER_INLINE F32 quickExpNearZero(F32 r, double unit) {
                     0.041898157 * square * square, 0.00828962 * square * square * unit);
 }
 
-/// e^x for activations: 0 below -87.7 and infinite above 88.3. 3 ulps.
-SMOLDER_INLINE F32 quickExp(F32 x) {
-  const Octaves octaves(clamped(x, -88, 89));
-  return quickExpNearZero(octaves.rest, 1) * octaves.power();
-}
-
-/// x log2(e) = n + rest, and 2^n: the first half of `expNonPositive`.
-struct Decay {
+/// An exponential, halfway: see kernels/staged_op.h for why functions come in halves.
+struct SplitExp {
   F32 rest;
   F32 power;
 };
 
-SMOLDER_INLINE Decay beginDecay(F32 x) {
+/// e^x for activations: 0 below -87.7 and infinite above 88.3. 4 ulps.
+SMOLDER_INLINE SplitExp beginExp(F32 x) {
+  const Octaves octaves(clamped(x, -88, 89));
+  return {octaves.rest, octaves.power()};
+}
+
+SMOLDER_INLINE F32 finishExp(const SplitExp& split) { return quickExpNearZero(split.rest, 1) * split.power; }
+
+/// The halves of `expNonPositive`. Here x log2(e) = n + rest.
+SMOLDER_INLINE SplitExp beginDecay(F32 x) {
   const F32 octaves = fastMax(x * constant(kLog2E), constant(-127.0F));
   const F32 n = nearest(octaves);
   return {octaves - n, as<F32>(as<U32>(n + constant(Octaves::kRounder)) << 23)};
 }
 
-SMOLDER_INLINE F32 finishDecay(const Decay& decay) {
-  return quickExpNearZero(decay.rest, kLn2) * decay.power;
+SMOLDER_INLINE F32 finishDecay(const SplitExp& split) {
+  return quickExpNearZero(split.rest, kLn2) * split.power;
 }
 
 /// float64 goes to the C library, a lane at a time.
 SMOLDER_INLINE F64 exp(F64 x) { return F64{__builtin_exp(x[0]), __builtin_exp(x[1])}; }
 SMOLDER_INLINE F64 expm1(F64 x) { return F64{__builtin_expm1(x[0]), __builtin_expm1(x[1])}; }
-SMOLDER_INLINE F64 quickExp(F64 x) { return exp(x); }
+SMOLDER_INLINE F64 beginExp(F64 x) { return x; }
+SMOLDER_INLINE F64 finishExp(F64 x) { return exp(x); }
 SMOLDER_INLINE F64 beginDecay(F64 x) { return x; }
 SMOLDER_INLINE F64 finishDecay(F64 x) { return exp(x); }
+
+template <class V>
+SMOLDER_INLINE V quickExp(V x) {
+  return finishExp(beginExp(x));
+}
 
 /// e^x for x <= 0 or NaN, as softmax needs it: the cheapest, exact at 0, and 0 below -87.7. In float32 the
 /// error is 3 + 1.4 |x| ulps, about what the rounding of x itself costs.
