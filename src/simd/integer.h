@@ -1,7 +1,7 @@
 // Integer dot products and the lane moves around them, for quantized kernels.
 #pragma once
 
-#include "simd/simd.h"
+#include "simd/lanes.h"
 
 namespace smolder::simd {
 
@@ -30,6 +30,15 @@ SMOLDER_INLINE void pin(V& value) {
   asm volatile("" : "+r"(value));
 }
 
+/// The bytes of `value` at the places in `order`, which are below 16.
+SMOLDER_INLINE U8 pickBytes(U8 value, U8 order) {
+#ifdef __wasm_relaxed_simd__
+  return as<U8>(__builtin_wasm_relaxed_swizzle_i8x16(as<I8>(value), as<I8>(order)));
+#else
+  return as<U8>(wasm_i8x16_swizzle(as<v128_t>(value), as<v128_t>(order)));
+#endif
+}
+
 /// Four unsigned bytes from memory, one to a lane.
 SMOLDER_INLINE I32 loadBytes(const uint8_t* from) {
   return as<I32>(wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(from))));
@@ -37,11 +46,14 @@ SMOLDER_INLINE I32 loadBytes(const uint8_t* from) {
 
 /// `value` rounded to a whole number, halves to even, for sizes below 2^22. Floats near 1.5 * 2^23 are 1
 /// apart, so the addition rounds; a conversion would take several instructions on x86.
-SMOLDER_INLINE I32 roundSmall(F32 value) { return as<I32>(value + 0x1.8p23F) - as<int32_t>(0x1.8p23F); }
+SMOLDER_INLINE I32 roundSmall(F32 value) {
+  const F32 shift = constant(0x1.8p23F);
+  return as<I32>(value + shift) - as<I32>(shift);
+}
 
 /// Rounds halves away from zero. With just under a half added, nothing below a half is carried over.
 SMOLDER_INLINE F32 roundAway(F32 value) {
-  return __builtin_elementwise_trunc(value + __builtin_elementwise_copysign(splat(0x1.fffffep-2F), value));
+  return __builtin_elementwise_trunc(value + __builtin_elementwise_copysign(constant(0x1.fffffep-2F), value));
 }
 
 template <class V>

@@ -9,8 +9,6 @@
 namespace smolder::kernels {
 namespace {
 
-/// An 8-bit activation keeps enough digits beside an outlier only if few share its scale.
-constexpr int kNarrowSegment = 32;
 constexpr uint32_t kBlockBytes = 192 << 10;
 /// Transposing reads this many cells in a row, which are then whole cache lines.
 constexpr int kPanelsTransposed = 8;
@@ -47,8 +45,9 @@ IntegerProduct::IntegerProduct(const Weights& weights, const RowKind& kind) : we
   flip_ = isWide ? 0 : flip;
   const int blockSize = blockWithin(scheme.blockSize, depth);
   const int segment = segmentFor(std::gcd(blockSize, blockWithin(kind.blockSize, depth)),
-                                 isWide || kind.hasSteps ? kLongestSegment : kNarrowSegment);
-  rounding_ = {depth, segment, isWide, (scheme.coding == Coding::Offset ? 0 : scheme.bias()) - flip_};
+                                 isWide || kind.hasSteps ? kLongestSegment : kUsualSegment);
+  rounding_ = {depth, segment, isWide, isWide && scheme.bits == 4 && !weights.isTransposed,
+               (scheme.coding == Coding::Offset ? 0 : scheme.bias()) - flip_};
   segmentsPerGroup_ = blockSize == 0 && scheme.coding == Coding::Offset ? depth : blockSize / segment;
   blockRows_ = roundUp(static_cast<int>(kBlockBytes / rounding_.rowBytes()) + 1, 4 * kTallestTile);
 }
@@ -89,19 +88,22 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
               .coding = scheme.coding,
               .flip = flip_,
               .segmentsPerGroup = segmentsPerGroup_,
+              .panelBytes = panelBytes,
+              .groupStride = scheme.tableIndex(kCellSide, 0),
+              .toShifts = scheme.tableSize(),
               .outStride = out.stride};
-  for (int panel = begin; panel < end; ++panel) {
+  // A panel serves all tiles while it is in the cache. One kernel alone can run on through many.
+  const bool isOneKernel = tall == 0 || (tall == rowCount && !widens);
+  const int step = !isOneKernel ? 1 : isTransposed ? kPanelsTransposed : end - begin;
+  for (int panel = begin; panel < end; panel += step) {
     const int col = panel * kCellSide;
-    const int line = isTransposed ? 0 : weights_.firstLine + col;
+    const int stored = weights_.firstLine / kCellSide + panel;
     const int turn = (panel - begin) % kPanelsTransposed;
     if (isTransposed && turn == 0)
       transposePanels(transposed, panelBytes, std::min(kPanelsTransposed, end - panel), packed, panel);
-    const uint8_t* codes =
-        isTransposed ? transposed + turn * panelBytes : packed.codes + line / kCellSide * panelBytes;
-    const uint32_t group = scheme.tableIndex(line, 0);
-    strip.scales = packed.scales + group;
-    strip.shifts = packed.shifts != nullptr ? packed.shifts + group : strip.scales;
-    strip.cols = weights_.cols - col;
+    const uint8_t* codes = isTransposed ? transposed + turn * panelBytes : packed.codes + stored * panelBytes;
+    strip.scales = packed.scales + stored * strip.groupStride;
+    strip.cols = std::min(weights_.cols - col, std::min(step, end - panel) * kCellSide);
     strip.bias = out.bias != nullptr ? out.bias + col : nullptr;
     const auto multiplyRows = [&](int first, int count, const uint8_t* from, CodeWidth as, int height) {
       strip.codes = from;

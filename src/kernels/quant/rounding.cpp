@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "kernels/gemm_vectors.h"
 #include "kernels/quant/tiles.h"
 #include "simd/integer.h"
 
@@ -12,6 +13,8 @@ namespace {
 using namespace simd;
 
 constexpr float kWideTop = 16383;
+/// 17 times this fits in 16 bits.
+constexpr float kTelescopedTop = 1927;
 constexpr float kNarrowTop = 127;
 
 /// Compared as integers, so that a NaN is largest. It then spoils the scale, and through it the outputs.
@@ -25,18 +28,26 @@ SMOLDER_INLINE float largestSize(const float* values, int count) {
   return as<F32>(maxOfLanes(most))[0];
 }
 
+SMOLDER_INLINE void put(int32_t* to, int32_t word, int height) {
+  if (height == 1) return store(to, splat(word));
+  *to = word;
+}
+
 SMOLDER_INLINE void scatter(int32_t*& to, I32 words, int height) {
-  to[0] = words[0];
-  to[height] = words[1];
-  to[2 * height] = words[2];
-  to[3 * height] = words[3];
-  to += 4 * height;
+  SMOLDER_EACH(lane, 4) put(to + lane * wordStride(height), words[lane], height);
+  to += 4 * wordStride(height);
+}
+
+/// A word of codes splits most cheaply into its even and its odd bytes, so the pairs are made to match.
+SMOLDER_INLINE I32 paired(I16 values, bool isTelescoped) {
+  if (isTelescoped) values -= shuffle<8, 4, 8, 6, 8, 1, 8, 3>(values, I16{}) << 4;
+  return as<I32>(shuffle<0, 2, 1, 3, 4, 6, 5, 7>(values, values));
 }
 
 }  // namespace
 
 void roundRow(const Rounding& rounding, const float* row, const Steps& steps, int32_t* words, int height) {
-  const float top = rounding.isWide ? kWideTop : kNarrowTop;
+  const float top = rounding.isTelescoped ? kTelescopedTop : rounding.isWide ? kWideTop : kNarrowTop;
   float spare[kLongestSegment];
   for (int first = 0; first < rounding.depth; first += rounding.segment) {
     const float* values = row + first;
@@ -58,7 +69,7 @@ void roundRow(const Rounding& rounding, const float* row, const Steps& steps, in
     }
 
     int32_t* header = words;
-    words += kHeaderWords * height;
+    words += kHeaderWords * wordStride(height);
     I32 sums = {};
     for (int i = 0; i < count; i += kDepthStep) {
       const auto rounded = [&](int at) { return roundSmall(load(values + i + at) * inverse); };
@@ -67,18 +78,17 @@ void roundRow(const Rounding& rounding, const float* row, const Steps& steps, in
       const I16 low = narrow(parts[0], parts[1]);
       const I16 high = narrow(parts[2], parts[3]);
       if (rounding.isWide) {
-        // A word of codes splits most cheaply into its even and its odd bytes.
-        scatter(words, as<I32>(shuffle<0, 2, 1, 3, 4, 6, 5, 7>(low, low)), height);
-        scatter(words, as<I32>(shuffle<0, 2, 1, 3, 4, 6, 5, 7>(high, high)), height);
+        scatter(words, paired(low, rounding.isTelescoped), height);
+        scatter(words, paired(high, rounding.isTelescoped), height);
       } else {
         scatter(words, as<I32>(narrow(low, high)), height);
       }
     }
     sums += shuffle<2, 3, 0, 1>(sums, sums);
     const int sum = sums[0] + sums[1];
-    header[kScaleWord * height] = as<int32_t>(scale);
-    header[kStartWord * height] = -rounding.bias * sum;
-    header[kSumWord * height] = sum;
+    put(header + kScaleWord * wordStride(height), as<int32_t>(scale), height);
+    put(header + kStartWord * wordStride(height), -rounding.bias * sum, height);
+    put(header + kSumWord * wordStride(height), sum, height);
   }
 }
 

@@ -14,7 +14,12 @@ namespace smolder::kernels {
 constexpr int kDepthStep = 16;
 /// 256 products of a 15-bit activation and a code less its zero point fit in 32 bits.
 constexpr int kLongestSegment = 256;
+/// Few share an 8-bit activation's scale, so that it keeps enough digits beside an outlier.
+constexpr int kUsualSegment = 32;
 constexpr int kTallestTile = 4;
+
+/// The words from one of a row's to the next. A lone row has each in all 4 lanes, as a plain load is cheaper.
+constexpr int wordStride(int height) { return height == 1 ? 4 : height; }
 
 /// The words of a segment's header, for each row.
 enum HeaderWord : uint8_t {
@@ -38,6 +43,10 @@ struct Rounding {
   int segment;
   /// Whether activations take 16 bits rather than 8.
   bool isWide;
+  /// Whether the codes are nibbles n0 to n3 of a 16-bit lane v, which are only shifted and not masked. As
+  /// n1 = (v >> 4) - 16 (v >> 8), and so on, the activations make up for it: those that meet n2 and n3 each
+  /// lose 16 times the one before. That leaves them 12 bits.
+  bool isTelescoped;
   /// The bias of the codes as the dot product sees them.
   int bias;
 
@@ -53,7 +62,7 @@ void roundRow(const Rounding& rounding, const float* row, const Steps& steps, in
 /// How wide the codes of a panel are. Shorts lie as pairs, in the order of wide activations.
 enum class CodeWidth : uint8_t { Nibbles, Bytes, Shorts };
 
-/// One panel times some tiles of one height.
+/// Some panels times some tiles of one height.
 struct Strip {
   const Rounding* rounding;
   Coding coding;
@@ -62,8 +71,11 @@ struct Strip {
   /// 0 if one group spans the depth.
   int segmentsPerGroup;
   const uint8_t* codes;
+  uint32_t panelBytes;
   const float* scales;
-  const float* shifts;
+  /// From one panel's scales to the next one's, and from a scale to its zero point or offset.
+  uint32_t groupStride;
+  uint32_t toShifts;
   const int32_t* tiles;
   int rows;
   int cols;
