@@ -8,13 +8,10 @@ namespace {
 
 using namespace simd;
 
-/// Vectors shift all lanes by one count, which is the usual case; other counts go a lane at a time.
-template <class V, class Shift>
-SMOLDER_INLINE V shifted(V x, V count, V allOut, Shift shift) {
-  constexpr int kLast = 8 * sizeof(LaneOf<V>) - 1;
-  const V within = count & kLast;
-  const V moved = any(within != within[0]) ? shift(x, within) : shift(x, within[0]);
-  return within == count ? moved : allOut;
+/// The part of a count that the shift instructions read.
+template <class V>
+SMOLDER_INLINE V wrapped(V count) {
+  return count & (8 * sizeof(LaneOf<V>) - 1);
 }
 
 }  // namespace
@@ -24,14 +21,8 @@ const MapOp kOr = mapOp<2, kIntegers | kBoolean>([](auto a, auto b) { return a |
 const MapOp kXor = mapOp<2, kIntegers | kBoolean>([](auto a, auto b) { return a ^ b; });
 
 const MapOp kShiftLeft = mapOp<2, kIntegers>(
-    [](auto x, auto count) {
-      return shifted(x, count, decltype(x){}, [](auto a, auto b) { return a << b; });
-    },
-    4);
+    [](auto x, auto count) { return keptIf(wrapped(count) == count, x << wrapped(count)); }, 8);
 const MapOp kShiftRight = mapOp<2, kIntegers | kUint64>(
-    [](auto x, auto count) {
-      return shifted(x, count, as<decltype(x)>(x < 0), [](auto a, auto b) { return a >> b; });
-    },
-    4);
+    []<class V>(V x, V count) { return wrapped(count) == count ? x >> wrapped(count) : as<V>(x < 0); }, 8);
 
 }  // namespace smolder::kernels

@@ -51,12 +51,19 @@ Tensor shareOfLarger(Grad g, const Tensor& a, const Tensor& b) {
 
 Tensor shareOfSmaller(Grad g, const Tensor& a, const Tensor& b) { return shareOfLarger(g, b, a); }
 
-/// One side of a clamp. Unlike in `maximum`, a value that lies on the bound keeps all of its gradient.
-Tensor bounded(const MapOp& pick, DType dtype, const Tensor& x, const Tensor& bound) {
-  if (!bound) return x;
-  Tensor output = map2(pick, dtype, x, bound);
-  if (!isTracked(x) && !isTracked(bound)) return output;
-  return recordChoice(output, eq(output, x), x, bound);
+/// Unlike in `maximum`, a value that lies on a bound of `clamp` keeps all of its gradient.
+Tensor atLeast(const Tensor& x, const Tensor& low, DType dtype) {
+  return recordPair(
+      map2(kernels::kMaximum, dtype, x, low), x, low,
+      [](Grad g, const Tensor& x, const Tensor& low) { return where(ge(x, low), g, 0.0); },
+      [](Grad g, const Tensor& x, const Tensor& low) { return where(lt(x, low), g, 0.0); });
+}
+
+Tensor atMost(const Tensor& x, const Tensor& high, DType dtype) {
+  return recordPair(
+      map2(kernels::kMinimum, dtype, x, high), x, high,
+      [](Grad g, const Tensor& x, const Tensor& high) { return where(le(x, high), g, 0.0); },
+      [](Grad g, const Tensor& x, const Tensor& high) { return where(gt(x, high), g, 0.0); });
 }
 
 /// g * side / (a^2 + b^2), and 0 at the origin.
@@ -76,6 +83,7 @@ Tensor logAddExpGradient(Grad g, const Tensor& a, const Tensor& b) {
 Tensor quickPower(const Tensor& x, double exponent, DType dtype) {
   if (exponent == 1) return cast(x, dtype);
   if (exponent == 2) return square(cast(x, dtype));
+  if (!isFloat(dtype)) return {};
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return rsqrt(x);
   if (exponent == -1) return reciprocal(x);
@@ -141,15 +149,7 @@ Tensor remainder(const Tensor& a, const Tensor& b) {
 
 Tensor pow(const Tensor& base, const Tensor& exponent) {
   const DType dtype = resultType(base, exponent);
-  Tensor power;
-  if (exponent.isWeak()) {
-    if (!isFloat(dtype) && exponent.item() < 0) {
-      fail(Fault::Argument,
-           "{} has no negative powers, but the exponent is {}; convert with cast(\"float32\")", dtype,
-           exponent.item());
-    }
-    power = quickPower(base.detached(), exponent.item(), dtype);
-  }
+  Tensor power = exponent.isWeak() ? quickPower(base.detached(), exponent.item(), dtype) : Tensor();
   if (!power) power = map2(kernels::kPow, dtype, base, exponent);
   return recordPair(std::move(power), base, exponent, powBaseGradient, powExponentGradient);
 }
@@ -180,10 +180,11 @@ Tensor logAddExp(const Tensor& a, const Tensor& b) {
 
 Tensor clamp(const Tensor& x, const Tensor& low, const Tensor& high) {
   if (!low && !high) fail(Fault::Argument, "min and max are both missing; give at least one");
-  if (low && high && !isTracked(x) && !isTracked(low) && !isTracked(high))
-    return map3(kernels::kClamp, resultType(x, low, high), x, low, high);
   const DType dtype = resultType(x, low, high);
-  return bounded(kernels::kMinimum, dtype, bounded(kernels::kMaximum, dtype, x, low), high);
+  if (low && high && !isTracked(x) && !isTracked(low) && !isTracked(high))
+    return map3(kernels::kClamp, dtype, x, low, high);
+  const Tensor raised = low ? atLeast(x, low, dtype) : x;
+  return high ? atMost(raised, high, dtype) : raised;
 }
 
 Tensor lerp(const Tensor& start, const Tensor& end, const Tensor& weight) {

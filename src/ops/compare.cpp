@@ -48,18 +48,14 @@ double allClose(const Tensor& a, const Tensor& b, double rtol, double atol) {
 
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   requireBool(condition, "the condition");
-  return recordChoice(map3(kernels::kSelect, resultType(a, b), condition, a, b), condition, a, b);
+  return record(map3(kernels::kSelect, resultType(a, b), condition, a, b))
+      .wrt(a, [condition](Grad g) { return where(condition, g, 0.0); })
+      .wrt(b, [condition](Grad g) { return where(condition, 0.0, g); });
 }
 
 Tensor maskedFill(const Tensor& x, const Tensor& mask, const Tensor& value) {
   requireBool(mask, "the mask");
   return where(mask, cast(value, x.dtype()), x);
-}
-
-Tensor recordChoice(Tensor output, const Tensor& condition, const Tensor& a, const Tensor& b) {
-  return record(std::move(output))
-      .wrt(a, [condition](Grad g) { return where(condition, g, 0.0); })
-      .wrt(b, [condition](Grad g) { return where(condition, 0.0, g); });
 }
 
 void requireBool(const Tensor& mask, const char* role) {

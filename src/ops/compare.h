@@ -21,8 +21,6 @@ double allClose(const Tensor& a, const Tensor& b, double rtol, double atol);
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
 /// The result has the dtype of `x`.
 Tensor maskedFill(const Tensor& x, const Tensor& mask, const Tensor& value);
-/// Gives `output` the gradient of `where(condition, a, b)`.
-Tensor recordChoice(Tensor output, const Tensor& condition, const Tensor& a, const Tensor& b);
 
 void requireBool(const Tensor& mask, const char* role);
 

@@ -48,6 +48,7 @@ Tensor round(const Tensor& x) { return rounded(kRound, x); }
 Tensor trunc(const Tensor& x) { return rounded(kTrunc, x); }
 
 Tensor square(const Tensor& x) {
+  if (x.dtype() == DType::Bool) return converted(x, DType::Int64);
   return fromInput(kSquare, x, [](Grad g, const Tensor& x) { return mul(g, add(x, x)); });
 }
 
