@@ -4,7 +4,7 @@
 
 #include "runtime/dims.h"
 #include "runtime/parallel.h"
-#include "simd/simd.h"
+#include "simd/lanes.h"
 
 namespace smolder::kernels {
 namespace {
@@ -13,9 +13,9 @@ using namespace simd;
 
 constexpr int kBlock = 1024;
 
-// The moments of a weight whose gradient stays zero decay into the subnormals and stick there, where some
-// CPUs are a hundred times slower. So values are flushed while their products are still normal: moments
-// below kTiny, and gradients below its root where they are squared.
+// The moments of a weight whose gradient stays zero would decay into the subnormals and stick there, where
+// some CPUs are a hundred times slower. So a moment below kTiny is flushed to zero, and a gradient counts as
+// at least the root of kTiny where it is squared. That root is 3e-17 in float32, far below any eps in use.
 template <class T>
 constexpr T kTiny = sizeof(T) == 4 ? 0x1p-110 : 0x1p-1000;
 template <class T>
@@ -23,11 +23,12 @@ constexpr T kTinyRoot = sizeof(T) == 4 ? 0x1p-55 : 0x1p-500;
 
 template <class V>
 SMOLDER_INLINE V flushed(V value, V least) {
-  using Mask = decltype(value < value);
+  using Mask = decltype(value < least);
   return as<V>(as<Mask>(value) & ~(abs(value) < least));
 }
 
-template <class T>
+/// `IsAdam` is for the usual case, plain Adam, which has a loop with no branches.
+template <class T, bool IsAdam>
 void updateRange(UpdateRule rule, int begin, int end, const void* gradient, const void* const* before,
                  void* const* after, const UpdateFactors& factors) {
   using V = Vec<T>;
@@ -36,10 +37,8 @@ void updateRange(UpdateRule rule, int begin, int end, const void* gradient, cons
   const V shrink = spread(factors.shrink), rate = spread(factors.rate);
   const V keepFirst = spread(factors.keepFirst), takeFirst = spread(factors.takeFirst);
   const V keepSecond = spread(factors.keepSecond), takeSecond = spread(factors.takeSecond);
-  const V rootScale = spread(factors.rootScale), eps = spread(factors.eps), extra = spread(factors.extra);
-  // The engine rebuilds a vector constant at each use, so these come from memory too.
-  static volatile T tinies[] = {kTiny<T>, kTinyRoot<T>};
-  const V tiny = splat<T>(tinies[0]), tinyRoot = splat<T>(tinies[1]);
+  const V eps = spread(factors.eps), extra = spread(factors.extra);
+  const V tiny = constant(kTiny<T>), tinyRoot = constant(kTinyRoot<T>);
   const bool isNesterov = factors.extra != 0;
   const T* in[kUpdateArrays];
   T* out[kUpdateArrays];
@@ -49,31 +48,31 @@ void updateRange(UpdateRule rule, int begin, int end, const void* gradient, cons
   }
   const auto [p, firsts, seconds, thirds] = in;
   const auto [nextP, nextFirsts, nextSeconds, nextThirds] = out;
+  if (IsAdam) rule = UpdateRule::Adam;
+  const bool hasFirst = IsAdam || firsts != nullptr;
+  const bool hasThird = !IsAdam && thirds != nullptr;
 
   for (int i = begin; i < end; i += kLanes<T>) {
     const V parameter = load(p + i);
-    const V g = gradientScale * load(static_cast<const T*>(gradient) + i) + decay * parameter;
-    V first = g;
-    if (firsts != nullptr) {
-      first = flushed(keepFirst * load(firsts + i) + takeFirst * g, tiny);
-      store(nextFirsts + i, first);
-    }
+    const V g = madd(decay, parameter, gradientScale * load(static_cast<const T*>(gradient) + i));
+    const V first = hasFirst ? flushed(madd(keepFirst, load(firsts + i), takeFirst * g), tiny) : g;
     V step = first;
     if (rule == UpdateRule::Momentum) {
       if (isNesterov) step = g + keepFirst * first;
     } else {
-      const V sizable = flushed(g, tinyRoot);
-      V second = flushed(keepSecond * load(seconds + i) + takeSecond * sizable * sizable, tiny);
+      const V size = fastMax(abs(g), tinyRoot);
+      V second = madd(keepSecond, load(seconds + i), takeSecond * size * size);
       store(nextSeconds + i, second);
       if (rule == UpdateRule::Adam) {
-        if (thirds != nullptr) store(nextThirds + i, second = fastMax(second, load(thirds + i)));
-        step = first / (sqrt(second) * rootScale + eps);
+        if (hasThird) store(nextThirds + i, second = fastMax(second, load(thirds + i)));
+        step = first / (sqrt(second) + eps);
       } else {
-        if (firsts != nullptr) second -= flushed(first, tinyRoot) * first;
+        if (hasFirst) second -= flushed(first, tinyRoot) * first;
         step = g / (sqrt(second) + eps);
-        if (thirds != nullptr) store(nextThirds + i, step = flushed(extra * load(thirds + i) + step, tiny));
+        if (hasThird) store(nextThirds + i, step = flushed(extra * load(thirds + i) + step, tiny));
       }
     }
+    if (hasFirst) store(nextFirsts + i, first);
     store(nextP + i, shrink * parameter - rate * step);
   }
 }
@@ -82,7 +81,10 @@ void updateRange(UpdateRule rule, int begin, int end, const void* gradient, cons
 
 void update(UpdateRule rule, DType dtype, int count, const void* gradient, const void* const* before,
             void* const* after, const UpdateFactors& factors) {
-  const auto run = dtype == DType::Float32 ? updateRange<float> : updateRange<double>;
+  const bool isAdam = rule == UpdateRule::Adam && before[kThird] == nullptr;
+  const auto run = dtype == DType::Float64 ? updateRange<double, false>
+                   : isAdam                ? updateRange<float, true>
+                                           : updateRange<float, false>;
   const int size = itemSize(dtype);
   const int whole = count - count % (16 / size);
   parallelFor(ceilDiv(whole, kBlock), 3 * kBlock, [&](int first, int last, int /*thread*/) {

@@ -13,8 +13,8 @@ struct UpdateFactors {
   double gradientScale, decay, shrink, rate;
   /// `first = keepFirst * first + takeFirst * g`, and `second` likewise with the square of `g`.
   double keepFirst, takeFirst, keepSecond, takeSecond;
-  /// What divides the step is `sqrt(second) * rootScale + eps`.
-  double rootScale, eps;
+  /// What divides the step is `sqrt(second) + eps`.
+  double eps;
   /// Momentum: Nesterov's form if not 0. RootMeanSquare: the share of `third`, a velocity, that is kept.
   double extra;
 };

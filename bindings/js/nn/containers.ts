@@ -23,14 +23,28 @@ export class ModuleList<Item extends Module = Layer> extends Module {
     for (const module of modules) this.append(module);
   }
 
-  /** Adds a module at the end. */
+  /**
+   * Adds a module at the end.
+   *
+   * @example
+   * ```ts
+   * new nn.Sequential().append(new nn.ReLU()).length; // 1
+   * ```
+   */
   append(module: Item): this {
     demand("append", module instanceof Module, "each item", "a module, such as new nn.ReLU()", module);
     this[this.length++] = module;
     return this;
   }
 
-  /** The module at a position. A negative one counts from the end. */
+  /**
+   * The module at a position. A negative one counts from the end.
+   *
+   * @example
+   * ```ts
+   * new nn.Sequential(new nn.ReLU(), new nn.Tanh()).at(-1) instanceof nn.Tanh; // true
+   * ```
+   */
   at(position: number): Item {
     const module = this[position < 0 ? position + this.length : position];
     if (module) return module;

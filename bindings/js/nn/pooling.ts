@@ -176,3 +176,17 @@ export class AdaptiveMaxPool2d extends Lambda {
     super((x) => x.adaptiveMaxPool2d(outputSize));
   }
 }
+
+/**
+ * Max pooling of a volume to a given size.
+ *
+ * @example
+ * ```ts
+ * new nn.AdaptiveMaxPool3d(1).forward(ones([1, 3, 4, 4, 4])).shape; // [1, 3, 1, 1, 1]
+ * ```
+ */
+export class AdaptiveMaxPool3d extends Lambda {
+  constructor(outputSize: Sizes) {
+    super((x) => x.adaptiveMaxPool3d(outputSize));
+  }
+}

@@ -45,7 +45,6 @@ const NEUTRAL = {
   takeFirst: 1,
   keepSecond: 1,
   takeSecond: 1,
-  rootScale: 1,
   eps: 0,
   extra: 0,
 };

@@ -60,16 +60,20 @@ function adam(owner: string, settings: AdamOptions, isDecoupled: boolean): [Comm
   );
   requireWithin(owner, { eps });
   const [first, second] = betas;
-  const factors: Method["factors"] = (step, lr, weightDecay) => ({
-    ...(isDecoupled && { decay: 0, shrink: 1 - lr * weightDecay }),
-    rate: lr / (1 - first ** step),
-    keepFirst: first,
-    takeFirst: 1 - first,
-    keepSecond: second,
-    takeSecond: 1 - second,
-    rootScale: 1 / Math.sqrt(1 - second ** step),
-    eps,
-  });
+  const factors: Method["factors"] = (step, lr, weightDecay) => {
+    // The second moment's bias correction moves out of the divisor, into the rate and eps.
+    const root = Math.sqrt(1 - second ** step);
+    return {
+      decay: isDecoupled ? 0 : weightDecay,
+      shrink: isDecoupled ? 1 - lr * weightDecay : 1,
+      rate: (lr * root) / (1 - first ** step),
+      keepFirst: first,
+      takeFirst: 1 - first,
+      keepSecond: second,
+      takeSecond: 1 - second,
+      eps: eps * root,
+    };
+  };
   return [chosen, { rule: "adam", slots: ["exp_avg", "exp_avg_sq", amsgrad && "max_exp_avg_sq"], factors }];
 }
 

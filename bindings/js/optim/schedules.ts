@@ -42,17 +42,43 @@ export class LRScheduler {
     this.#goTo(0);
   }
 
-  /** Moves on by one: call it after each batch or each epoch, whichever the schedule counts. */
+  /**
+   * Moves on by one: call it after each batch or each epoch, whichever the schedule counts.
+   *
+   * @example
+   * ```ts
+   * const optimizer = new optim.SGD(new nn.Linear(1, 1), { lr: 1 });
+   * new optim.ExponentialLR(optimizer, 0.5).step();
+   * optimizer.lr; // 0.5
+   * ```
+   */
   step(): void {
     this.#goTo(this.#steps + 1);
   }
 
-  /** Where it stands, for `saveSafetensors`. */
+  /**
+   * Where it stands, for `saveSafetensors`.
+   *
+   * @example
+   * ```ts
+   * const optimizer = new optim.SGD(new nn.Linear(1, 1), { lr: 1 });
+   * Object.keys(new optim.StepLR(optimizer, 10).stateDict()); // ["last_epoch", "base_lr"]
+   * ```
+   */
   stateDict(): StateDict {
     return { last_epoch: exact(this.#steps), base_lr: exact(this.#base) };
   }
 
-  /** Goes to where a like schedule stood, and sets the optimizer's `lr`. */
+  /**
+   * Goes to where a like schedule stood, and sets the optimizer's `lr`.
+   *
+   * @example
+   * ```ts
+   * const optimizer = new optim.SGD(new nn.Linear(1, 1), { lr: 1 });
+   * new optim.ExponentialLR(optimizer, 0.5).loadStateDict({ last_epoch: tensor(2), base_lr: tensor(1) });
+   * optimizer.lr; // 0.25
+   * ```
+   */
   loadStateDict(tensors: StateDict): void {
     const reader = new StateReader(tensors);
     const [steps, base] = [reader.number("last_epoch"), reader.number("base_lr")];
