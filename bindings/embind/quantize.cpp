@@ -17,8 +17,9 @@ EMSCRIPTEN_BINDINGS(quantize) {
   bind<ops::zeroPoints, Quantized::Kept>("zeroPoints");
   bind<ops::offsets, Quantized::Kept>("offsets");
   bind<ops::emptyQuantized>("emptyQuantized");
-  bind<ops::writeParts, Quantized::Kept>("writeParts");
-  bind<ops::writeBlocks, Quantized::Kept>("writeBlocks");
+  bind<ops::writeTables, Quantized::Kept>("writeTables");
+  bind<ops::writeGroups, Quantized::Kept>("writeGroups");
+  bind<ops::writeCodes, Quantized::Kept>("writeCodes");
 }
 
 }  // namespace smolder::binding

@@ -90,23 +90,20 @@ Tensor table(Facet facet, const Tensor& x, bool isKept, double otherwise) {
   return isKept && x.size() > 0 ? read(facet, x, starts) : full(starts.shape, otherwise, DType::Float32);
 }
 
-Tensor shiftsAt(const Tensor& x, const Layout& starts) {
-  return x.scheme().coding == Coding::Symmetric ? Tensor() : contiguous(read(Facet::Shift, x, starts));
+/// Fills `target` with `codes`, and with the tables that `source` has at `starts`.
+Tensor filled(Tensor target, const Tensor& codes, const Tensor& source, const Layout& starts) {
+  const bool hasShifts = source.scheme().coding != Coding::Symmetric;
+  writeCodes(target, 0, contiguous(codes));
+  writeGroups(target, 0, contiguous(read(Facet::Scale, source, starts)),
+              hasShifts ? contiguous(read(Facet::Shift, source, starts)) : Tensor());
+  return target;
 }
 
-/// All are dense, in the order of the target's memory.
-void write(const Tensor& target, int firstGroup, const Tensor& codes, const Tensor& scales,
-           const Tensor& shifts) {
-  const kernels::Packed packed = packedOf(target);
-  kernels::writeCodes(packed, firstGroup * packed.scheme.groupLength(), codes.size(), codes.data<int8_t>());
-  kernels::writeGroups(packed, firstGroup, scales.size(), scales.data<float>(),
-                       shifts ? shifts.data<float>() : nullptr);
-}
-
-Tensor checkedPart(const Tensor& part, const Dims& shape, DType dtype, const Dims& order) {
-  if (!part || part.shape() != shape)
-    fail(Fault::Format, "a part of a quantized tensor must have shape {}", shape);
-  return shape.size() == order.size() ? inOrder(cast(part, dtype), order) : contiguous(cast(part, dtype));
+Tensor checkedTable(const Tensor& table, const Dims& shape, const Dims& order) {
+  if (!table || table.shape() != shape)
+    fail(Fault::Format, "the scales and zero points must have shape {}", shape);
+  return inOrder(cast(table, DType::Float32),
+                 shape.size() == order.size() ? order : Dims::upTo(shape.size()));
 }
 
 }  // namespace
@@ -182,24 +179,28 @@ Tensor offsets(const Tensor& x) { return table(Facet::Shift, x, schemeOf(x).codi
 Tensor withCodes(const Tensor& like, const Tensor& codes) {
   const int rank = codes.rank();
   Tensor out = allocated(codes.shape(), like.scheme(), {Dims::upTo(rank), std::max(rank - 1, 0)});
-  write(out, 0, contiguous(codes), read(Facet::Scale, like, {}), shiftsAt(like, {}));
-  return out;
+  return out.size() > 0 ? filled(out, codes, like, {}) : out;
 }
 
-void writeParts(const Tensor& target, const Tensor& codes, const Tensor& scales, const Tensor& shifts) {
+void writeTables(const Tensor& target, const Tensor& scales, const Tensor& shifts) {
   const Dims order = target.layout().memoryOrder();
   const Dims groups = groupStarts(target).shape;
   const bool hasShifts = target.scheme().coding != Coding::Symmetric;
-  write(target, 0, checkedPart(codes, target.shape(), DType::Int8, order),
-        checkedPart(scales, groups, DType::Float32, order),
-        hasShifts ? checkedPart(shifts, groups, DType::Float32, order) : Tensor());
+  writeGroups(target, 0, checkedTable(scales, groups, order),
+              hasShifts ? checkedTable(shifts, groups, order) : Tensor());
 }
 
-void writeBlocks(const Tensor& target, int first, const Tensor& codes, const Tensor& scales,
-                 const Tensor& shifts) {
-  if (first < 0 || int64_t{first} * target.scheme().blockSize + codes.size() > target.size())
-    fail(Fault::Format, "there are more blocks than shape {} holds", target.shape());
-  write(target, first, codes, scales, shifts);
+void writeGroups(const Tensor& target, int first, const Tensor& scales, const Tensor& shifts) {
+  kernels::writeGroups(packedOf(target), first, scales.size(), scales.data<float>(),
+                       shifts ? shifts.data<float>() : nullptr);
+}
+
+void writeCodes(const Tensor& target, int first, const Tensor& codes) {
+  if (first < 0 || codes.size() > target.size() - first)
+    fail(Fault::Format, "there are more codes than shape {} holds", target.shape());
+  const Layout layout = target.layout().isRowMajor() ? Layout::rowMajor({target.size()}) : target.layout();
+  kernels::writeViewCodes(packedOf(target), layout.shape, layout.strides, first, codes.size(),
+                          codes.data<int8_t>());
 }
 
 Tensor asPackedMatrix(const Tensor& x) {
@@ -211,9 +212,7 @@ Tensor asPackedMatrix(const Tensor& x) {
     starts.shape.push(ceilDiv(x.shape()[last], scheme.blockSize));
     starts.strides.push(scheme.groupLength());
   }
-  Tensor out = allocated(x.shape(), scheme, {Dims::upTo(x.rank()), 1}, true);
-  write(out, 0, contiguous(intRepr(x)), contiguous(read(Facet::Scale, x, starts)), shiftsAt(x, starts));
-  return out;
+  return filled(allocated(x.shape(), scheme, {Dims::upTo(x.rank()), 1}, true), intRepr(x), x, starts);
 }
 
 }  // namespace smolder::ops

@@ -33,15 +33,15 @@ Tensor offsets(const Tensor& x);
 /// A row-major tensor of int8 `codes`, which mean what those of `like`, a single group, do.
 Tensor withCodes(const Tensor& like, const Tensor& codes);
 
-/// A tensor that `writeParts` is still to fill.
+/// A tensor that the next three functions are still to fill.
 Tensor emptyQuantized(const Dims& shape, int bits, Coding coding, std::optional<int> dim,
                       std::optional<int> blockSize);
-/// Fills all of `target` from parts of the shapes that `intRepr` and `scales` give. `shifts` are its zero
-/// points or offsets, if it has any.
-void writeParts(const Tensor& target, const Tensor& codes, const Tensor& scales, const Tensor& shifts);
-/// Fills a run of whole blocks, which lie along the last dim.
-void writeBlocks(const Tensor& target, int first, const Tensor& codes, const Tensor& scales,
-                 const Tensor& shifts);
+/// From tensors in the shape that `scales` gives. `shifts` are the zero points or offsets, if it has any.
+void writeTables(const Tensor& target, const Tensor& scales, const Tensor& shifts);
+/// The same for a run of groups in the order of memory, unchecked, from dense float32 tensors.
+void writeGroups(const Tensor& target, int first, const Tensor& scales, const Tensor& shifts);
+/// Dense int8 codes, from element `first` on in row-major order.
+void writeCodes(const Tensor& target, int first, const Tensor& codes);
 
 /// A copy of a view `[N, K...]` that is one matrix in memory. Its scales may differ only from row to row, and
 /// from one of its blocks to the next along the last dim.

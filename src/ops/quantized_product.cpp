@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/quant/folded.h"
 #include "ops/arithmetic.h"
 #include "ops/cast.h"
 #include "ops/create.h"
@@ -36,8 +37,7 @@ bool hasSegments(const Tensor& matrix) {
 
 bool isTransposedInPlace(const Tensor& matrix) {
   const Scheme& scheme = matrix.scheme();
-  return scheme.isMatrix && scheme.isPerTensor() &&
-         matrix.layout() == Layout{{scheme.depth, scheme.lines}, {1, scheme.depth}};
+  return scheme.isMatrix && matrix.layout() == Layout{{scheme.depth, scheme.lines}, {1, scheme.depth}};
 }
 
 bool isInPlace(const Tensor& matrix) {
@@ -48,7 +48,8 @@ bool isInPlace(const Tensor& matrix) {
 
 /// The same weights in a storage that the kernels can read: their own, if that will do.
 Tensor readable(const Tensor& matrix) {
-  return isInPlace(matrix) || isTransposedInPlace(matrix) ? matrix : asPackedMatrix(matrix);
+  return isInPlace(matrix) || (isPerTensor(matrix) && isTransposedInPlace(matrix)) ? matrix
+                                                                                   : asPackedMatrix(matrix);
 }
 
 kernels::Weights weightsOf(const Tensor& matrix) {
@@ -76,17 +77,17 @@ Tensor matrixAt(const Tensor& x, const Dims& batch, int index) {
     layout = layout.selected(dim, index % size % layout.shape[dim]);
     index /= size;
   }
-  if (!isGrouped(x)) return x.view(layout);
-  if (x.scheme().dim >= outer) return x.view(layout, x.scheme().dim - outer);
-  // Channels along the batch give every row one scale. Blocks along it give each element its own.
-  return x.scheme().blockSize == 0 ? x.view(layout, 0) : viewOf(x, layout);
+  // Groups along the batch are as good, or as bad, for the kernels as the same groups along the rows.
+  return isGrouped(x) ? x.view(layout, std::max(x.scheme().dim - outer, 0)) : x.view(layout);
 }
 
 void multiplyIntegers(const Tensor& out, const Tensor& x, const Tensor& weights, const Tensor& bias) {
-  const Tensor source = readable(weights);
   const Tensor values = withContiguousRows(dequantize(x), DType::Float32);
   const Tensor addend = bias ? withContiguousRows(dequantize(bias), DType::Float32) : bias;
   kernels::Rows rows{values.data<float>(), values.strides()[0], x.shape()[0], {}};
+  const kernels::Output to{out.data<float>(), out.strides()[0], addend ? addend.data<float>() : nullptr};
+  if (!hasSegments(weights)) return kernels::multiplyFolded(packedOf(weights), rows, to);
+  const Tensor source = readable(weights);
   kernels::RowKind kind{};
   Tensor steps;
   if (isQuantized(x.dtype())) {
@@ -94,8 +95,7 @@ void multiplyIntegers(const Tensor& out, const Tensor& x, const Tensor& weights,
     steps = contiguous(scales(x));
     rows.steps = {steps.data<float>(), steps.rank() > 0 ? steps.size() / rows.count : 0, kind.blockSize};
   }
-  kernels::IntegerProduct(weightsOf(source), kind)
-      .multiply(rows, {out.data<float>(), out.strides()[0], addend ? addend.data<float>() : nullptr});
+  kernels::IntegerProduct(weightsOf(source), kind).multiply(rows, to);
 }
 
 void multiplyFloats(const Tensor& out, const Tensor& x, const Tensor& weights, const Tensor& bias) {
@@ -111,12 +111,16 @@ void multiplyFloats(const Tensor& out, const Tensor& x, const Tensor& weights, c
   }
 }
 
+bool suitsIntegers(const Tensor& x, const Tensor& weights) {
+  if (!isQuantized(weights.dtype()) || weights.size() == 0) return false;
+  if (isQuantized(x.dtype())) return hasSegments(weights) && hasSteps(x);
+  return hasSegments(weights) || (isTransposedInPlace(weights) && kernels::isFoldable(weights.scheme()));
+}
+
 /// Writes `x` times the transpose of `weights`. All are matrices, with no history.
 void multiplyMatrices(const Tensor& out, const Tensor& x, const Tensor& weights, const Tensor& bias) {
-  const bool isIntegral = out.dtype() == DType::Float32 && weights.size() > 0 &&
-                          isQuantized(weights.dtype()) && hasSegments(weights) &&
-                          (!isQuantized(x.dtype()) || hasSteps(x));
-  (isIntegral ? multiplyIntegers : multiplyFloats)(out, x, weights, bias);
+  (out.dtype() == DType::Float32 && suitsIntegers(x, weights) ? multiplyIntegers : multiplyFloats)(
+      out, x, weights, bias);
 }
 
 /// `weights` are `[..., N, K]`.

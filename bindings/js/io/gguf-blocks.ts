@@ -135,11 +135,11 @@ export function writeGguf(tensor: Tensor, name: string, firstBlock: number, byte
       }
     }
     const write = () => {
-      const parts = [
-        upload(new Int8Array(codes.buffer, 0, 4 * words), [4 * words], "int8"),
-        ...[scales, offsets].map((table) => upload(table.subarray(0, groups), [groups], "float32")),
-      ];
-      checked(core.writeBlocks(handle(tensor), ((firstBlock + first) * length) / group, ...parts.map(handle)));
+      const start = (firstBlock + first) * length;
+      const elements = upload(new Int8Array(codes.buffer, 0, 4 * words), [4 * words], "int8");
+      const tables = [scales, offsets].map((table) => upload(table.subarray(0, groups), [groups], "float32"));
+      checked(core.writeCodes(handle(tensor), start, handle(elements)));
+      checked(core.writeGroups(handle(tensor), start / group, ...tables.map(handle)));
     };
     during("loadGguf", () => scoped("loadGguf", write));
   }

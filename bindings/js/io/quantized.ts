@@ -31,13 +31,6 @@ function packNibbles(codes: Tensor): Tensor {
   return upload(bytes, [bytes.length], "uint8");
 }
 
-function unpackNibbles(bytes: Tensor, shape: Shape, size: number): Tensor {
-  const from = bytes.data<Uint8Array>();
-  const codes = new Int8Array(size);
-  for (let i = 0; i < size; i++) codes[i] = (from[i >> 1] << (28 - 4 * (i & 1))) >> 28;
-  return upload(codes, shape, "int8");
-}
-
 /** The caller owns the new tensors. */
 export function partsOf(tensor: Tensor): { settings: QuantizedSettings; tensors: QuantizedTensors } {
   const take = () => {
@@ -54,35 +47,74 @@ export function partsOf(tensor: Tensor): { settings: QuantizedSettings; tensors:
   return during("saveSafetensors", () => scoped("saveSafetensors", take));
 }
 
-function assemble(
+/** The elements that are written at a time. */
+const PIECE = 1 << 18;
+
+const loading = <Result>(body: () => Result): Result =>
+  during("loadSafetensors", () => scoped("loadSafetensors", body));
+
+/** What is known of the codes before they are read. */
+type CodesInfo = Pick<Tensor, "dtype" | "shape">;
+
+const sizeOf = (shape: Shape): number => shape.reduce((product, length) => product * length, 1);
+
+function withTables(
   settings: QuantizedSettings,
-  { codes, scales, zeroPoints, offsets }: Partial<QuantizedTensors>,
+  codes: CodesInfo | undefined,
+  tables: Partial<QuantizedTensors>,
 ): Tensor {
   const { shape, bits, mode, dim, blockSize } = settings;
   const coding = MODES.indexOf(mode);
   const shapeWire = shapeList(shape);
-  const size = shape.reduce((product, length) => product * length, 1);
-  const shifts = [undefined, zeroPoints, offsets][coding];
+  const { scales } = tables;
+  const shifts = [undefined, tables.zeroPoints, tables.offsets][coding];
   const fits =
     coding >= 0 &&
-    codes?.dtype === (bits === 4 ? "uint8" : "int8") &&
-    codes.size === (bits === 4 ? Math.ceil(size / 2) : size) &&
+    `${codes?.dtype} ${codes?.shape}` === (bits === 4 ? `uint8 ${Math.ceil(sizeOf(shape) / 2)}` : `int8 ${shape}`) &&
     scales?.dtype === "float32" &&
     shifts?.dtype === [undefined, "int32", "float32"][coding];
   if (!fits) refuse(FormatError, `the parts of a quantized tensor do not fit its settings ${JSON.stringify(settings)}`);
   const wires = [integer(bits, "bits"), coding, optionalInteger(dim, "dim"), optionalInteger(blockSize, "blockSize")];
   const tensor = result(core.emptyQuantized(shapeWire, ...wires));
-  const unpacked = bits === 4 ? unpackNibbles(codes, shape, size) : codes;
-  checked(core.writeParts(handle(tensor), handle(unpacked), handle(scales), optionalHandle(shifts, "shifts")));
+  checked(core.writeTables(handle(tensor), handle(scales), optionalHandle(shifts, "shifts")));
   return tensor;
 }
 
-/** Both come from a file, so whatever does not fit is a `FormatError`. The parts stay the caller's. */
-export function fromParts(settings: QuantizedSettings, tensors: Partial<QuantizedTensors>): Tensor {
+/**
+ * A tensor that `writeCodes` is still to fill. All comes from a file, so whatever does not fit is a `FormatError`.
+ * The tables stay the caller's.
+ */
+export function emptyFromParts(
+  settings: QuantizedSettings,
+  codes: CodesInfo | undefined,
+  tables: Partial<QuantizedTensors>,
+): Tensor {
   try {
-    return during("loadSafetensors", () => scoped("loadSafetensors", () => assemble({ ...settings }, tensors)));
+    return loading(() => withTables(settings, codes, tables));
   } catch (error) {
     const isRefusal = [ArgumentError, IndexError, ShapeError].some((Kind) => error instanceof Kind);
     throw isRefusal ? new FormatError((error as Error).message) : error;
   }
+}
+
+/** Fills in any piece of the stored codes. `bytes` must not lie in the heap. */
+export function writeCodes(tensor: Tensor, firstByte: number, bytes: Uint8Array): void {
+  const perByte = tensor.dtype === "qint4" ? 2 : 1;
+  for (let at = 0; at < bytes.length; at += PIECE / perByte) {
+    const first = (firstByte + at) * perByte;
+    const count = Math.min(PIECE, (bytes.length - at) * perByte, tensor.size - first);
+    const codes = perByte === 1 ? bytes.subarray(at, at + count) : new Uint8Array(count);
+    // Only the low nibble of a 4-bit code counts.
+    if (perByte === 2) for (let i = 0; i < count; i++) codes[i] = bytes[at + (i >> 1)] >> (4 * (i & 1));
+    loading(() => checked(core.writeCodes(handle(tensor), first, handle(upload(codes, [count], "uint8")))));
+  }
+}
+
+/** The same in one step. */
+export function fromParts(settings: QuantizedSettings, tensors: Partial<QuantizedTensors>): Tensor {
+  return loading(() => {
+    const tensor = emptyFromParts(settings, tensors.codes, tensors);
+    writeCodes(tensor, 0, new Uint8Array((tensors.codes as Tensor).data().buffer));
+    return tensor;
+  });
 }

@@ -12,8 +12,8 @@ namespace {
 
 using namespace simd;
 
-constexpr uint32_t kLowNibbles = 0x0f0f0f0f;
-constexpr uint32_t kHighBits = 0x80808080;
+constexpr uint64_t kEachByte = 0x0101010101010101;
+constexpr uint64_t kLowNibbles = 15 * kEachByte;
 /// The elements that are decoded at a time.
 constexpr int kSpan = 2048;
 /// Elements further apart than this are decoded one by one.
@@ -24,6 +24,12 @@ uint32_t* wordAt(const Packed& packed, uint32_t row, uint32_t column) {
   const Scheme& scheme = packed.scheme;
   const uint32_t cell = row / kCellSide * scheme.panelBytes() + column / kCellSide * scheme.cellBytes();
   return reinterpret_cast<uint32_t*>(reinterpret_cast<uintptr_t>(packed.codes) + cell) + row % kCellSide;
+}
+
+/// A row's 8 stored codes in a cell, one to a byte.
+SMOLDER_INLINE uint64_t cellAt(const uint32_t* word, bool isNibbles) {
+  const uint64_t first = *word;
+  return isNibbles ? (first | (first >> 4) << 32) & kLowNibbles : first | uint64_t{word[kCellSide]} << 32;
 }
 
 /// Cuts a run of elements where its row of cells changes, for `body(done, count, word, column)`.
@@ -43,9 +49,8 @@ void readCodes(const Packed& from, int first, int count, uint8_t* out) {
   const bool isNibbles = from.scheme.bits == 4;
   forEachRow(from, first, count, [&](int done, int length, const uint32_t* word, int column) {
     for (int at = -(column % kCellSide); at < length; at += kCellSide) {
-      const uint32_t halves[] = {isNibbles ? *word & kLowNibbles : *word,
-                                 isNibbles ? *word >> 4 & kLowNibbles : word[kCellSide]};
-      std::memcpy(out + done + at, halves, sizeof halves);
+      const uint64_t cell = cellAt(word, isNibbles);
+      std::memcpy(out + done + at, &cell, sizeof cell);
       word += isNibbles ? kCellSide : 2 * kCellSide;
     }
   });
@@ -55,12 +60,7 @@ void readCodes(const Packed& from, int first, int count, uint8_t* out) {
 void decodeSpan(Facet facet, const Packed& from, int first, int count, void* out) {
   const Scheme& scheme = from.scheme;
   auto* values = static_cast<float*>(out);
-  if (facet >= Facet::Scale) {
-    const float* table = facet == Facet::Scale ? from.scales : from.shifts;
-    return forEachGroup(scheme, first, count, [&](int done, int length, uint32_t index) {
-      std::fill_n(values + done, length, table[index]);
-    });
-  }
+
   uint8_t room[kSpan + 48];
   uint8_t* codes = room + 16;
   readCodes(from, first, count, codes);
@@ -82,6 +82,16 @@ void decodeSpan(Facet facet, const Packed& from, int first, int count, void* out
 }
 
 void decodeRun(Facet facet, const Packed& from, int first, int step, int count, char* out) {
+  const Scheme& scheme = from.scheme;
+  if (facet >= Facet::Scale) {
+    const float* table = facet == Facet::Scale ? from.scales : from.shifts;
+    for (int i = 0; i < count; ++i, first += step) {
+      const uint32_t index =
+          scheme.tableIndex(first / scheme.depth, first % scheme.depth / scheme.groupLength());
+      reinterpret_cast<float*>(out)[i] = table[index];
+    }
+    return;
+  }
   const int size = facet == Facet::Code ? 1 : sizeof(float);
   const int distance = std::abs(step);
   const int most = distance > kWidestStep ? 1 : kSpan / std::max(distance, 1);
@@ -107,20 +117,37 @@ void decodeRun(Facet facet, const Packed& from, int first, int step, int count, 
 void writeCodes(const Packed& to, int first, int count, const int8_t* codes) {
   if (count == 0) return;
   const bool isNibbles = to.scheme.bits == 4;
-  forEachRow(to, first, count, [&](int done, int length, uint32_t* word, int /*column*/) {
-    for (int at = 0; at < length; at += kCellSide) {
-      uint32_t halves[2];
-      std::memcpy(halves, codes + done + at, sizeof halves);
+  forEachRow(to, first, count, [&](int done, int length, uint32_t* word, int column) {
+    for (int at = -(column % kCellSide); at < length; at += kCellSide) {
       // Adding the bias flips a code's sign bit.
-      if (isNibbles) {
-        *word = ((halves[0] & kLowNibbles) | (halves[1] & kLowNibbles) << 4) ^ (kHighBits | kHighBits >> 4);
-      } else {
-        word[0] = halves[0] ^ kHighBits;
-        word[kCellSide] = halves[1] ^ kHighBits;
+      uint64_t cell = 0;
+      std::memcpy(&cell, codes + done + std::max(at, 0), sizeof cell);
+      cell ^= kEachByte * to.scheme.bias();
+      if (at < 0 || at + kCellSide > length) [[unlikely]] {
+        const int before = 8 * std::max(-at, 0);
+        const uint64_t covered = (~0ULL << before) & (~0ULL >> 8 * std::max(at + kCellSide - length, 0));
+        cell = (cell << before & covered) | (cellAt(word, isNibbles) & ~covered);
       }
+      if (isNibbles) cell &= kLowNibbles;
+      word[0] = static_cast<uint32_t>(isNibbles ? cell | cell >> 28 : cell);
+      if (!isNibbles) word[kCellSide] = static_cast<uint32_t>(cell >> 32);
       word += isNibbles ? kCellSide : 2 * kCellSide;
     }
   });
+}
+
+void writeViewCodes(const Packed& to, const Dims& shape, const Dims& strides, int first, int count,
+                    const int8_t* codes) {
+  const int last = shape.size() - 1;
+  for (int done = 0; done < count;) {
+    int place = 0;
+    for (int dim = last, rest = first + done; dim >= 0; rest /= shape[dim--])
+      place += rest % shape[dim] * strides[dim];
+    const int length = std::min(count - done, shape[last] - (first + done) % shape[last]);
+    const int run = strides[last] == 1 ? length : 1;
+    for (int i = 0; i < length; i += run) writeCodes(to, place + i * strides[last], run, codes + done + i);
+    done += length;
+  }
 }
 
 void writeGroups(const Packed& to, int first, int count, const float* scales, const float* shifts) {
@@ -147,9 +174,12 @@ void decode(Facet facet, const Packed& from, const Dims& shape, const Dims& stri
       const Plane& to = tile.planes[0];
       const Plane& places = tile.planes[1];
       const auto first = static_cast<int>(reinterpret_cast<uintptr_t>(places.data));
+      const int run = to.colStride == 1 ? tile.cols : 1;
       for (int row = 0; row < tile.rows; ++row) {
-        decodeRun(facet, from, first + row * places.rowStride, places.colStride, tile.cols,
-                  advance(to.data, row * to.rowStride, itemSize(out.dtype)));
+        for (int col = 0; col < tile.cols; col += run) {
+          decodeRun(facet, from, first + row * places.rowStride + col * places.colStride, places.colStride,
+                    run, advance(to.data, row * to.rowStride + col * to.colStride, itemSize(out.dtype)));
+        }
       }
     });
   });

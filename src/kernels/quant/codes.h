@@ -9,8 +9,11 @@ namespace smolder::kernels {
 /// Fills a storage from its dense values. Gives false if one of them is not finite.
 bool encode(const Packed& to, const float* values);
 
-/// `first` is at the start of a line, or of a cell.
 void writeCodes(const Packed& to, int first, int count, const int8_t* codes);
+
+/// The same, where `first` counts in the row-major order of a view, of rank 1 or more.
+void writeViewCodes(const Packed& to, const Dims& shape, const Dims& strides, int first, int count,
+                    const int8_t* codes);
 
 /// Groups count along each line in turn. `shifts` is read only if the coding has them.
 void writeGroups(const Packed& to, int first, int count, const float* scales, const float* shifts);
@@ -18,7 +21,7 @@ void writeGroups(const Packed& to, int first, int count, const float* scales, co
 /// What to read for each element: a float32, but for its code, which is an int8.
 enum class Facet : uint8_t { Value, Code, Scale, Shift };
 
-/// Reads a strided view into `out`, which is dense in some order.
+/// Reads a strided view into `out`.
 void decode(Facet facet, const Packed& from, const Dims& shape, const Dims& strides, int offset,
             const Strided& out);
 

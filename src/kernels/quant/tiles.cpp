@@ -153,9 +153,10 @@ using StripKernel = void (*)(const Strip&);
 void multiplyStrip(const Strip& strip, CodeWidth width, int height) {
   using enum CodeWidth;
   const Rounding& rounding = *strip.rounding;
-  const bool isUsual = rounding.segment == kUsualSegment && rounding.paddedDepth() % kUsualSegment == 0 &&
-                       strip.segmentsPerGroup <= 1 &&
-                       (height == 1 || (height == 4 && !rounding.isWide && width == Bytes));
+  const bool isUsual =
+      rounding.segment == kUsualSegment && rounding.paddedDepth() % kUsualSegment == 0 &&
+      strip.segmentsPerGroup <= 1 &&
+      (rounding.isWide ? height == 1 && width == Nibbles : height == 1 || (height == 4 && width == Bytes));
   const int column = isUsual ? 3 + height / 4 : height / 2;
   if constexpr (kRelaxed) {
     static constexpr StripKernel kNarrow[2][5] = {
@@ -169,8 +170,7 @@ void multiplyStrip(const Strip& strip, CodeWidth width, int height) {
   static constexpr StripKernel kWide[2][4] = {
       {multiplyTiles<true, Nibbles, 1, 8>, multiplyTiles<true, Nibbles, 2, 8>, nullptr,
        multiplyTiles<true, Nibbles, 1, 32>},
-      {multiplyTiles<true, Bytes, 1, 8>, multiplyTiles<true, Bytes, 2, 4>, nullptr,
-       multiplyTiles<true, Bytes, 1, 32>}};
+      {multiplyTiles<true, Bytes, 1, 8>, multiplyTiles<true, Bytes, 2, 4>}};
   if (width == Shorts) return multiplyTiles<true, Shorts, 4, 2>(strip);
   kWide[static_cast<int>(width)][column](strip);
 }
