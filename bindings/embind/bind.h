@@ -75,6 +75,8 @@ template <class Result, class... Params>
     }
   } catch (const Error& error) {
     return keepFailure(error);
+  } catch (...) {  // A vector that could never fit throws its own exception, without asking for memory.
+    return keepFailure({Fault::OutOfMemory, "there is no room for so many results"});
   }
 }
 

@@ -9,6 +9,9 @@
 
 // clang-format off
 EM_JS(void, reclaimFromHost, (), { Module["reclaim"](); });
+#ifdef SMOLDER_CHECKED
+EM_JS(void, showCoreToTests, (), { globalThis.smolderCheckedCore = Module; });
+#endif
 // clang-format on
 
 namespace smolder::binding {
@@ -61,6 +64,7 @@ EMSCRIPTEN_BINDINGS(memory) {
   expose("descriptorWords", +[] { return kDescriptorWords; });
   emscripten::function("memoryUseAddress", +[] { return addressOf(&memoryUse); });
 #ifdef SMOLDER_CHECKED
+  showCoreToTests();
   expose("failAllocationAfter", failAllocationAfter);
 #endif
 }

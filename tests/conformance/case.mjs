@@ -20,7 +20,7 @@ const ARRAYS = {
 };
 
 export const isObject = (value) => typeof value === "object" && value !== null;
-const isTensorSpec = (value) => isObject(value) && "dtype" in value && "shape" in value && "data" in value;
+export const isTensorSpec = (value) => isObject(value) && "dtype" in value && "shape" in value && "data" in value;
 const isNumberSpec = (value) => isObject(value) && typeof value.number === "string";
 const isTensor = (value) => isObject(value) && typeof value.data === "function";
 export const describeError = (error) => (error instanceof Error ? `${error.name}: ${error.message}` : String(error));
@@ -81,7 +81,7 @@ export function buildArgs(lib, value, strided = false) {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, buildArgs(lib, item, strided)]));
 }
 
-function replaceAt(tree, [key, ...rest], value) {
+export function replaceAt(tree, [key, ...rest], value) {
   const copy = Array.isArray(tree) ? [...tree] : { ...tree };
   copy[key] = rest.length ? replaceAt(tree[key], rest, value) : value;
   return copy;

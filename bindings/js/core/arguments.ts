@@ -97,8 +97,11 @@ export function wholeNumbers(value: unknown, name: string): number[] {
 export const integerList = (value: unknown, name: string): number => writeList(wholeNumbers(value, name));
 
 export function shapeList(value: unknown, name = "shape"): number {
-  if (Array.isArray(value) && value.some((size) => size >= 2 ** 31)) {
-    refuse(ShapeError, `${name} [${value.join(", ")}] is too large; a tensor has fewer than 2^31 elements`);
+  if (Array.isArray(value) && value.some((size) => typeof size === "number" && size >= 2 ** 31)) {
+    refuse(
+      ShapeError,
+      `${name} [${value.map(describe).join(", ")}] is too large; a tensor has fewer than 2^31 elements`,
+    );
   }
   return integerList(value, name);
 }

@@ -6,11 +6,11 @@ import { residents, rootScope, Slot } from "./slot.js";
 import { park, spillUnused } from "./spill.js";
 import { allocatedBytes, call, refuse } from "./wasm.js";
 
-const PATIENCE = 3;
+const PATIENCE = 4;
 /** A scope is about to free its tensors anyway, so copying them out is more often a waste. */
-const PATIENCE_IN_SCOPE = 7;
+const PATIENCE_IN_SCOPE = 10;
 
-let stepBytes = 32 << 20;
+let stepBytes = 16 << 20;
 let mark = 0;
 let epoch = 0;
 let isEvicting = false;
@@ -20,7 +20,7 @@ const load = (): number => allocatedBytes() + 1024 * residents.count;
 
 /** A small heap needs small steps. */
 export function fitStepsTo(maxMemory: number): void {
-  stepBytes = Math.min(stepBytes, maxMemory / 16);
+  stepBytes = Math.min(stepBytes, maxMemory / 24);
 }
 
 /** Takes ownership of a handle. */
