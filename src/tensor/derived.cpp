@@ -59,6 +59,11 @@ bool isReused(const Tensor& source, Recipe recipe) {
   return false;
 }
 
+bool hasDerivedForm(const Tensor& source, Recipe recipe) {
+  const Entry* entry = find(source, recipe);
+  return entry != nullptr && entry->form;
+}
+
 Ref<Storage> derivedForm(const Tensor& source, Recipe recipe, uint64_t bytes, FunctionRef<void(void*)> fill) {
   if (const Entry* entry = find(source, recipe); entry != nullptr && entry->form) return entry->form;
   setReclaimer(Reclaimer::Caches, dropDerivedForms);

@@ -16,6 +16,8 @@ struct Recipe {
 /// Whether this view has been asked about before. A tensor that is used once is not worth a kept form.
 bool isReused(const Tensor& source, Recipe recipe);
 
+bool hasDerivedForm(const Tensor& source, Recipe recipe);
+
 /// The kept form of this view. If there is none, `fill` writes one of `bytes` bytes.
 Ref<Storage> derivedForm(const Tensor& source, Recipe recipe, uint64_t bytes, FunctionRef<void(void*)> fill);
 
