@@ -3,10 +3,12 @@
 #include "kernels/gemm.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/copy.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
+#include "simd/simd.h"
 
 namespace smolder::kernels {
 namespace {
@@ -15,11 +17,15 @@ namespace {
 constexpr int kBlockBytes = kGemmScratchBytes;
 /// A `b` of this size stays in the L1 cache as it lies.
 constexpr int kSmallBytes = 16 << 10;
+
 constexpr int kFewRows = 8;
+/// Streaming keeps the sums in memory, which without a fused multiply-add soon costs more than packing.
+constexpr int kMostStreamedRows = simd::kRelaxed ? 8 : 4;
 /// Threads share columns out in units of this many.
 constexpr int kUnitCols = 32;
+constexpr int kMostDepthParts = 8;
 
-enum class Method : uint8_t { Panels, Dots, Row };
+enum class Method : uint8_t { Panels, Dots, Streaming };
 
 /// How a block of `b` is brought to the kernel.
 enum class Staging : uint8_t { None, Panels, Rows, Columns };
@@ -57,21 +63,22 @@ Plan planFor(const Product& p) {
     const bool isReadable = isSameType || (p.rows == 1 && p.b.dtype == DType::Bfloat16 && size == 4);
     const int depth = evenPart(p.depth, (p.rows <= kFewRows ? 8192 : 4096) / size, 4);
     const int rows = evenPart(p.rows, fitting(depth), 2);
-    if (p.b.rowStride == 1 && isReadable) return {Method::Dots, Staging::None, rows, depth, 256};
+    if (p.b.rowStride == 1 && isReadable)
+      return {Method::Dots, Staging::None, rows, depth,
+              rows > 1 && p.rows % 2 == 1 ? fitting(depth) : p.cols};
     return {Method::Dots, Staging::Columns, rows, depth, 4};
   }
 
   if (p.b.colStride != 1) return inPanels(Staging::Panels);
-  const bool isWideRow = p.rows == 1 && p.cols > 128 && dtype == DType::Float32;
-  const Method streaming = isWideRow ? Method::Row : Method::Panels;
   if (isSameType && int64_t{p.depth} * p.cols * size <= kSmallBytes)
     return {Method::Panels, Staging::None, p.rows, p.depth, p.cols};
-  if (p.rows > kFewRows) return inPanels(Staging::Panels);
+  if (p.rows > kMostStreamedRows) return inPanels(Staging::Panels);
   // A few rows of `b` are read side by side, so that memory is met in long runs.
   if (p.cols * size <= 512)
     return {Method::Panels, isSameType ? Staging::None : Staging::Rows, p.rows, 64, p.cols};
   if (!isSameType) return {Method::Panels, Staging::Rows, p.rows, 16, 384};
-  return {streaming, Staging::None, p.rows, isWideRow ? p.depth : 8, 4096 / p.rows & -kUnitCols};
+  return {dtype == DType::Float32 ? Method::Streaming : Method::Panels, Staging::None, p.rows,
+          dtype == DType::Float32 ? 4096 : 8, 8192};
 }
 
 void multiplyBlock(const Product& p, const Plan& plan, void* scratch) {
@@ -86,10 +93,7 @@ void multiplyBlock(const Product& p, const Plan& plan, void* scratch) {
   }
   if (plan.method == Method::Dots)
     return multiplyDots(p.out, p.a.data, p.a.rowStride, b, p.rows, p.depth, p.cols);
-  if (plan.method == Method::Row) {
-    return multiplyRow(p.out, static_cast<const float*>(p.a.data), static_cast<const float*>(b.data),
-                       b.rowStride, p.depth, p.cols);
-  }
+  if (plan.method == Method::Streaming) return multiplyStreaming(p.out, p.a, b, p.rows, p.depth, p.cols);
   Panels panels = p.panels.data != nullptr ? p.panels : Panels{b.data, panelColsOf(dtype), b.rowStride};
   if (plan.staging == Staging::Panels) panels = packPanels(scratch, b, p.depth, p.cols, dtype);
   multiplyPanels(p.out, p.a.data, p.a.rowStride, panels, p.rows, p.depth, p.cols);
@@ -117,6 +121,36 @@ void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol
       }
     }
   }
+}
+
+/// How many parts of the depth are multiplied on their own, and then summed. Threads then read whole rows of
+/// `b`, and have work even if the result is tiny.
+int depthPartsOf(const Product& p) {
+  const bool pays = p.rows <= kMostStreamedRows && p.b.colStride == 1 && p.out.dtype == DType::Float32 &&
+                    p.panels.data == nullptr && int64_t{p.depth} * p.cols >= 1 << 16;
+  return pays ? static_cast<int>(std::bit_floor<unsigned>(std::min(p.depth / 128, kMostDepthParts))) : 1;
+}
+
+void multiplyInParts(const Product& p, const Plan& plan, int parts, char* scratch, int scratchBytes) {
+  static constexpr float kOnes[kMostDepthParts] = {1, 1, 1, 1, 1, 1, 1, 1};
+  const int stride = roundUp(p.cols, 16) | 16;  // Keeps the rows out of each other's cache sets.
+  const int size = p.rows * stride;
+  const Scratch<float> sums(static_cast<uint64_t>(parts) * size);
+  const int depth = p.depth / parts;
+  parallelFor(parts, int64_t{p.rows + 2} * depth * p.cols / 8, [&](int begin, int end, int thread) {
+    for (int part = begin; part < end; ++part) {
+      const int k = part * depth;
+      multiplyBlocks({{&sums[part * size], stride},
+                      p.a.from(0, k),
+                      p.b.from(k, 0),
+                      p.rows,
+                      part + 1 < parts ? depth : p.depth - k,
+                      p.cols},
+                     plan, 0, p.cols, scratch + thread * scratchBytes);
+    }
+  });
+  for (int row = 0; row < p.rows; ++row)
+    multiplyPanels(p.out.from(row, 0), kOnes, 0, {&sums[row * stride], kPanelCols, size}, 1, parts, p.cols);
 }
 
 void fillWithBias(const Product& p, int rows) {
@@ -160,6 +194,9 @@ void gemm(const Product& product, const Batch& batch) {
           ? plan.blockDepth * roundUp(std::min(plan.blockCols, p.cols), kPanelCols) * size
           : 0;
   const Scratch<char> scratch(static_cast<uint64_t>(scratchBytes) * threadCount());
+
+  if (const int parts = depthPartsOf(p); matrices == 1 && parts > 1)
+    return multiplyInParts(p, plan, parts, scratch.data(), scratchBytes);
 
   // Rows are shared out only if there are too few columns, since each group of rows packs `b` anew.
   const int units = ceilDiv(p.cols, kUnitCols);

@@ -9,6 +9,8 @@ namespace {
 using namespace simd;
 
 constexpr int kDotCols = 4;
+constexpr int kMostStreamedRows = 32;
+constexpr int kLeastStreamedDepth = 128;
 
 template <class T>
 struct Plain {
@@ -47,7 +49,12 @@ template <class T, int Rows, class Format = Plain<T>>
   SMOLDER_EACH(lane, kWidth) isInside[lane] = lane < depth - last ? -1 : 0;
   const auto inside = [isInside](Vec<T> value) { return as<Vec<T>>(as<Bits>(value) & isInside); };
 
-  for (int col = 0; col < cols; col += kDotCols) {
+  // With few rows, memory sets the pace. A tile then takes a column from each quarter of `b`, so that the
+  // prefetcher meets four unbroken streams; from main memory that is twice as fast as four neighbours.
+  const int tiles = ceilDiv(cols, kDotCols);
+  const int gap = rows <= kMostStreamedRows && depth >= kLeastStreamedDepth ? tiles : 1;
+  for (int tile = 0; tile < tiles; ++tile) {
+    const int col = gap == 1 ? tile * kDotCols : tile;
     const Addend<T> addend(out, col);
     for (int first = 0; first < rows; first += Rows) {
       const T* a[Rows];
@@ -55,7 +62,8 @@ template <class T, int Rows, class Format = Plain<T>>
       Vec<T> sums[Rows][kDotCols];
       SMOLDER_EACH(row, Rows) a[row] = static_cast<const T*>(aData) + (first + row) * aStride;
       SMOLDER_EACH(j, kDotCols) {
-        b[j] = static_cast<const Stored*>(weights.data) + std::min(col + j, cols - 1) * weights.colStride;
+        b[j] =
+            static_cast<const Stored*>(weights.data) + std::min(col + j * gap, cols - 1) * weights.colStride;
         SMOLDER_EACH(row, Rows) sums[row][j] = Vec<T>{};
       }
       for (const T* end = a[0] + last; a[0] != end;) {
@@ -79,7 +87,15 @@ template <class T, int Rows, class Format = Plain<T>>
         T* to = static_cast<T*>(out.data) + (first + row) * out.rowStride + col;
         SMOLDER_EACH(part, kDotCols / kWidth) {
           const int j = part * kWidth;
-          if (col + j < cols) storeFirst(to + j, sumEach(sums[row] + j) + load(from + j), cols - col - j);
+          const Vec<T> totals = sumEach(sums[row] + j);
+          if (gap == 1) {
+            if (col + j < cols) storeFirst(to + j, totals + load(from + j), cols - col - j);
+            continue;
+          }
+          SMOLDER_EACH(lane, kWidth) {
+            const int at = (j + lane) * gap;
+            if (col + at < cols) to[at] = totals[lane] + from[at * addend.colStride];
+          }
         }
       }
     }

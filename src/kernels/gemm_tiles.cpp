@@ -142,30 +142,6 @@ void multiplyPanels(const Target& out, const void* a, int aStride, const Panels&
   }
 }
 
-void multiplyRow(const Target& out, const float* a, const float* b, int bStride, int depth, int cols) {
-  constexpr int kStep = 4;
-  // The first pass brings in the bias, and takes what the depth has beyond whole steps.
-  const int firstDepth = (depth - 1) % kStep + 1;
-  multiplyPanels(out, a, 0, {b, kPanelCols, bStride}, 1, firstDepth, cols);
-  for (int k = firstDepth; k < depth; k += kStep) {
-    F32 factors[kStep];
-    const float* rows[kStep];
-    SMOLDER_EACH(i, kStep) {
-      factors[i] = splat(a[k + i]);
-      rows[i] = b + (k + i) * bStride;
-    }
-    auto* to = static_cast<float*>(out.data);
-    const auto next = [&] [[gnu::always_inline]] {
-      F32 sum = factors[0] * load(rows[0]);
-      SMOLDER_EACH(i, kStep - 1) sum = madd(factors[i + 1], load(rows[i + 1]), sum);
-      SMOLDER_EACH(i, kStep) rows[i] += 4;
-      return sum + load(to);
-    };
-    for (const float* end = to + (cols & -4); to != end; to += 4) store(to, next());
-    if (cols % 4 != 0) storeFirst(to, next(), cols % 4);
-  }
-}
-
 void multiplyIndirect(const Target& out, const float* const* starts, int taps, const Panels& b, int rows,
                       int run, int cols) {
   Strip strip{out, nullptr, taps, b, run, cols};

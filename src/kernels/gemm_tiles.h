@@ -74,7 +74,7 @@ void multiplyIndirect(const Target& out, const float* const* starts, int taps, c
 void multiplyDots(const Target& out, const void* a, int aStride, const Matrix& b, int rows, int depth,
                   int cols);
 
-/// The product of one row of float32 with a row-major `b`, which is streamed from end to end.
-void multiplyRow(const Target& out, const float* a, const float* b, int bStride, int depth, int cols);
+/// The product of a few rows of float32 with a row-major `b`, which is read once, from end to end.
+void multiplyStreaming(const Target& out, const Matrix& a, const Matrix& b, int rows, int depth, int cols);
 
 }  // namespace smolder::kernels
