@@ -77,4 +77,12 @@ void uniform(void* out, DType dtype, int count, const RandomKey& key) {
   });
 }
 
+void permutation(int32_t* out, const double* uniforms, int count) {
+  for (int i = 0; i < count; ++i) {  // Fisher and Yates's shuffle, from the inside out.
+    const int other = static_cast<int>(uniforms[i] * (i + 1));
+    out[i] = out[other];
+    out[other] = i;
+  }
+}
+
 }  // namespace smolder::kernels

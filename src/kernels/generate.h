@@ -18,4 +18,7 @@ struct RandomKey {
 /// float32.
 void uniform(void* out, DType dtype, int count, const RandomKey& key);
 
+/// 0 to `count` - 1 in the order that `count` uniform numbers pick.
+void permutation(int32_t* out, const double* uniforms, int count);
+
 }  // namespace smolder::kernels

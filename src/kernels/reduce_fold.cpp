@@ -39,6 +39,9 @@ struct Loops {
         }
         for (; i + kWidth <= end; i += kWidth) a = Way::join(a, at(x + i));
         a = Way::join(Way::join(a, b), Way::join(c, d));
+        if constexpr (kWidth == 16) {
+          for (int lane = 2; lane < kWidth; ++lane) total = Way::join(total, a[lane]);
+        }
         if constexpr (kWidth == 4) a = Way::join(a, shuffle<2, 3, 0, 1>(a, a));
         total = Way::join(total, static_cast<Total>(Way::join(a[0], a[1])));
       }
@@ -78,6 +81,7 @@ constexpr Folds kFolds{Loops<Way>::start, Loops<Way>::rows, Loops<Way>::columns}
 template <bool IsMax>
 Folds picks(DType computeType) {
   switch (computeType) {
+    case DType::Uint8: return kFolds<Pick<uint8_t, IsMax>>;
     case DType::Float32: return kFolds<Pick<float, IsMax>>;
     case DType::Float64: return kFolds<Pick<double, IsMax>>;
     case DType::Int32: return kFolds<Pick<int32_t, IsMax>>;

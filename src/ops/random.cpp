@@ -79,7 +79,9 @@ Tensor randint(Stream stream, const Dims& shape, double low, double high) {
 }
 
 Tensor randperm(Stream stream, int count) {
-  return argsort(uniform(stream, {count}, DType::Float64), 0, false);
+  Tensor out = Tensor::empty({count}, DType::Int32);
+  kernels::permutation(out.data<int32_t>(), uniform(stream, {count}, DType::Float64).data<double>(), count);
+  return out;
 }
 
 Tensor bernoulli(Stream stream, const Tensor& chances) {

@@ -77,7 +77,16 @@ function check(entry) {
     );
   };
   assertSlope(f, inputs, 20, `${entry.name}, first order`);
-  assertSlope((values) => dot(lib.grad(f)(values), randomLike(inputs, 30)), inputs, 40, `${entry.name}, second order`);
+  const checkSecond = () =>
+    assertSlope(
+      (values) => dot(lib.grad(f)(values), randomLike(inputs, 30)),
+      inputs,
+      40,
+      `${entry.name}, second order`,
+    );
+  // As in PyTorch, this one has no second derivative, and says so.
+  if (entry.op === "ctcLoss") assert.throws(checkSecond, /first-order gradients only/);
+  else checkSecond();
 }
 
 test("no differentiable op is missing from the check", () => {

@@ -27,6 +27,10 @@ const EXTRA = [
   },
   call("adaptiveMaxPool3d", floats(1, 1, 3, 4, 3), 2),
   call("ctcLoss", floats(6, 2, 4), integers([2, 2], [1, 1, 3, 2]), integers([2], [6, 4]), integers([2], [2, 1])),
+  ...[true, false].map((upper) => ({
+    ...call("solveTriangular", { ...floats(2, 2), data: [2, 0.5, -0.3, 3] }, floats(2, 3), { upper }),
+    grad: { wrt: [[0], [1]] },
+  })),
   call("dropout", floats(3, 4), 0.5),
   call("unfold", floats(9), 0, 4, 1),
   ...["lu", "qr", "svd"].flatMap((op) => [call(op, floats(3, 3)), call(op, floats(4, 2)), call(op, floats(2, 2, 3))]),

@@ -1,7 +1,9 @@
 import { expected, flag, integer, type Options, options } from "../core/arguments.js";
 import { entry } from "../core/entry.js";
+import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
-import { upload } from "../core/transfer.js";
+import { ones } from "./filled.js";
+import { linspace } from "./ranges.js";
 
 /** A `periodic` window, the default, is for spectra. Otherwise it is symmetric, for designing filters. */
 export type WindowOptions = Options<{ periodic: boolean }>;
@@ -9,12 +11,16 @@ export type WindowOptions = Options<{ periodic: boolean }>;
 function cosineSum(n: number, settings: WindowOptions, [a, b, c]: number[]): Tensor {
   const period = integer(n, "n") - 1 + flag(options(settings, ["periodic"]).periodic, "periodic", true);
   if (n < 0) expected("n", "0 or more", n);
-  const at = (angle: number) => a - b * Math.cos(angle) + c * Math.cos(2 * angle);
-  return upload(
-    new Float32Array(n).map((_, i) => (n === 1 ? 1 : at((2 * Math.PI * i) / period))),
-    [n],
-    "float32",
-  );
+  if (n < 2) return ones([n]);
+  return scoped("window", () => {
+    // With cos(2x) = 2 cos(x)^2 - 1, one cosine serves both terms.
+    const cosine = linspace(0, (2 * Math.PI * (n - 1)) / period, n).cos();
+    return cosine
+      .mul(2 * c)
+      .sub(b)
+      .mul(cosine)
+      .add(a - c);
+  });
 }
 
 /**
@@ -22,7 +28,7 @@ function cosineSum(n: number, settings: WindowOptions, [a, b, c]: number[]): Ten
  *
  * @example
  * ```ts
- * hannWindow(4).toArray(); // [0, 0.5, 1, 0.5]
+ * hannWindow(4).toArray(); // [0.00, 0.50, 1.00, 0.50]
  * ```
  */
 export const hannWindow = entry("hannWindow", (n: number, settings?: WindowOptions): Tensor => {
@@ -34,7 +40,7 @@ export const hannWindow = entry("hannWindow", (n: number, settings?: WindowOptio
  *
  * @example
  * ```ts
- * hammingWindow(4).toArray(); // [0.08, 0.54, 1, 0.54]
+ * hammingWindow(4).toArray(); // [0.08, 0.54, 1.00, 0.54]
  * ```
  */
 export const hammingWindow = entry("hammingWindow", (n: number, settings?: WindowOptions): Tensor => {
@@ -46,7 +52,7 @@ export const hammingWindow = entry("hammingWindow", (n: number, settings?: Windo
  *
  * @example
  * ```ts
- * blackmanWindow(4).toArray(); // [0.00, 0.34, 1, 0.34]
+ * blackmanWindow(4).toArray(); // [0.00, 0.34, 1.00, 0.34]
  * ```
  */
 export const blackmanWindow = entry("blackmanWindow", (n: number, settings?: WindowOptions): Tensor => {

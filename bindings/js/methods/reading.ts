@@ -9,12 +9,22 @@ import { core, refuse } from "../core/wasm.js";
 /** What `toArray()` gives. */
 export type NestedArray = number | boolean | NestedArray[];
 
+/** Past this, plain arrays turn slow, and soon exhaust the engine's own heap, which ends the program. */
+const MOST_IN_ARRAYS = 2 ** 25;
+
 function plainValue(value: number | bigint, isBool: boolean): number | boolean {
   if (typeof value === "number") return isBool ? value !== 0 : value;
   if (value > 2n ** 53n || value < -(2n ** 53n)) {
     refuse(DTypeError, `${value} is past 2^53, where numbers lose digits; data() gives it as a bigint`);
   }
   return Number(value);
+}
+
+/** Apart from the nested arrays, so that engines keep these unboxed. */
+function numbersOf(values: TypedArray, start: number, count: number): number[] {
+  const row = new Array<number>(count);
+  for (let i = 0; i < count; i++) row[i] = values[start + i] as number;
+  return row;
 }
 
 export class ReadingMethods {
@@ -41,13 +51,24 @@ export class ReadingMethods {
    */
   toArray<Nested extends NestedArray = NestedArray>(this: Tensor): Nested {
     const { shape } = this;
+    if (shape.reduce((count, size) => count * Math.max(size, 1), 1) > MOST_IN_ARRAYS) {
+      refuse(
+        ShapeError,
+        `shape [${shape.join(", ")}] is too large for nested arrays, which take at most 2^25 values; use data()`,
+      );
+    }
     const values = download(this);
     const isBool = this.dtype === "bool";
+    const isPlain = !isBool && typeof values[0] === "number";
     let next = 0;
     const build = (dim: number): NestedArray => {
       if (dim === shape.length) return plainValue(values[next++], isBool);
-      const items: NestedArray[] = [];
-      for (let i = 0; i < shape[dim]; i++) items.push(build(dim + 1));
+      if (isPlain && dim === shape.length - 1) {
+        next += shape[dim];
+        return numbersOf(values, next - shape[dim], shape[dim]);
+      }
+      const items = new Array<NestedArray>(shape[dim]);
+      for (let i = 0; i < items.length; i++) items[i] = build(dim + 1);
       return items;
     };
     return build(0) as Nested;
