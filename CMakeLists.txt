@@ -44,15 +44,21 @@ add_library(binding OBJECT ${BINDING_SOURCES})
 target_compile_options(binding PRIVATE -Oz -frtti)
 target_precompile_headers(binding PRIVATE <emscripten/bind.h>)
 
+# Speed is settled by the compiler, so the link is for size, and picks libm's versions without tables. It must
+# leave kernels as they are: Binaryen ignores `noinline`, and merging functions makes their calls indirect.
+set(release_link -Oz
+  -sBINARYEN_EXTRA_PASSES=--skip-pass=merge-similar-functions,--one-caller-inline-max-function-size=30)
+# The draft link skips the optimizer, and keeps function names for profiles.
+set(draft_link -O1 --profiling-funcs -sASSERTIONS=0)
+
 foreach(flavor baseline relaxed)
   add_library(${flavor}_kernels OBJECT ${KERNEL_SOURCES})
   target_compile_options(${flavor}_kernels PRIVATE ${KERNEL_OPTIONS} $<$<STREQUAL:${flavor},relaxed>:-mrelaxed-simd>)
-  # The draft link skips the optimizer, and keeps function names for profiles.
   foreach(finish release draft)
     set(target ${flavor}_${finish})
     add_executable(${target} EXCLUDE_FROM_ALL)
     target_link_libraries(${target} PRIVATE ${flavor}_kernels hot cold binding)
-    target_link_options(${target} PRIVATE "$<IF:$<STREQUAL:${finish},release>,-O3,-O1;--profiling-funcs;-sASSERTIONS=0>")
+    target_link_options(${target} PRIVATE ${${finish}_link})
     set_target_properties(${target} PROPERTIES OUTPUT_NAME smolder RUNTIME_OUTPUT_DIRECTORY ${target}
       LINK_DEPENDS ${GLUE_LIBRARY})
   endforeach()
