@@ -100,8 +100,10 @@ Tensor interpolate(const Tensor& x, const std::optional<Dims>& size, std::span<c
     const int dim = a - (kAxes - dims);
     double scale = size || dim < 0 ? 1.0 * input / sizes[a] : 1 / factors[dim % factors.size()];
     if (alignsCorners) scale = sizes[a] > 1 ? (input - 1.0) / (sizes[a] - 1) : 0;
-    // PyTorch passes over the factor where the size stays, except in these two modes.
-    if (sizes[a] == input && !isCubic && !antialiases) scale = 1;
+    // In some modes, PyTorch passes over a factor that leaves the size as it is, or just doubles it.
+    const bool isPlaneNearest = mode == Interpolation::Nearest && dims == 2;
+    if (sizes[a] == input && (antialiases || isPlaneNearest || (isSmooth && !isCubic))) scale = 1;
+    if (sizes[a] == int64_t{2} * input && isPlaneNearest) scale = 0.5;
     maps[a] = {kind, {input, sizes[a]}, scale, alignsCorners, antialiases};
   }
   Tensor out = mapAxes(cast(volume, exactFloat(x.dtype())), maps);
