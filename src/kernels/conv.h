@@ -50,15 +50,4 @@ void weightGradient(const Convolution& conv, void* gradient);
 /// For float32 with one channel in and out of each group. Writes [parts, taps, groups].
 void depthwiseWeightGradient(const Convolution& conv, float* gradient);
 
-/// Part `index` of `parts` even parts of [0, count).
-inline Span partOf(int count, int index, int parts) {
-  return {static_cast<int>(int64_t{count} * index / parts),
-          static_cast<int>(int64_t{count} * (index + 1) / parts)};
-}
-
-/// A size of at most about `most`, and a multiple of `unit`, that cuts `count` into nearly even blocks.
-inline int evenBlock(int count, int most, int unit) {
-  return roundUp(ceilDiv(count, ceilDiv(count, std::max(most, unit))), unit);
-}
-
 }  // namespace smolder::kernels

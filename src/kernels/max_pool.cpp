@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/separable_pool.h"
 #include "kernels/stencil.h"
 #include "runtime/parallel.h"
 
@@ -60,6 +61,14 @@ void poolExactly(const Pooling& pooling) {
   });
 }
 
+bool poolQuickly(const Pooling& pooling) {
+  if (pooling.indices == nullptr) return poolMaxima(pooling);
+  const Window& window = pooling.window;
+  return !window.each(&Axis::kernel).contains(0) && suitsStencil(window, pooling.channels) &&
+         runStencil({window, pooling.images, pooling.channels, static_cast<float*>(pooling.whole),
+                     static_cast<float*>(pooling.pooled), pooling.indices});
+}
+
 template <class T, bool Spreads>
 void moveImage(const Pooling& pooling, int image) {
   const int channels = pooling.channels;
@@ -89,14 +98,7 @@ void forImages(const Pooling& pooling, void (*move)(const Pooling&, int)) {
 }  // namespace
 
 void maxPool(const Pooling& pooling) {
-  const bool isRegular = !pooling.window.each(&Axis::kernel).contains(0);
-  if (pooling.dtype == DType::Float32 && isRegular && suitsStencil(pooling.window, pooling.channels) &&
-      runStencil({pooling.indices != nullptr ? Fold::MaxWithIndices : Fold::Max, pooling.window,
-                  pooling.images, pooling.channels, static_cast<float*>(pooling.whole),
-                  static_cast<float*>(pooling.pooled), pooling.indices})) {
-    return;
-  }
-  poolExactly(pooling);
+  if (pooling.dtype != DType::Float32 || !poolQuickly(pooling)) poolExactly(pooling);
 }
 
 void pickPooled(const Pooling& pooling) {

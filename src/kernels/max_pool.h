@@ -15,7 +15,7 @@ struct Pooling {
   DType dtype;
   void* whole;
   void* pooled;
-  int32_t* indices;
+  int32_t* indices = nullptr;
 };
 
 /// For float32, float64 and int64. The first of equals wins, and so does the first NaN. `indices` may be

@@ -12,7 +12,6 @@ using namespace simd;
 constexpr double kMostStagedFloats = 1 << 21;
 /// Runs folded side by side, which hides latency and shares each tap's offset and weight.
 constexpr int kAbreast = 4;
-constexpr float kLowest = -__builtin_inff();
 
 /// Neighbouring results that read neighbouring inputs: a piece of a row, or the channels of a pixel.
 struct Run {
@@ -24,15 +23,17 @@ struct Run {
 
 /// What all tiles share.
 struct Plan {
+  /// How far the position moves from lane to lane: not at all along channels.
+  I32 lanePositions;
   const Run* runs;
   int runCount;
   int runLength;
+  int runsPerRow;
+  int rows;
+  int outPitch;
   const int* tapOffsets;
   const int* tapPositions;
   int tapCount;
-  /// How far the position moves from lane to lane: 0 along channels.
-  int laneStride;
-  float divisor;
 };
 
 struct TileData {
@@ -64,61 +65,101 @@ SMOLDER_INLINE void storeRuns(T* to, const Run* runs, int length, const Vec<T>* 
   }
 }
 
-template <Fold Kind, bool IsPlanar = false>
-bool foldTile(const Plan plan, const TileData tile) {
+bool findMaxima(const Plan plan, const TileData tile) {
   // The fast maximum drops a NaN, so the inputs are also summed: the sum is NaN if one of them was.
   F32 witness{};
   forVectorsOfRuns(plan, [&](const Run* runs, int i) {
     const float* from[kAbreast];
-    F32 totals[kAbreast];
+    F32 best[kAbreast];
     I32 winners[kAbreast] = {};
-    const float* weights = tile.weights + (IsPlanar ? 0 : i);
-    const auto nextWeight = [&] {
-      const F32 weight = IsPlanar ? splat(*weights) : load(weights);
-      weights += IsPlanar ? 1 : plan.runLength;
-      return weight;
-    };
     SMOLDER_EACH(j, kAbreast) from[j] = tile.in + i + runs[j].from;
-    if constexpr (Kind == Fold::Weighted) {
-      const F32 bias = nextWeight();
-      SMOLDER_EACH(j, kAbreast) totals[j] = bias;
-    } else {
-      SMOLDER_EACH(j, kAbreast) totals[j] = load(from[j]);
-      if constexpr (Kind != Fold::Mean) witness += (totals[0] + totals[1]) + (totals[2] + totals[3]);
-    }
-    for (int tap = Kind == Fold::Weighted ? 0 : 1; tap < plan.tapCount; ++tap) {
+    SMOLDER_EACH(j, kAbreast) best[j] = load(from[j]);
+    for (int tap = 1; tap < plan.tapCount; ++tap) {
       F32 values[kAbreast];
       SMOLDER_EACH(j, kAbreast) values[j] = load(from[j] + plan.tapOffsets[tap]);
-      if constexpr (Kind == Fold::Weighted) {
-        const F32 weight = nextWeight();
-        SMOLDER_EACH(j, kAbreast) totals[j] = madd(values[j], weight, totals[j]);
-      } else if constexpr (Kind == Fold::Mean) {
-        SMOLDER_EACH(j, kAbreast) totals[j] += values[j];
-      } else {
-        if constexpr (Kind == Fold::MaxWithIndices) {
-          // Positions rise from tap to tap, so a maximum stands in for a select.
-          const I32 position = splat(plan.tapPositions[tap]);
-          SMOLDER_EACH(j, kAbreast)
-          winners[j] = fastMax(winners[j], as<I32>(totals[j] < values[j]) & position);
-        }
-        SMOLDER_EACH(j, kAbreast) totals[j] = fastMax(totals[j], values[j]);
-        witness += (values[0] + values[1]) + (values[2] + values[3]);
-      }
+      witness += (values[0] + values[1]) + (values[2] + values[3]);
+      // Positions rise from tap to tap, so a maximum stands in for a select.
+      const I32 position = splat(plan.tapPositions[tap]);
+      SMOLDER_EACH(j, kAbreast) winners[j] = fastMax(winners[j], as<I32>(best[j] < values[j]) & position);
+      SMOLDER_EACH(j, kAbreast) best[j] = fastMax(best[j], values[j]);
     }
-    if constexpr (Kind == Fold::Mean) {
-      SMOLDER_EACH(j, kAbreast) totals[j] /= plan.divisor;
-    }
-    storeRuns(tile.out + i, runs, plan.runLength, totals);
-    if constexpr (Kind == Fold::MaxWithIndices) {
-      const I32 lanes = (I32{0, 1, 2, 3} + i) * plan.laneStride + tile.position;
-      SMOLDER_EACH(j, kAbreast) winners[j] += lanes + runs[j].position;
-      storeRuns(tile.indices + i, runs, plan.runLength, winners);
-      // A window of minus infinity may name the padding. This turns it into a NaN.
-      const F32 least = fastMin(fastMin(totals[0], totals[1]), fastMin(totals[2], totals[3]));
-      witness += least * 0;
-    }
+    storeRuns(tile.out + i, runs, plan.runLength, best);
+    const I32 lanes = plan.lanePositions + (i * plan.lanePositions[1] + tile.position);
+    SMOLDER_EACH(j, kAbreast) winners[j] += lanes + runs[j].position;
+    storeRuns(tile.indices + i, runs, plan.runLength, winners);
+    // This catches a NaN in the first tap, and a window of minus infinity, which may name the padding.
+    const F32 sum = (best[0] + best[1]) + (best[2] + best[3]);
+    witness += sum - sum;
   });
   return !any(witness != witness);
+}
+
+/// Row `index` of a filter, for the vector at `i` along a run.
+template <bool IsPlanar>
+SMOLDER_INLINE F32 weightAt(const Plan& plan, const TileData& tile, int index, int i) {
+  return IsPlanar ? splat(tile.weights[index]) : load(tile.weights + index * plan.runLength + i);
+}
+
+template <bool IsPlanar>
+bool sumTaps(const Plan plan, const TileData tile) {
+  forVectorsOfRuns(plan, [&](const Run* runs, int i) {
+    const float* from[kAbreast];
+    F32 sums[kAbreast];
+    SMOLDER_EACH(j, kAbreast) from[j] = tile.in + i + runs[j].from;
+    SMOLDER_EACH(j, kAbreast) sums[j] = weightAt<IsPlanar>(plan, tile, 0, i);
+    for (int tap = 0; tap < plan.tapCount; ++tap) {
+      const F32 weight = weightAt<IsPlanar>(plan, tile, tap + 1, i);
+      SMOLDER_EACH(j, kAbreast) sums[j] = madd(load(from[j] + plan.tapOffsets[tap]), weight, sums[j]);
+    }
+    storeRuns(tile.out + i, runs, plan.runLength, sums);
+  });
+  return true;
+}
+
+/// A 3 by 3 filter stays in registers and slides down from each run of the top row. A row of the input is
+/// loaded once, and adds to the three outputs that it lies under.
+template <bool IsPlanar>
+bool slideDown(const Plan plan, const TileData tile) {
+  const int inPitch = plan.tapOffsets[3];
+  const int middle = plan.tapOffsets[1];
+  const int right = plan.tapOffsets[2];
+  for (const Run* run = plan.runs; run < plan.runs + plan.runsPerRow; ++run) {
+    for (int next = 0; next < plan.runLength; next += 4) {
+      const int i = std::min(next, plan.runLength - 4);
+      F32 weights[10];
+      SMOLDER_EACH(k, 10) weights[k] = weightAt<IsPlanar>(plan, tile, k, i);
+      const float* from = tile.in + run->from + i;
+      const auto addRow = [&](F32 sum, int row) {
+        sum = madd(load(from), weights[1 + 3 * row], sum);
+        sum = madd(load(from + middle), weights[2 + 3 * row], sum);
+        return madd(load(from + right), weights[3 + 3 * row], sum);
+      };
+      F32 upper = addRow(weights[0], 0);
+      from += inPitch;
+      upper = addRow(upper, 1);
+      F32 lower = addRow(weights[0], 0);
+      float* to = tile.out + run->to + i;
+      for (const float* end = to + plan.rows * plan.outPitch; to != end; to += plan.outPitch) {
+        from += inPitch;
+        const F32 whole = addRow(upper, 2);
+        upper = addRow(lower, 1);
+        lower = addRow(weights[0], 0);
+        store(to, whole);
+      }
+    }
+  }
+  return true;
+}
+
+using TileKernel = bool (*)(Plan, TileData);
+
+TileKernel kernelFor(const Stencil& stencil, const Plan& plan) {
+  if (stencil.indices != nullptr) return findMaxima;
+  const auto& [depth, height, width] = stencil.window.axes;
+  const bool slides = plan.tapCount == 9 && height.kernel == 3 && width.kernel == 3 && depth.output == 1 &&
+                      height.stride == height.dilation && plan.runLength >= 4;
+  if (stencil.channels == 1) return slides ? slideDown<true> : sumTaps<true>;
+  return slides ? slideDown<false> : sumTaps<false>;
 }
 
 /// Lists the runs of a tile, and then repeats the last up to a whole group.
@@ -156,7 +197,8 @@ bool runStencil(const Stencil& stencil) {
   const int rows = sizes[0] * sizes[1];
   const bool splitsRows = rows % kAbreast != 0 && sizes[2] >= 4 * kAbreast * rows;
   const int columnsPerRun = !isPlanar ? 1 : ceilDiv(sizes[2], splitsRows ? kAbreast : 1);
-  const int runCount = roundUp(rows * ceilDiv(sizes[2], columnsPerRun), kAbreast);
+  const int runsPerRow = ceilDiv(sizes[2], columnsPerRun);
+  const int runCount = roundUp(rows * runsPerRow, kAbreast);
   const Scratch<Run> runs(runCount);
   listRuns(runs.data(), runCount, stencil, tiles, columnsPerRun);
 
@@ -165,27 +207,24 @@ bool runStencil(const Stencil& stencil) {
   tiles.listTaps(taps.data());
   listOffsets(taps.data() + tapCount, window.each(&Axis::kernel),
               scaled(densePitches(window.each(&Axis::input), 1), window, &Axis::dilation));
-  const Plan plan{runs.data(),
+  const Pitches outPitches = densePitches(window.each(&Axis::output), channels);
+  const Plan plan{I32{0, 1, 2, 3} * (isPlanar ? window.axes[2].stride : 0),
+                  runs.data(),
                   runCount,
                   columnsPerRun * channels,
+                  runsPerRow,
+                  rows,
+                  outPitches.of[1],
                   taps.data(),
                   &taps[tapCount],
-                  tapCount,
-                  isPlanar ? window.axes[2].stride : 0,
-                  stencil.divisor};
-
-  using Folder = bool (*)(Plan, TileData);
-  static constexpr Folder kFolders[] = {foldTile<Fold::Max>, foldTile<Fold::MaxWithIndices>,
-                                        foldTile<Fold::Mean>, foldTile<Fold::Weighted>,
-                                        foldTile<Fold::Weighted, true>};
-  const Folder fold = kFolders[static_cast<int>(stencil.fold) + (stencil.fold == Fold::Weighted && isPlanar)];
-  const F32 padding = splat(stencil.fold <= Fold::MaxWithIndices ? kLowest : 0.0F);
+                  tapCount};
+  const TileKernel fold = kernelFor(stencil, plan);
+  const F32 padding = splat(stencil.indices != nullptr ? -__builtin_inff() : 0);
 
   const int stagedSize = tiles.isStaged() ? roundUp(static_cast<int>(tiles.stagedSize()) + 4, 16) : 0;
   const ThreadRoom room(stagedSize * sizeof(float));
   const int inSize = window.product(&Axis::input) * channels;
   const int outSize = window.product(&Axis::output) * channels;
-  const Pitches outPitches = densePitches(window.each(&Axis::output), channels);
   const int64_t cycles = int64_t{runCount} * plan.runLength * (tapCount + 4) * stencil.resultsPerImage / 6;
   bool isTrusted = true;
   // All images at one place come before the next place, so that the padding is written once for them.

@@ -1,28 +1,25 @@
-// The float32 fast path of pooling and of convolutions with few channels to a group. A tile of the input is
-// staged with its padding, after which each tap is a fixed offset, and a window is a fold over whole vectors.
+// The float32 fast path of max pooling with indices, and of convolutions with few channels to a group. A tile
+// of the input is staged with its padding, after which each tap is a fixed offset, and a window is a fold
+// over whole vectors.
 #pragma once
 
 #include "kernels/window.h"
 
 namespace smolder::kernels {
 
-enum class Fold : uint8_t { Max, MaxWithIndices, Mean, Weighted };
-
 /// `in` is dense, as [images, depth, height, width, channels], and so are the results. With one channel the
 /// lanes of a vector run along the width, and otherwise along the channels.
 struct Stencil {
-  Fold fold;
   Window window;
   int images;
   int channels;
   const float* in;
   float* out;
-  /// For MaxWithIndices: the winner's position in its image.
+  /// With these it gives maxima, and the position of each in its image.
   int32_t* indices = nullptr;
-  /// For Mean.
-  float divisor = 1;
-  /// For Weighted: `filters` of them, which the results take in turn. Each is a row of biases and then a row
-  /// for each tap; a row has a value for each channel.
+
+  /// Otherwise it gives sums under `filters` of them, which the results take in turn. Each is a row of biases
+  /// and then a row for each tap; a row has a value for each channel.
   const float* weights = nullptr;
   int filters = 1;
   /// How many results each image gives.

@@ -2,17 +2,30 @@
 
 namespace smolder::kernels {
 
-Span stepsInside(int first, int step, int count, int size) {
-  const int end = std::clamp(ceilDiv(size - first, step), 0, count);
-  return {std::clamp(ceilDiv(-first, step), 0, end), end};
+Span partOf(int count, int index, int parts) {
+  return {static_cast<int>(int64_t{count} * index / parts),
+          static_cast<int>(int64_t{count} * (index + 1) / parts)};
 }
 
-Axis::Reach Axis::reach(int position) const {
+int evenBlock(int count, int most, int unit) {
+  return roundUp(ceilDiv(count, ceilDiv(count, std::max(most, unit))), unit);
+}
+
+Span stepsInside(int first, int step, int count, int size) {
+  const auto stepsTo = [=](int position) {
+    return step == 1 ? position - first : ceilDiv(position - first, step);
+  };
+  const int end = std::clamp(stepsTo(size), 0, count);
+  return {std::clamp(stepsTo(0), 0, end), end};
+}
+
+Axis::Reach Axis::edgeReach(int position) const {
   if (kernel == 0) {
     const auto first = static_cast<int>(int64_t{position} * input / output);
     return {first, static_cast<int>((int64_t{position + 1} * input + output - 1) / output) - first};
   }
   const int first = position * stride - padding;
+
   const Span taps = stepsInside(first, dilation, kernel, input);
   return {first + taps.begin * dilation, taps.size()};
 }

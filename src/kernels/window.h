@@ -19,6 +19,12 @@ struct Span {
   int size() const { return end - begin; }
 };
 
+/// Part `index` of `parts` even parts of [0, count).
+Span partOf(int count, int index, int parts);
+
+/// A size of at most about `most`, and a multiple of `unit`, that cuts `count` into nearly even blocks.
+int evenBlock(int count, int most, int unit);
+
 /// Of the positions `first + i * step` for i below `count`, the i whose position lies in [0, size).
 Span stepsInside(int first, int step, int count, int size);
 
@@ -41,7 +47,14 @@ struct Axis {
     int first;
     int count;
   };
-  Reach reach(int position) const;
+  Reach reach(int position) const {
+    const int first = position * stride - padding;
+    return kernel > 0 && first >= 0 && first + extent(1) <= input ? Reach{first, kernel}
+                                                                  : edgeReach(position);
+  }
+
+ private:
+  Reach edgeReach(int position) const;
 };
 
 /// Depth, height and width.

@@ -158,9 +158,8 @@ Tensor correlateByStencil(const Tensor& x, const Tensor& filters, const Tensor& 
   const Dims order = channels > 1 ? channelsLast() : Dims::upTo(x.rank());
   const Tensor in = inOrder(x, order);
   Tensor y = Tensor::empty(Dims{x.shape()[0], groups * outputs} + sizes, DType::Float32, order);
-  kernels::runStencil({kernels::Fold::Weighted, window, x.shape()[0] * groups / channels, channels,
-                       in.data<float>(), y.data<float>(), nullptr, 1, weights.data<float>(),
-                       groups * outputs / channels, outputs});
+  kernels::runStencil({window, x.shape()[0] * groups / channels, channels, in.data<float>(), y.data<float>(),
+                       nullptr, weights.data<float>(), groups * outputs / channels, outputs});
   return y;
 }
 

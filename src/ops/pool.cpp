@@ -2,7 +2,7 @@
 
 #include "autodiff/record.h"
 #include "kernels/max_pool.h"
-#include "kernels/stencil.h"
+#include "kernels/separable_pool.h"
 #include "ops/arithmetic.h"
 #include "ops/cast.h"
 #include "ops/quantize.h"
@@ -13,9 +13,6 @@ namespace smolder::ops {
 namespace {
 
 using kernels::AxisMap;
-
-/// A larger window is summed one axis at a time.
-constexpr int kMostStencilTaps = 32;
 
 Window slidingWindow(const Tensor& volume, int dims, const Dims& kernel, const Dims& stride,
                      const Dims& padding, const Dims& dilation, bool ceilMode) {
@@ -117,14 +114,14 @@ Tensor meanOver(const Tensor& volume, const Window& window, bool countsPadding) 
   if (isGlobal(window)) return mean(volume, Dims{2, 3, 4}, true);
   const Tensor divisor = divisorOf(window, countsPadding, volume.dtype());
   const Images images(volume);
-  const double taps = 1.0 * window.axes[0].kernel * window.axes[1].kernel * window.axes[2].kernel;
   Tensor means;
-  if (volume.dtype() == DType::Float32 && taps > 0 && taps <= kMostStencilTaps && volume.size() > 0 &&
-      kernels::suitsStencil(window, images.channels)) {
+  if (volume.dtype() == DType::Float32 && window.axes[2].kernel > 0) {
     means = images.empty(window.each(&Axis::output), DType::Float32);
-    kernels::runStencil({kernels::Fold::Mean, window, images.count, images.channels,
-                         images.dense.data<float>(), means.data<float>(), nullptr,
-                         divisor.isWeak() ? static_cast<float>(taps) : 1});
+    if (means.size() > 0) {
+      kernels::poolSums(
+          {window, images.count, images.channels, means.dtype(), images.dense.data(), means.data()},
+          divisor.isWeak() ? 1 / divisor.item() : 1);
+    }
     if (!divisor.isWeak()) means = div(means, divisor);
   } else {
     means = div(sumWindows(images.dense, window, false), divisor);

@@ -1,0 +1,51 @@
+// The maximum or the sum of a few blocks of float32 rows, element by element.
+#pragma once
+
+namespace smolder::kernels {
+
+struct RowBlock {
+  float* data;
+  int pitch;
+};
+
+/// Takes the blocks one by one, and folds them three at a time. It does not allocate.
+class RowFolder {
+ public:
+  struct Shape {
+    int rows;
+    int length;
+    /// Whether only every other element of a block's rows is wanted.
+    bool skips = false;
+  };
+
+  /// `spare` and the same again after `spareSize` floats each hold a block of whole rows.
+  RowFolder(bool isSum, float* spare, int spareSize) : isSum_(isSum), spare_(spare), spareSize_(spareSize) {}
+
+  void begin(Shape shape) {
+    shape_ = shape;
+    count_ = 0;
+  }
+  void add(RowBlock block);
+  /// Sums are multiplied by `scale`. `out` may not overlap a block.
+  void finish(RowBlock out, float scale);
+
+  /// A maximum drops a NaN. This tells whether one may have been among the blocks, and starts afresh.
+  bool takeSuspicion() {
+    const bool was = isSuspect_;
+    isSuspect_ = false;
+    return was;
+  }
+
+ private:
+  void fold(RowBlock out, Shape shape, float scale);
+
+  bool isSum_;
+  bool isSuspect_ = false;
+  float* spare_;
+  int spareSize_;
+  Shape shape_{};
+  RowBlock blocks_[3]{};
+  int count_ = 0;
+};
+
+}  // namespace smolder::kernels
