@@ -74,9 +74,9 @@ SMOLDER_INLINE void addAxis(Terms<T>& terms, Four<T> coordinate, const GridFilte
   Four<T> slope = half - Four<T>{};
   const bool isCubic = filter.mode == GridMode::Cubic;
   if (!isCubic) bringInside<T>(position, slope, filter, size);
-  const Four<T> base =
-      filter.mode == GridMode::Nearest ? nearest(position) : __builtin_elementwise_floor(position);
-  const Four<T> t = position - base;
+  const bool isNearest = filter.mode == GridMode::Nearest;
+  const Four<T> base = isNearest ? nearest(position) : __builtin_elementwise_floor(position);
+  const Four<T> t = isNearest ? Four<T>{} : position - base;
   for (int tap = weights.taps - 1; tap >= 0; --tap) {
     const T* powers = weights.powers[tap];
     Four<T> weight =
@@ -118,17 +118,20 @@ void samplePoints(const GridSampling& sampling, bool isTransposed, int image, Sp
       const int32_t* offsets = reinterpret_cast<const int32_t*>(terms.offsets) + point;
       const T* factors = reinterpret_cast<const T*>(terms.weights) + point;
       for (int c = 0; c < channels; c += kLanes<T>) {
-        Vec<T> sum = isTransposed ? load(sample + c) : Vec<T>{};
-        for (int i = 0; i < terms.count * kPoints; i += kPoints) {
-          if (offsets[i] < 0) continue;
-          T* pixel = pixels + offsets[i] + c;
-          if (isTransposed) {
-            storeFirst(pixel, madd(sum, splat(factors[i]), load(pixel)), channels - c);
-          } else {
-            sum = madd(load(pixel), splat(factors[i]), sum);
+        if (isTransposed) {
+          for (int i = 0; i < terms.count * kPoints; i += kPoints) {
+            if (offsets[i] < 0) continue;
+            T* pixel = pixels + offsets[i] + c;
+            storeFirst(pixel, madd(load(sample + c), splat(factors[i]), load(pixel)), channels - c);
           }
+          continue;
         }
-        if (!isTransposed) storeFirst(sample + c, sum, channels - c);
+        // The padding is multiplied too, so that a point which is not finite gives NaN.
+        static constexpr T kZeros[kLanes<T>] = {};
+        Vec<T> sum{};
+        for (int i = 0; i < terms.count * kPoints; i += kPoints)
+          sum = madd(load(offsets[i] < 0 ? kZeros : pixels + offsets[i] + c), splat(factors[i]), sum);
+        storeFirst(sample + c, sum, channels - c);
       }
     }
   }

@@ -31,6 +31,7 @@ class Pooler {
     margin_ = isEven_ ? width.padding * pooling.channels : 0;
     lineLength_ = width.input * pooling.channels;
     pitch_ = std::max(margin_ + lineLength_, isEven_ ? width.extent(width.output) * pooling.channels : 0);
+    if (pitch_ > lineLength_) pitch_ = roundUp(pitch_, 4);
     bandLines_ = evenBlock(height.output, kBandFloats / pitch_, 1);
     bandSize_ = roundUp(bandLines_ * pitch_ + 8, 4);
   }
@@ -38,15 +39,15 @@ class Pooler {
   bool run() const {
     const auto& [depth, height, width] = window_.axes;
     const int bands = ceilDiv(height.output, bandLines_);
-    const ThreadRoom room(uint64_t{3} * sizeof(float) * bandSize_);
+    const ThreadRoom room(uint64_t{3} * sizeof(float) * (bandSize_ + 4));
     const int64_t cycles = int64_t{bandSize_} * (height.input / height.output + 3) / 4 + 100;
     bool isTrusted = true;
     parallelFor(images_ * depth.output * bands, cycles, [&](int begin, int end, int thread) {
-      auto* band = room.of<float>(thread);
+      auto* band = room.of<float>(thread) + (-margin_ & 3);
       if (room.relabel(thread, 0) && pitch_ > lineLength_) {
         for (int i = 0; i < bandSize_; i += 4) store(band + i, splat(isSum_ ? 0 : -__builtin_inff()));
       }
-      RowFolder folder(isSum_, band + bandSize_, bandSize_);
+      RowFolder folder(isSum_, room.of<float>(thread) + bandSize_ + 4, bandSize_);
       for (int task = begin, plane = begin / bands, first = begin % bands * bandLines_; task < end; ++task) {
         const int lines = std::min(bandLines_, height.output - first);
         foldLines(folder, band + margin_, plane, {first, first + lines});

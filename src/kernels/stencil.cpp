@@ -219,7 +219,7 @@ bool runStencil(const Stencil& stencil) {
                   &taps[tapCount],
                   tapCount};
   const TileKernel fold = kernelFor(stencil, plan);
-  const F32 padding = splat(stencil.indices != nullptr ? -__builtin_inff() : 0);
+  const float padding = stencil.indices != nullptr ? -__builtin_inff() : 0;
 
   const int stagedSize = tiles.isStaged() ? roundUp(static_cast<int>(tiles.stagedSize()) + 4, 16) : 0;
   const ThreadRoom room(stagedSize * sizeof(float));
@@ -238,9 +238,8 @@ bool runStencil(const Stencil& stencil) {
         const Dims origin = tiles.origin(task / stencil.images);
         source = tiles.sourceAt(origin);
         place = origin[0] * outPitches.of[0] + origin[1] * outPitches.of[1] + origin[2] * channels;
-        if (room.relabel(thread, task / stencil.images) && source.touchesPadding) {
-          for (int i = 0; i < stagedSize; i += 4) store(staged + i, padding);
-        }
+        if (room.relabel(thread, task / stencil.images) && source.touchesPadding)
+          tiles.writePadding(staged, padding, source);
       }
       const float* in = stencil.in + image * inSize;
       if (tiles.isStaged()) tiles.stage(staged, in, source);

@@ -88,6 +88,21 @@ StencilTiles::Source StencilTiles::sourceAt(const Dims& origin) const {
   return source;
 }
 
+void StencilTiles::writePadding(float* staged, float value, const Source& source) const {
+  const auto [depths, rows, columns] = source.inside;
+  const int length = pitches_.of[1];
+  for (int d = 0; d < extent(0); ++d) {
+    for (int row = 0; row < extent(1); ++row, staged += length) {
+      // Rows that are sorted are short, and are simply filled. What spills over is staged again later.
+      const bool isInside = channels_ > 1 && depths.contains(d) && rows.contains(row);
+      for (int i = 0; i < length; i += 4) {
+        if (isInside && i >= columns.begin * channels_) i = std::max(i, columns.end * channels_);
+        store(staged + i, splat(value));
+      }
+    }
+  }
+}
+
 void StencilTiles::stage(float* staged, const float* image, const Source& source) const {
   const auto [depths, rows, columns] = source.inside;
   const int rowPitch = window_.axes[2].input * channels_;

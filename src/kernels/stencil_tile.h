@@ -35,6 +35,7 @@ class StencilTiles {
     bool touchesPadding;
   };
   Source sourceAt(const Dims& origin) const;
+  void writePadding(float* staged, float value, const Source& source) const;
   /// Leaves the places of the padding as they are.
   void stage(float* staged, const float* image, const Source& source) const;
 

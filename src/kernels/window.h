@@ -17,6 +17,7 @@ struct Span {
   int end;
 
   int size() const { return end - begin; }
+  bool contains(int value) const { return value >= begin && value < end; }
 };
 
 /// Part `index` of `parts` even parts of [0, count).

@@ -9,11 +9,8 @@ namespace {
 using namespace simd;
 using namespace winograd;
 
-constexpr int kSide = 6;
 /// Transformed inputs in a block of tiles.
 constexpr int kBlockFloats = 48 << 10;
-
-bool isSquare(const Convolution& conv) { return conv.window.axes[1].kernel == 3; }
 
 /// Transforms a tile along the height, if the filter has one, and then along the width. `spare` has room for
 /// 36 cells.
@@ -22,7 +19,7 @@ void transformTile(Grid to, Grid from, int count, bool hasHeight, float* spare) 
   if (hasHeight) {
     const bool isDense = from.colStride == count;
     const int cell = isDense ? count : roundUp(count, 4);
-    const Grid middle{spare, kSide * cell + 4, cell};
+    const Grid middle{spare, kPoints * cell + 4, cell};
     transformRows<Line>({spare, cell, middle.rowStride}, {from.data, from.colStride, from.rowStride},
                         isDense ? 1 : Line::kIn, isDense ? Line::kIn * count : count);
     from = middle;
@@ -30,54 +27,21 @@ void transformTile(Grid to, Grid from, int count, bool hasHeight, float* spare) 
   transformRows<Line>(to, from, hasHeight ? Line::kOut : 1, count);
 }
 
-uint64_t spareBytes(int count) { return uint64_t{sizeof(float)} * kSide * kSide * (count + 8); }
+uint64_t spareBytes(int count) { return uint64_t{sizeof(float)} * kPoints * kPoints * (count + 8); }
 
-/// The tiles of a convolution, numbered across the batch.
-struct Tiles {
-  explicit Tiles(const Convolution& conv)
-      : conv(conv),
-        height(isSquare(conv) ? kWinogradTile : 1),
-        points(winogradPoints(conv)),
-        across(ceilDiv(conv.window.axes[2].output, kWinogradTile)),
-        down(ceilDiv(conv.window.axes[1].output, height)),
-        count(conv.batch * down * across) {}
-
-  /// Where a tile lies in the input or the output, and how many of its outputs exist.
-  struct Place {
-    Grid cells;
-    int rows;
-    int cols;
-  };
-  [[gnu::noinline]] Place placeOf(int tile, bool isOutput) const {
-    const auto& [depth, tall, wide] = conv.window.axes;
-    const int row = tile / across % down * height;
-    const int col = tile % across * kWinogradTile;
-    const int pitch = isOutput ? conv.outPitch : conv.inPitch;
-    const int rowStride = (isOutput ? wide.output : wide.input) * pitch;
-    const int line = tile / across / down * (isOutput ? tall.output : tall.input) + row;
-    auto* image = static_cast<float*>(isOutput ? conv.out : const_cast<void*>(conv.in));
-    return {{image + line * rowStride + col * pitch, rowStride, pitch},
-            std::min(height, tall.output - row),
-            std::min(kWinogradTile, wide.output - col)};
-  }
-
-  /// Room for the points of a tile. The extra keeps tiles from falling on the same cache sets.
-  int strideFor(int cell) const { return points * cell + 16; }
-
-  void transformInputs(float* to, int cell, int first, int tiles, float* spare) const {
-    for (int i = 0; i < tiles; ++i) {
-      transformTile<Inputs>({to + i * strideFor(cell), kSide * cell, cell}, placeOf(first + i, false).cells,
-                            conv.inChannels, height > 1, spare);
+void transformInputs(const Tiles& tiles, float* to, int first, int count, float* spare) {
+  const int channels = tiles.conv.inChannels;
+  for (int piece = 0; piece < tiles.pieces; ++piece) {
+    const int offset = tiles.offsetOf(piece);
+    for (int i = 0; i < count; ++i) {
+      Grid from = tiles.placeOf(first + i, false).cells;
+      from.data += offset;
+      transformTile<Inputs>(
+          {to + i * tiles.strideFor(tiles.cell) + piece * channels, kPoints * tiles.cell, tiles.cell}, from,
+          channels, tiles.hasHeight, spare);
     }
   }
-
-  const Convolution& conv;
-  int height;
-  int points;
-  int across;
-  int down;
-  int count;
-};
+}
 
 /// Copies exactly `count` floats of each cell, and tells whether all are finite.
 [[gnu::noinline]] bool copyCells(Grid to, Grid from, int rows, int cols, int count) {
@@ -106,39 +70,27 @@ Span channelBlock(int index, int width, int channels, int unit) {
 
 }  // namespace
 
-int winogradPoints(const Convolution& conv) { return isSquare(conv) ? kSide * kSide : kSide; }
-
-bool suitsWinograd(const Convolution& conv) {
-  const auto& [depth, height, width] = conv.window.axes;
-  const auto fits = [](const Axis& axis, int kernel) {
-    return axis.kernel == kernel && axis.stride == 1 && (axis.dilation == 1 || kernel == 1);
-  };
-  if (conv.dtype != DType::Float32 || conv.groups > 1 || conv.inChannels < 4 || conv.outChannels < 4)
-    return false;
-  if (!fits(depth, 1) || depth.output > 1 || !fits(width, 3) || !(fits(height, 3) || fits(height, 1)))
-    return false;
-  // Rough cycles for one point of a tile, and for one tap of a pixel. Fewer than four tiles wait for the
-  // weights.
-  const Tiles tiles(conv);
-  const double products = conv.inChannels / 8.0 * roundUp(conv.outChannels, kPanelCols);
-  const double point = products + 0.6 * conv.inChannels + 1.2 * conv.outChannels + 4;
-  const double tap = products + 0.3 * conv.inChannels + 0.1 * conv.outChannels;
-  return 1.1 * point * tiles.points * std::max(tiles.count, 4) < tap * 3 * height.kernel * conv.pixels();
-}
-
 void transformWeights(const Convolution& conv, float* to, const float* panels) {
   constexpr int kChunk = 128;
+  const Tiles tiles(conv);
   const int tapSize = conv.inChannels * kPanelCols;
+  const int cell = tiles.depth * kPanelCols;
   const int panelCount = ceilDiv(conv.outChannels, kPanelCols);
-  const int pointSize = tapSize * panelCount;
-  const ThreadRoom spare(spareBytes(kChunk));
-  parallelFor(panelCount, int64_t{tapSize} * winogradPoints(conv), [&](int begin, int end, int thread) {
+  const int pointSize = cell * panelCount;
+  const uint64_t pieceBytes = uint64_t{sizeof(float)} * kTaps * kTaps * cell;
+  const ThreadRoom room(pieceBytes + spareBytes(kChunk));
+  parallelFor(panelCount, int64_t{cell} * tiles.points, [&](int begin, int end, int thread) {
+    auto* pieces = room.of<float>(thread);
+    if (room.relabel(thread, 0)) __builtin_memset(pieces, 0, pieceBytes);
     for (int panel = begin; panel < end; ++panel) {
-      auto* from = const_cast<float*>(panels) + panel * conv.rowLength() * kPanelCols;
-      for (int i = 0; i < tapSize; i += kChunk) {
-        transformTile<Taps>({to + panel * tapSize + i, kSide * pointSize, pointSize},
-                            {from + i, 3 * tapSize, tapSize}, std::min(kChunk, tapSize - i), isSquare(conv),
-                            spare.of<float>(thread));
+      for (int tap = 0, taps = conv.window.product(&Axis::kernel); tap < taps; ++tap) {
+        __builtin_memcpy(pieces + tiles.offsetOfTap(tap, kTaps * tiles.depth, tiles.depth) * kPanelCols,
+                         panels + (panel * taps + tap) * tapSize, tapSize * sizeof(float));
+      }
+      for (int i = 0; i < cell; i += kChunk) {
+        transformTile<Taps>({to + panel * cell + i, kPoints * pointSize, pointSize},
+                            {pieces + i, kTaps * cell, cell}, std::min(kChunk, cell - i), tiles.hasHeight,
+                            pieces + kTaps * kTaps * cell);
       }
     }
   });
@@ -146,8 +98,8 @@ void transformWeights(const Convolution& conv, float* to, const float* panels) {
 
 bool convolveByWinograd(const Convolution& conv, const float* weights, const float* bias) {
   const Tiles tiles(conv);
-  const int depth = conv.inChannels;
-  const int inCell = roundUp(depth, 4);
+  const int depth = tiles.depth;
+  const int inCell = tiles.cell;
   const int inStride = tiles.strideFor(inCell);
   const int blockTiles = evenBlock(tiles.count, std::clamp(kBlockFloats / inStride, 16, 32), kTileRows);
   const int blockCols = evenBlock(conv.outChannels, 64, kPanelCols);
@@ -157,7 +109,7 @@ bool convolveByWinograd(const Convolution& conv, const float* weights, const flo
   const ThreadRoom products(sizeof(float) * blockTiles * tiles.strideFor(blockCols));
   const ThreadRoom spare(spareBytes(std::max(depth, blockCols)));
   // Every output takes this point with a factor of 1, so the bias goes there.
-  const int biasPoint = isSquare(conv) ? kSide + 1 : 1;
+  const int biasPoint = tiles.hasHeight ? kPoints + 1 : 1;
   bool isFinite = true;
   const int64_t cycles = int64_t{blockTiles} * tiles.points * (depth + 8) * blockCols / 8;
   parallelFor(ceilDiv(tiles.count, blockTiles) * colBlocks, cycles, [&](int begin, int end, int thread) {
@@ -166,8 +118,7 @@ bool convolveByWinograd(const Convolution& conv, const float* weights, const flo
     for (int task = begin; task < end; ++task) {
       const int first = task / colBlocks * blockTiles;
       const int count = std::min(blockTiles, tiles.count - first);
-      if (inputs.relabel(thread, first))
-        tiles.transformInputs(in, inCell, first, count, spare.of<float>(thread));
+      if (inputs.relabel(thread, first)) transformInputs(tiles, in, first, count, spare.of<float>(thread));
       const Span cols = channelBlock(task % colBlocks, blockCols, conv.outChannels, kPanelCols);
       const int cell = roundUp(cols.size(), 4);
       const int stride = tiles.strideFor(cell);
@@ -178,8 +129,8 @@ bool convolveByWinograd(const Convolution& conv, const float* weights, const flo
             {weights + point * pointSize + cols.begin * depth, depth * kPanelCols}, count, depth, cell);
       }
       for (int i = 0; i < count; ++i) {
-        const Grid tile{sums + i * stride, kSide * cell, cell};
-        transformTile<Outputs>(tile, tile, cell, isSquare(conv), spare.of<float>(thread));
+        const Grid tile{sums + i * stride, kPoints * cell, cell};
+        transformTile<Outputs>(tile, tile, cell, tiles.hasHeight, spare.of<float>(thread));
         Tiles::Place place = tiles.placeOf(first + i, true);
         place.cells.data += cols.begin;
         if (!copyCells(place.cells, tile, place.rows, place.cols, cols.size())) isFinite = false;
@@ -190,8 +141,9 @@ bool convolveByWinograd(const Convolution& conv, const float* weights, const flo
 }
 
 bool weightGradientByWinograd(const Convolution& conv, float* gradient) {
+  if (conv.inChannels < 4) return false;
   const Tiles tiles(conv);
-  const int inCell = roundUp(conv.inChannels, 4);
+  const int inCell = tiles.cell;
   const int inStride = tiles.strideFor(inCell);
   const int blockTiles = std::clamp(kBlockFloats / inStride, 32, 48);
   const int blockFilters = evenBlock(conv.outChannels, 64, kTileRows);
@@ -215,32 +167,33 @@ bool weightGradientByWinograd(const Convolution& conv, float* gradient) {
       const int stride = tiles.strideFor(cell);
       for (int first = mine.begin; first < mine.end; first += blockTiles) {
         const int count = std::min(blockTiles, mine.end - first);
-        tiles.transformInputs(in, inCell, first, count, spare);
+        transformInputs(tiles, in, first, count, spare);
         for (int i = 0; i < count; ++i) {
-          const Grid tile{g + i * stride, kSide * cell, cell};
+          const Grid tile{g + i * stride, kPoints * cell, cell};
           Tiles::Place place = tiles.placeOf(first + i, true);
           place.cells.data += filters.begin;
-          if (place.rows < tiles.height || place.cols < kWinogradTile) {
+          if (place.rows < tiles.sides[1].outputs || place.cols < kOutputs) {
             __builtin_memset(tile.data, 0, stride * sizeof(float));
             copyCells(tile, place.cells, place.rows, place.cols, filters.size());
             place.cells = tile;
           }
-          transformTile<Cotangents>(tile, place.cells, filters.size(), isSquare(conv), spare);
+          transformTile<Cotangents>(tile, place.cells, filters.size(), tiles.hasHeight, spare);
         }
         for (int point = 0; point < tiles.points; ++point) {
           packRows(spare, {g + point * cell, 1, stride}, filters.size(), count);
           multiplyPanels({sums + point * inCell, inStride, nullptr, first > mine.begin}, spare, count,
-                         {in + point * inCell, kPanelCols, inStride}, filters.size(), count, inCell);
+                         {in + point * inCell, kPanelCols, inStride}, filters.size(), count,
+                         roundUp(tiles.depth, 4));
         }
       }
       for (int i = 0; i < filters.size(); ++i) {
-        const Grid tile{sums + i * inStride, kSide * inCell, inCell};
-        transformTile<TapGradients>(tile, tile, inCell, isSquare(conv), spare);
+        const Grid tile{sums + i * inStride, kPoints * inCell, inCell};
+        transformTile<TapGradients>(tile, tile, inCell, tiles.hasHeight, spare);
         float* taps =
             gradient + (task / filterBlocks * conv.outChannels + filters.begin + i) * conv.rowLength();
-        if (!copyCells({taps, 3 * conv.inChannels, conv.inChannels}, tile, conv.window.axes[1].kernel, 3,
-                       conv.inChannels)) {
-          isFinite = false;
+        for (int tap = 0; tap < conv.window.product(&Axis::kernel); ++tap) {
+          const Grid from{tile.data + tiles.offsetOfTap(tap, tile.rowStride, tile.colStride), 0, 0};
+          if (!copyCells({taps + tap * conv.inChannels, 0, 0}, from, 1, 1, conv.inChannels)) isFinite = false;
         }
       }
     }

@@ -6,20 +6,24 @@
 
 namespace smolder::kernels {
 
-/// Outputs along a side of a tile. The input must be padded to give whole tiles.
-constexpr int kWinogradTile = 4;
-
 /// Whether the method applies, and is the faster. It depends on the shapes alone.
 bool suitsWinograd(const Convolution& conv);
 
-/// The products for one tile and one pair of channels.
-int winogradPoints(const Convolution& conv);
+/// What the input must be padded to, for whole tiles.
+Dims winogradInputSizes(const Convolution& conv);
 
-/// From the panels that `convolve` takes, to `winogradPoints` sets of panels with a depth of `inChannels`.
+/// The floats that `transformWeights` writes.
+uint64_t winogradWeightsSize(const Convolution& conv);
+
+/// Tells apart the ways in which one weight may be transformed.
+int winogradVariant(const Convolution& conv);
+
+/// From the panels that `convolve` takes, to a set of panels for each point of a tile.
 void transformWeights(const Convolution& conv, float* to, const float* panels);
 
 /// These mirror kernels/conv.h. The transforms would spread a NaN or an infinity over a tile, so they give
-/// false if a result is not finite, and the caller must then take the direct way.
+/// false if a result is not finite, or too narrow to be checked, and the caller must then take the direct
+/// way.
 bool convolveByWinograd(const Convolution& conv, const float* weights, const float* bias);
 bool weightGradientByWinograd(const Convolution& conv, float* gradient);
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/gemm_vectors.h"
+#include "kernels/winograd_tiles.h"
 
 namespace smolder::kernels::winograd {
 
@@ -88,13 +89,6 @@ struct TapGradients {
     y[1] = scaleAdd(0.5F, m[3] - m[4], m[2] - m[1]) * (1.0F / 6);
     y[2] = farSum - nearSum + m[5];
   }
-};
-
-/// A grid of cells, each of which is a run of floats.
-struct Grid {
-  float* data;
-  int rowStride;
-  int colStride;
 };
 
 /// Transforms each of `rows` rows of cells, for `count` floats of a cell, rounded up to whole vectors.

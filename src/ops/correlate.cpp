@@ -19,11 +19,9 @@ using kernels::Convolution;
 /// With no more outputs to a group than this, a matrix product would leave half of its lanes idle.
 constexpr int kFewOutputs = 4;
 
-enum class Form : uint8_t { Panels32, Panels64, Winograd };
-
-Ref<Storage> keptForm(const Tensor& filters, Form form, uint64_t bytes, FunctionRef<void(void*)> write) {
-  return derivedForm(filters, {&kFewOutputs, static_cast<int>(form)}, bytes, write);
-}
+/// Their addresses name the kept forms of a weight.
+constexpr char kPanelForm = 0;
+constexpr char kWinogradForm = 1;
 
 /// Part of one dim, as a view.
 Tensor partOf(const Tensor& x, int dim, int start, int count, int step = 1) {
@@ -50,10 +48,10 @@ struct Padded {
         usesWinograd(mayUseWinograd && kernels::suitsWinograd(conv)) {
     Layout inside = x.layout();
     Dims starts;
+    const Dims tiled = usesWinograd ? kernels::winogradInputSizes(conv) : Dims();
     for (int a = 0; a < kAxes; ++a) {
       Axis& axis = conv.window.axes[a];
-      const int unit = usesWinograd && axis.kernel > 1 ? kernels::kWinogradTile : 1;
-      const int extent = axis.extent(roundUp(axis.output, unit));
+      const int extent = usesWinograd ? tiled[a] : axis.extent(axis.output);
       // What no window reaches may stay, if that saves a copy.
       axis.input = axis.padding == 0 && axis.stride > 1 ? std::max(extent, axis.input) : extent;
       const kernels::Span kept = kernels::stepsInside(-axis.padding, 1, axis.input, x.shape()[2 + a]);
@@ -98,21 +96,22 @@ void packFilters(void* to, const Tensor& filters, const Convolution& conv) {
 }
 
 bool convolveByWinograd(const Convolution& conv, const Tensor& filters, const Tensor& bias) {
-  const uint64_t size =
-      conv.panelsSize() / conv.window.product(&Axis::kernel) * kernels::winogradPoints(conv);
-  const Ref<Storage> weights = keptForm(filters, Form::Winograd, size * sizeof(float), [&](void* to) {
-    const Scratch<float> panels(conv.panelsSize());
-    packFilters(panels.data(), filters, conv);
-    kernels::transformWeights(conv, static_cast<float*>(to), panels.data());
-  });
+  const uint64_t bytes = kernels::winogradWeightsSize(conv) * sizeof(float);
+  const Ref<Storage> weights =
+      derivedForm(filters, {&kWinogradForm, kernels::winogradVariant(conv)}, bytes, [&](void* to) {
+        const Scratch<float> panels(conv.panelsSize());
+        packFilters(panels.data(), filters, conv);
+        kernels::transformWeights(conv, static_cast<float*>(to), panels.data());
+      });
   return kernels::convolveByWinograd(conv, reinterpret_cast<float*>(weights->data()),
                                      bias ? bias.data<float>() : nullptr);
 }
 
 void convolveDirectly(const Convolution& conv, const Tensor& filters, const Tensor& bias) {
-  const Form form = conv.dtype == DType::Float32 ? Form::Panels32 : Form::Panels64;
-  const Ref<Storage> panels = keptForm(filters, form, conv.panelsSize() * conv.groups * itemSize(conv.dtype),
-                                       [&](void* to) { packFilters(to, filters, conv); });
+  const int size = itemSize(conv.dtype);
+  const Ref<Storage> panels =
+      derivedForm(filters, {&kPanelForm, size}, conv.panelsSize() * conv.groups * size,
+                  [&](void* to) { packFilters(to, filters, conv); });
   kernels::convolve(conv, panels->data(), bias ? bias.data() : nullptr);
 }
 

@@ -33,6 +33,7 @@ Window slidingWindow(const Tensor& volume, int dims, const Dims& kernel, const D
 
 Window adaptiveWindow(const Tensor& volume, int dims, const Dims& size) {
   const Dims outputs = perAxis(size, dims, "size", 0, 1);
+  elementCount(resized(volume, outputs));
   Window window;
   for (int a = 0; a < kAxes; ++a) {
     const int input = volume.shape()[2 + a];

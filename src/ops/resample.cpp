@@ -89,6 +89,7 @@ Tensor interpolate(const Tensor& x, const std::optional<Dims>& size, std::span<c
   const int dims = x.rank() - 2;
   const Tensor volume = toVolume(x, dims);
   const Dims sizes = perAxis(size ? *size : scaledSizes(x, factors), dims, "size", 1, 1);
+  elementCount(resized(volume, sizes));
   if (mode == Interpolation::Area) return adaptiveAvgPool(x, dims, sizes.slice(kAxes - dims, kAxes));
 
   const auto kind = isCubic    ? AxisMap::Kind::Cubic
