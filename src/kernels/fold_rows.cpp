@@ -60,6 +60,19 @@ constexpr Kernel kKernels[] = {foldBlocks<IsSum, 1, Skips>, foldBlocks<IsSum, 2,
 
 }  // namespace
 
+float foldRun(bool isSum, const float* run, int count) {
+  // The last vector overlaps the one before, so a sum leaves out the lanes that they share.
+  const int last = count - 4;
+  F32 best = load(run + last);
+  F32 sum = I32{0, 1, 2, 3} < (-count & 3) ? F32{} : best;
+  for (int i = 0; i < last; i += 4) {
+    sum += load(run + i);
+    best = fastMax(best, load(run + i));
+  }
+  best = fastMax(best, shuffle<2, 3, 0, 1>(best, best));
+  return isSum ? sumLanes(sum) : fastMax(best[0], best[1]);
+}
+
 void RowFolder::fold(RowBlock out, Shape shape, float scale) {
   static constexpr const Kernel* kTables[] = {kKernels<false, false>, kKernels<false, true>,
                                               kKernels<true, false>, kKernels<true, true>};

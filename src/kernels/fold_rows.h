@@ -8,6 +8,9 @@ struct RowBlock {
   int pitch;
 };
 
+/// The same for `count` neighbours, at least four. A maximum drops a NaN.
+float foldRun(bool isSum, const float* run, int count);
+
 /// Takes the blocks one by one, and folds them three at a time. It does not allocate.
 class RowFolder {
  public:

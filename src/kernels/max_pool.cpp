@@ -64,6 +64,9 @@ void poolExactly(const Pooling& pooling) {
 bool poolQuickly(const Pooling& pooling) {
   if (pooling.indices == nullptr) return poolMaxima(pooling);
   const Window& window = pooling.window;
+  const Axis& width = window.axes[2];
+  // Along a plane, a few long windows would leave the lanes idle.
+  if (pooling.channels == 1 && width.kernel >= 8 && (width.output < 4 || width.stride > 16)) return false;
   return !window.each(&Axis::kernel).contains(0) && suitsStencil(window, pooling.channels) &&
          runStencil({window, pooling.images, pooling.channels, static_cast<float*>(pooling.whole),
                      static_cast<float*>(pooling.pooled), pooling.indices});

@@ -12,6 +12,9 @@ using namespace simd;
 /// A band of half-pooled lines stays in the L1 cache.
 constexpr int kBandFloats = 3 << 10;
 
+/// From here on, a window is better folded along itself than beside its neighbours.
+constexpr int kLongRun = 6;
+
 class Pooler {
  public:
   Pooler(const Pooling& pooling, bool isSum, float scale)
@@ -27,7 +30,9 @@ class Pooler {
     }
     wholeLinesEnd_ = (height.input + height.padding - height.extent(1)) / height.stride + 1;
     // Windows of one length are folded many at a time, from lines that hold their padding.
-    isEven_ = width.kernel > 0 && width.extent(width.output) / 4 <= width.input;
+    const bool hasLongRuns =
+        pooling.channels == 1 && width.kernel >= kLongRun && (width.stride > 2 || width.output < 4);
+    isEven_ = width.kernel > 0 && width.extent(width.output) / 4 <= width.input && !hasLongRuns;
     margin_ = isEven_ ? width.padding * pooling.channels : 0;
     lineLength_ = width.input * pooling.channels;
     pitch_ = std::max(margin_ + lineLength_, isEven_ ? width.extent(width.output) * pooling.channels : 0);
@@ -95,6 +100,12 @@ class Pooler {
     if (!isEven_) {
       for (int column = 0; column < width.output; ++column) {
         const Axis::Reach reach = width.reach(column);
+        if (channels == 1 && width.dilation == 1 && reach.count >= kLongRun) {
+          for (int line = 0; line < lines; ++line)
+            out[line * outPitch + column] =
+                foldRun(isSum_, band + line * pitch_ + reach.first, reach.count) * scale_;
+          continue;
+        }
         foldTaps({lines, channels}, {out + column * channels, outPitch},
                  {band + reach.first * channels, pitch_}, reach.count);
       }

@@ -41,10 +41,7 @@ bool staysQuantized(const Tensor& weight, const Geometry& geometry, bool isBack)
 }
 
 /// [groups, outputs, inputs, depth, height, width], with no history.
-Tensor filtersOf(const Tensor& given, const Geometry& geometry, bool isBack) {
-  const Tensor weight =
-      staysQuantized(given.detached(), geometry, isBack) ? given : dequantize(given.detached());
-  const int groups = geometry.groups;
+Tensor filtersOf(const Tensor& weight, int groups) {
   Layout layout = weight.layout();
   layout.shape[0] /= groups;
   layout.shape.insert(0, groups);
@@ -54,9 +51,11 @@ Tensor filtersOf(const Tensor& given, const Geometry& geometry, bool isBack) {
 
 Tensor slide(const Tensor& x, const Tensor& weight, const Tensor& bias, const Geometry& geometry,
              bool isBack) {
+  // The integer kernels would round an input that has several scales.
+  const bool isIntegral = !isGrouped(x) && staysQuantized(weight.detached(), geometry, isBack);
+  const Tensor filters = filtersOf(isIntegral ? weight : dequantize(weight.detached()), geometry.groups);
   const Tensor addend = bias ? contiguous(cast(bias.detached(), geometry.dtype)) : bias;
-  return record((isBack ? correlateBack : correlate)(cast(x.detached(), geometry.dtype),
-                                                     filtersOf(weight, geometry, isBack), addend,
+  return record((isBack ? correlateBack : correlate)(cast(x.detached(), geometry.dtype), filters, addend,
                                                      geometry.window, x))
       .wrt(x, [weight, geometry, isBack](Grad g) { return slide(g, weight, {}, geometry, !isBack); })
       .wrt(weight,

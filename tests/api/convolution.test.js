@@ -197,8 +197,8 @@ test("quantized weights give what their values give", () => {
       const note = `${op} ${groups} ${side} ${JSON.stringify(format)}`;
       assertNear(got.value, want.value, 0.02, note);
       assertNear(got.grads[0], want.grads[0], 0.02, note);
-      const codes = x.quantize({ mode: "affine" });
-      assertNear(codes[op](weight, settings), codes.dequantize()[op](weight.dequantize(), settings), 1e-5, note);
+      for (const codes of [x.quantize({ mode: "affine" }), x.quantize({ dim: 1 })])
+        assertNear(codes[op](weight, settings), codes.dequantize()[op](weight.dequantize(), settings), 1e-5, note);
     }
   }
 });

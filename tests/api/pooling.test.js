@@ -76,6 +76,7 @@ test("inputs of many tiles agree too", () => {
     37,
     false,
   );
+  assertPools([[61, 23, 19, 7, 1]], 3, true);
   assertPools([[9001, 4, 2, 2, 1]], 1, false);
 });
 
