@@ -31,7 +31,7 @@ export interface LlamaParameters {
 /** The keys and values of the tokens so far, so that each new token costs one row. */
 export class KeyValueCache {
   length = 0;
-  /** `[position, head, feature]`: with positions outermost, new rows go at the end of the memory. */
+  /** `[position, 1, head, feature]`: with positions outermost, new rows go at the end of the memory. */
   private readonly tensors: Tensor[] = [];
 
   append(slot: number, rows: Tensor): Tensor {
@@ -47,9 +47,11 @@ export class KeyValueCache {
   }
 }
 
-/** From `[position, head, feature]` to `[1, head, position, feature]`, and back. Both are views. */
-const byHead = (x: Tensor): Tensor => x.swapDims(0, 1).unsqueeze(0);
-const byPosition = (x: Tensor): Tensor => x.squeeze(0).swapDims(0, 1);
+/** From `[position, 1, head, feature]` to `[1, head, position, feature]`, and back. Both are views. */
+const byHead = (x: Tensor): Tensor => x.permute([1, 2, 0, 3]);
+const byPosition = (x: Tensor): Tensor => x.permute([2, 0, 1, 3]);
+
+const lastRows = (x: Tensor, count: number): Tensor => (count < x.shape[0] ? x.slice([-count]) : x);
 
 export class Llama {
   constructor(
@@ -74,7 +76,7 @@ export class Llama {
         const rows = index === layers.length - 1 ? count : tokens.length;
         x = scope(() => {
           const attended = this.attend(input.rmsNorm({ weight: layer.attentionNorm, eps }), index, cache, rows);
-          const mixed = project(attended, layer.mix)[0].add(input.slice([-rows]));
+          const mixed = project(attended, layer.mix)[0].add(lastRows(input, rows));
           const [gate, up] = project(mixed.rmsNorm({ weight: layer.feedNorm, eps }), layer.gateUp);
           return project(gate.silu().mul(up), layer.down)[0].add(mixed);
         });
@@ -88,12 +90,14 @@ export class Llama {
   private attend(x: Tensor, layer: number, cache: KeyValueCache, rows: number): Tensor {
     const { headSize, rope } = this.config;
     const [query, key, value] = project(x, this.parameters.layers[layer].queryKeyValue).map((part) =>
-      part.reshape([x.shape[0], -1, headSize]),
+      part.reshape([x.shape[0], 1, -1, headSize]),
     );
-    const turned = (part: Tensor) => byHead(part).rope({ ...rope, offset: cache.length });
+    const end = cache.length + x.shape[0];
+    const turned = (part: Tensor) =>
+      byHead(part).rope({ base: rope.base, interleaved: rope.interleaved, offset: end - part.shape[0] });
     const keys = cache.append(2 * layer, byPosition(turned(key)));
     const values = cache.append(2 * layer + 1, value);
-    const attended = turned(query).slice(null, null, [-rows]).attention(byHead(keys), byHead(values), { causal: true });
+    const attended = turned(lastRows(query, rows)).attention(byHead(keys), byHead(values), { causal: true });
     return byPosition(attended).reshape([rows, -1]);
   }
 

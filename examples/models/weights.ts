@@ -22,7 +22,8 @@ export interface Projection {
 /** The output of each layer. */
 export function project(x: Tensor, { weights, bias, widths }: Projection): Tensor[] {
   if (weights.length > 1) return weights.map((weight) => x.linear(weight));
-  return x.linear(weights[0], bias).split(widths, -1);
+  const joined = x.linear(weights[0], bias);
+  return widths.length > 1 ? joined.split(widths, -1) : [joined];
 }
 
 /** Turns a file's tensors into a model's, freeing each as it goes, and owns the results. */
