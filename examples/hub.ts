@@ -44,6 +44,16 @@ async function download(url: string, path: string): Promise<void> {
   }
 }
 
+/** The path of a file at `place` within the cache, which is downloaded unless it is there. */
+export async function cached(url: string, ...place: string[]): Promise<string> {
+  const path = join(MODEL_CACHE, ...place);
+  if (existsSync(path)) return path;
+  await download(url, path).catch((error) => {
+    throw new Error(`cannot download ${url}: ${error.cause?.message ?? error.message}`);
+  });
+  return path;
+}
+
 /** The path of a file of `model`, which is a folder, or a name on Hugging Face such as "owner/model". */
 export async function modelPath(model: string, name: string): Promise<string> {
   if (existsSync(model)) {
@@ -52,16 +62,9 @@ export async function modelPath(model: string, name: string): Promise<string> {
   }
   if (!/^\w[\w.-]*\/\w[\w.-]*$/.test(model))
     throw new Error(`${model} is neither a folder nor a name such as owner/model`);
-  const path = join(MODEL_CACHE, model, name);
-  if (existsSync(path)) return path;
-  const url = `${HUB}/${model}/resolve/main/${name}`;
-  await download(url, path).catch((error) => {
-    const reason = error.cause?.message ?? error.message;
-    throw new Error(
-      `cannot download ${url}: ${reason}. Check the name and the network, or give a folder with --model.`,
-    );
+  return cached(`${HUB}/${model}/resolve/main/${name}`, model, name).catch((error) => {
+    throw new Error(`${error.message}\nCheck the name and the network, or give a folder with --model.`);
   });
-  return path;
 }
 
 export const modelFiles =

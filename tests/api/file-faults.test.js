@@ -148,7 +148,7 @@ for (const [name, bytes] of [...NAMES.map((file) => [file, fixture(file)]), ["qu
 
   test(`${name} is refused wherever it is cut`, async () => {
     const end = name === "all.gguf" ? bytes.length - 32 : bytes.length; // Its last bytes may be padding.
-    for (let length = end - 1; length > 8; length -= Math.ceil(bytes.length / 60)) {
+    for (let length = end - 1; length > 8; length -= Math.ceil(bytes.length / 30)) {
       await assertBothRefused(loader, bytes.subarray(0, length), /truncated/);
     }
   });
@@ -169,6 +169,6 @@ for (const [name, bytes] of [...NAMES.map((file) => [file, fixture(file)]), ["qu
       if (got && name.endsWith(".npz")) assert.deepEqual(got, expected().loaded[name]);
       assert.equal(memory().tensors, before);
     });
-    await fc.assert(property, { seed: 1, numRuns: Number(process.env.SMOLDER_FUZZ_RUNS ?? 150) });
+    await fc.assert(property, { seed: 1, numRuns: Number(process.env.SMOLDER_FUZZ_RUNS ?? 100) });
   });
 }

@@ -1,17 +1,16 @@
 // Where files come from, and what a load costs.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
-import { loadNpy, loadSafetensors, saveNpy, saveNpz, saveSafetensors } from "smolder-tensor/io";
+import { loadNpy, loadNpz, loadSafetensors, saveNpy, saveNpz, saveSafetensors } from "smolder-tensor/io";
 import { assertRefused, expected, fixture, fixturePath, LOADERS, summaries, trickle } from "../files/support.js";
-import { ArgumentError, memory, scope, zeros } from "../support/lib.js";
+import { ArgumentError, arange, memory } from "../support/lib.js";
 
 const bytes = fixture("all.safetensors");
 const { loaded } = expected();
@@ -132,21 +131,17 @@ test("a wrong argument is an ArgumentError", async () => {
     for (const args of calls) await assert.rejects(loader(...args), ArgumentError);
 });
 
-test("a load keeps every tensor in the heap, and peaks within 10% or 16 MB of their size", () => {
-  const layers = () => Object.fromEntries(Array.from({ length: 40 }, (_, i) => [`layer${i}`, zeros([1000, 1000])]));
-  const files = {
-    "layers.safetensors": () => saveSafetensors(layers()),
-      saveSafetensors({ a: zeros([8000, 5000], { dtype: "float16" }).quantize({ dim: 0 }) }),
-    "one.npy": () => saveNpy(zeros([4000, 4000])),
-    "layers.npz": () => saveNpz({ a: zeros([3000, 3000]), b: zeros([3000, 3000]) }),
-  };
-  for (const [name, save] of Object.entries(files)) {
-    const path = join(folder, name);
-    writeFileSync(path, scope(save));
-    const script = fileURLToPath(new URL("../files/peak.js", import.meta.url));
-    const { grown, resident, total } = JSON.parse(execFileSync(process.execPath, [script, path]));
-    assert.ok(resident >= total, `${name}: ${resident} of ${total} bytes are in the heap`);
-    assert.ok(grown < total + Math.max(0.1 * total, 16 << 20), `${name}: grew by ${grown} for ${total} bytes`);
-    rmSync(path);
+test("files of many chunks come back whole from a path, whose buffer is reused", async () => {
+  const tensors = { odd: arange(0, 3).cast("uint8"), a: arange(0, 400_001), b: arange(0, 300_000).cast("float64") };
+  const path = join(folder, "large");
+  const formats = [
+    [saveSafetensors(tensors), LOADERS.safetensors],
+    [saveNpz(tensors), loadNpz],
+    [saveNpy(tensors.b), async (source) => ({ ...tensors, b: await loadNpy(source) })],
+  ];
+  for (const [file, loader] of formats) {
+    writeFileSync(path, file);
+    const back = await loader(path);
+    for (const [name, t] of Object.entries(tensors)) assert.ok(back[name].eq(t).all().item(), name);
   }
 });

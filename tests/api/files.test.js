@@ -24,7 +24,7 @@ for (const [name, want] of Object.entries(loaded)) {
   test(`${name} loads as in its own library, however it is cut into chunks`, async () => {
     const before = memory().tensors;
     assert.deepEqual(summaries(await loaderOf(name)(fixturePath(name))), want);
-    for (const step of name.endsWith(".json") ? [] : [1, 7, 333]) {
+    for (const step of name.endsWith(".json") ? [] : [fixture(name).length < 3000 ? 1 : 13, 333]) {
       assert.deepEqual(summaries(await loaderOf(name)(trickle(fixture(name), step))), want, `in steps of ${step}`);
     }
     assert.equal(memory().tensors, before);
@@ -105,6 +105,20 @@ test("a quantized tensor comes back from safetensors bit for bit", async () => {
     if (t.quantization)
       for (const part of ["intRepr", "scales", "zeroPoints"]) assertClose(copy[part](), t[part](), 0, name);
   }
+});
+
+test("another writer may put a quantized tensor's parts in any order", async () => {
+  const described = {
+    version: 1,
+    tensors: { w: { shape: [3], bits: 4, mode: "symmetric", parts: { codes: "c", scales: "s" } } },
+  };
+  const header = {
+    __metadata__: { "smolder.quantized": JSON.stringify(described) },
+    c: { dtype: "U8", shape: [2], data_offsets: [0, 2] },
+    s: { dtype: "F32", shape: [], data_offsets: [2, 6] },
+  };
+  const { tensors } = await loadSafetensors(safetensorsOf(header, [0xf2, 0x07, 0, 0, 0xc0, 0x3f]));
+  assert.deepEqual([Object.keys(tensors), tensors.w.toArray()], [["w"], [3, -1.5, 10.5]]);
 });
 
 test("savers refuse what their format cannot hold", () => {

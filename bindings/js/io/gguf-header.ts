@@ -38,18 +38,18 @@ const [UINT32, STRING, ARRAY, UINT64] = [4, 8, 9, 10];
 const narrowed = (value: bigint): number | bigint => (Number.isSafeInteger(Number(value)) ? Number(value) : value);
 
 /** By type code: the bytes of a value, and how to read it. */
-const SCALARS: Record<number, [number, (view: DataView, isLittle: boolean) => GgufValue]> = {
-  0: [1, (view) => view.getUint8(0)],
-  1: [1, (view) => view.getInt8(0)],
-  2: [2, (view, isLittle) => view.getUint16(0, isLittle)],
-  3: [2, (view, isLittle) => view.getInt16(0, isLittle)],
-  4: [4, (view, isLittle) => view.getUint32(0, isLittle)],
-  5: [4, (view, isLittle) => view.getInt32(0, isLittle)],
-  6: [4, (view, isLittle) => view.getFloat32(0, isLittle)],
-  7: [1, (view) => view.getUint8(0) !== 0],
-  10: [8, (view, isLittle) => narrowed(view.getBigUint64(0, isLittle))],
-  11: [8, (view, isLittle) => narrowed(view.getBigInt64(0, isLittle))],
-  12: [8, (view, isLittle) => view.getFloat64(0, isLittle)],
+const SCALARS: Record<number, [number, (view: DataView, at: number, isLittle: boolean) => GgufValue]> = {
+  0: [1, (view, at) => view.getUint8(at)],
+  1: [1, (view, at) => view.getInt8(at)],
+  2: [2, (view, at, isLittle) => view.getUint16(at, isLittle)],
+  3: [2, (view, at, isLittle) => view.getInt16(at, isLittle)],
+  4: [4, (view, at, isLittle) => view.getUint32(at, isLittle)],
+  5: [4, (view, at, isLittle) => view.getInt32(at, isLittle)],
+  6: [4, (view, at, isLittle) => view.getFloat32(at, isLittle)],
+  7: [1, (view, at) => view.getUint8(at) !== 0],
+  10: [8, (view, at, isLittle) => narrowed(view.getBigUint64(at, isLittle))],
+  11: [8, (view, at, isLittle) => narrowed(view.getBigInt64(at, isLittle))],
+  12: [8, (view, at, isLittle) => view.getFloat64(at, isLittle)],
 };
 
 class Fields {
@@ -64,10 +64,9 @@ class Fields {
     private readonly isLittle: boolean,
   ) {}
 
-  private bytes(count: number): Uint8Array | Promise<Uint8Array> {
-    const { reader, what } = this;
-    checkHeaderSize(reader.position + count);
-    return reader.buffered >= count ? reader.take(count) : reader.read(count, what);
+  private bytes(count: number): Promise<Uint8Array> {
+    checkHeaderSize(this.reader.position + count);
+    return this.reader.read(count, this.what);
   }
 
   async count(type: typeof UINT32 | typeof UINT64): Promise<number> {
@@ -83,7 +82,7 @@ class Fields {
     if (type === STRING) return this.string();
     if (type === ARRAY) return this.array(depth);
     const [bytes, read] = SCALARS[type] ?? malformed(`${this.what} has the unknown value type ${type}`);
-    return read(viewOf(await this.bytes(bytes)), this.isLittle);
+    return read(viewOf(await this.bytes(bytes)), 0, this.isLittle);
   }
 
   private async array(depth: number): Promise<GgufValue[]> {
@@ -95,8 +94,26 @@ class Fields {
       malformed(`${this.what} claims ${length} values, and the limit for all arrays is ${MOST_VALUES}`);
     this.reader.expect(length * (SCALARS[type]?.[0] ?? 8), this.what);
     const items: GgufValue[] = [];
-    while (items.length < length) items.push(await (type === STRING ? this.string() : this.value(type, depth + 1)));
+    while (items.length < length) {
+      items.push(await this.value(type, depth + 1));
+      if (type !== ARRAY) this.addBuffered(type, items, length, await this.reader.peek(this.reader.buffered));
+    }
     return items;
+  }
+
+  /** Adds the items that lie whole in `bytes`. A vocabulary has too many to wait for each. */
+  private addBuffered(type: number, items: GgufValue[], length: number, bytes: Uint8Array): void {
+    const view = viewOf(bytes);
+    const [width, read] = SCALARS[type === STRING ? UINT64 : type];
+    let at = 0;
+    while (items.length < length && at + width <= bytes.length) {
+      const value = read(view, at, this.isLittle);
+      const end = at + width + (type === STRING ? Number(value) : 0);
+      if (end > bytes.length) break;
+      items.push(type === STRING ? this.decoder.decode(bytes.subarray(at + width, end)) : value);
+      at = end;
+    }
+    this.reader.take(at);
   }
 }
 

@@ -3,9 +3,10 @@
 import { isPlainObject } from "../core/arguments.js";
 import { FormatError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
-import { checkShape, tensorNamed } from "./elements.js";
+import { allocate, bytesOf, checkShape, type NamedTensors, readElements, tensorNamed } from "./elements.js";
 import type { Load } from "./load.js";
-import { fromParts, partsOf, type QuantizedSettings } from "./quantized.js";
+import { emptyFromParts, fromParts, partsOf, type QuantizedSettings, writeCodes } from "./quantized.js";
+import type { Reader } from "./reader.js";
 import { malformed, quote } from "./refusal.js";
 import { type Entry, isStringRecord, parseJsonObject } from "./safetensors-header.js";
 
@@ -46,12 +47,25 @@ export class Assembly {
     private readonly roles: Map<string, string>,
   ) {}
 
-  /** Takes a part. With the last it frees them all, and gives the whole. */
-  add(load: Load, entry: Entry, part: Tensor): Tensor | undefined {
-    this.arrived.set(this.roles.get(entry.name) as string, part);
+  /** Reads a part. With the last it frees them all, and gives the whole. */
+  async read(load: Load, reader: Reader, entry: Entry): Promise<Tensor | undefined> {
+    const role = this.roles.get(entry.name) as string;
+    if (role === "codes" && this.arrived.size === this.roles.size - 1) {
+      // The usual order, in which the codes need no copy.
+      const bytes = bytesOf(entry);
+      const make = () => this.finish((tables) => emptyFromParts(this.settings, entry, tables));
+      const tensor = await allocate(load, reader, entry.what, bytes, make);
+      await reader.pour(bytes, entry.what, (piece, offset) => writeCodes(tensor, offset, piece));
+      return tensor;
+    }
+    this.arrived.set(role, await readElements(load, reader, entry));
     if (this.arrived.size < this.roles.size) return undefined;
+    return load.make(() => this.finish((parts) => fromParts(this.settings, parts)));
+  }
+
+  private finish(make: (parts: NamedTensors) => Tensor): Tensor {
     try {
-      return load.make(() => fromParts(this.settings, Object.fromEntries(this.arrived)));
+      return make(Object.fromEntries(this.arrived));
     } catch (error) {
       if (!(error instanceof FormatError)) throw error;
       return malformed(`${tensorNamed(this.name)}: ${error.message.replace(/^(\w+: )+/, "")}`);
@@ -74,7 +88,7 @@ export function assembliesOf(description: string | undefined, entries: Entry[]):
   for (const [name, fields] of Object.entries(tensors)) {
     const what = `the quantized ${tensorNamed(name)}`;
     if (stored.has(name)) malformed(`${what} has the name of another`);
-    const { parts, ...settings } = (isPlainObject(fields) ? fields : {}) as QuantizedSettings & { parts?: unknown };
+    const { parts, ...settings } = (isPlainObject(fields) ? fields : {}) as QuantizedSettings & Record<string, unknown>;
     if (!isStringRecord(parts) || parts.codes === undefined) malformed(`${what} lists no codes among its parts`);
     checkShape(settings.shape, what);
     const roles = new Map(Object.entries(parts).map(([role, part]) => [part, role]));

@@ -30,8 +30,7 @@ async function readFile(load: Load, reader: Reader): Promise<Safetensors> {
   const tensors = new Map<string, Tensor>();
   for (const entry of entries) {
     const assembly = assemblies.get(entry.name);
-    const plain = await readElements(load, reader, entry);
-    const tensor = assembly ? assembly.add(load, entry, plain) : plain;
+    const tensor = await (assembly ? assembly.read(load, reader, entry) : readElements(load, reader, entry));
     if (tensor) tensors.set((assembly ?? entry).name, tensor);
   }
   if ((await reader.peek(1)).length > 0) {

@@ -59,6 +59,8 @@ export class Archive {
   /** What has been read since the last member's data, which ends up holding the directory. */
   private tail: Uint8Array[] = [];
   private tailStart = 0;
+  /** A position that is certainly before the end of the stored member under way. */
+  private plainUntil = 0;
   private isAtEnd = false;
   private readonly unzip = new Unzip((file) => this.add(file));
 
@@ -73,6 +75,7 @@ export class Archive {
     }
     const member: Member = { name, size, chunks: [], isComplete: false, checksum: new ZipPassThrough(name) };
     checkTensorCount(this.members.push(member));
+    if (compression === STORED) this.plainUntil = this.reader.position + (file.size ?? 0) - 2 * STEP_BYTES;
     member.checksum.ondata = () => {};
     file.ondata = (error, chunk, isLast) => {
       if (error) throw error;
@@ -87,9 +90,11 @@ export class Archive {
 
   private async step(): Promise<void> {
     if (this.isAtEnd) malformed("the zip archive is truncated");
-    const bytes = new Uint8Array(await this.reader.some(STEP_BYTES)); // A copy, since fflate keeps it.
+    const inside = this.plainUntil - this.reader.position;
+    // fflate keeps what it has not finished with, so only the inside of a stored member can go without a copy.
+    const bytes = inside > 0 ? await this.reader.some(inside) : new Uint8Array(await this.reader.some(STEP_BYTES));
     this.isAtEnd = bytes.length === 0;
-    this.tail.push(bytes);
+    if (inside <= 0) this.tail.push(bytes);
     checkHeaderSize(this.reader.position - this.tailStart);
     try {
       if (!this.isAtEnd) this.unzip.push(bytes);
