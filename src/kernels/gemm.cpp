@@ -17,8 +17,8 @@ namespace {
 constexpr int kBlockBytes = kGemmScratchBytes;
 /// A `b` of this size stays in the L1 cache as it lies.
 constexpr int kSmallBytes = 16 << 10;
-
 constexpr int kFewRows = 8;
+constexpr int kMostRowsForDots = 48;
 /// Streaming keeps the sums in memory, which without a fused multiply-add soon costs more than packing.
 constexpr int kMostStreamedRows = simd::kRelaxed ? 8 : 4;
 /// Threads share columns out in units of this many.
@@ -57,9 +57,10 @@ Plan planFor(const Product& p) {
   if (p.panels.data != nullptr) return inPanels(Staging::None);
 
   // Dots save the packing, which costs by the element of `b`, and pay a sum of lanes for each result.
-  const bool isDeep = p.depth >= 16 && (p.depth >= 4 * p.rows || (p.depth >= 256 && size == 4));
+  const bool isDeep = p.b.rowStride == 1 && p.depth >= std::max(16, 4 * std::min(p.rows, 64));
+  const bool isShort = p.rows <= (size == 4 ? kMostRowsForDots : kFewRows) || p.cols < 16;
   const bool isNarrow = p.cols < 4 && p.rows > 4 && p.depth >= 32;
-  if (isFloat(dtype) && ((p.b.rowStride == 1 && isDeep && (size == 4 || p.rows <= kFewRows)) || isNarrow)) {
+  if (isFloat(dtype) && ((isDeep && isShort) || isNarrow)) {
     const bool isReadable = isSameType || (p.rows == 1 && p.b.dtype == DType::Bfloat16 && size == 4);
     const int depth = evenPart(p.depth, (p.rows <= kFewRows ? 8192 : 4096) / size, 4);
     const int rows = evenPart(p.rows, fitting(depth), 2);

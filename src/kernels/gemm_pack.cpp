@@ -10,7 +10,7 @@ namespace {
 
 using namespace simd;
 
-constexpr int kStagedElements = 1024;
+constexpr int kStagedElements = 2048;
 
 Plane planeOf(const Matrix& matrix) {
   return {const_cast<char*>(static_cast<const char*>(matrix.data)), matrix.rowStride, matrix.colStride};
@@ -43,6 +43,14 @@ Plane planeOf(const Matrix& matrix) {
   }
 }
 
+/// `cols` is 8 or more, and a ragged last group overlaps the one before.
+void widenRows(float* to, int toStride, const Matrix& source, int rows, int cols) {
+  for (int row = 0; row < rows; ++row, to += toStride) {
+    widenGroups(to, 8, source.from(row, 0), cols / 8);
+    if (cols % 8 != 0) widenGroups(to + cols - 8, 8, source.from(row, cols - 8), 1);
+  }
+}
+
 bool hasHalfRows(const Matrix& source, DType dtype) {
   return isHalf(source.dtype) && source.colStride == 1 && dtype == DType::Float32;
 }
@@ -51,14 +59,8 @@ bool hasHalfRows(const Matrix& source, DType dtype) {
 void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, int cols) {
   const int size = itemSize(dtype);
   if (source.dtype == dtype) return copyPlane({to, toStride, 1}, planeOf(source), rows, cols, size);
-  if (hasHalfRows(source, dtype) && cols >= 8) {
-    for (int row = 0; row < rows; ++row) {
-      float* target = reinterpret_cast<float*>(to) + row * toStride;
-      widenGroups(target, 8, source.from(row, 0), cols / 8);
-      if (cols % 8 != 0) widenGroups(target + cols - 8, 8, source.from(row, cols - 8), 1);
-    }
-    return;
-  }
+  if (hasHalfRows(source, dtype) && cols >= 8)
+    return widenRows(reinterpret_cast<float*>(to), toStride, source, rows, cols);
   // Conversion wants dense runs, so tiles are staged in the order in which the source lies.
   const bool isTransposed = source.rowStride == 1 && source.colStride != 1;
   const int tileCols = std::min(cols, isTransposed ? 8 : 32);
@@ -69,10 +71,15 @@ void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, 
     for (int row = 0; row < rows; row += tileRows) {
       const int height = std::min(tileRows, rows - row);
       const int width = std::min(tileCols, cols - col);
-      const Plane from = planeOf(source.from(row, col));
-      const Plane tile =
-          gatherPlane(staged.bytes, dtype, isTransposed ? from.transposed() : from, source.dtype,
-                      isTransposed ? width : height, isTransposed ? height : width, spare.bytes);
+      const Matrix from = isTransposed ? source.from(row, col).transposed() : source.from(row, col);
+      const int runs = isTransposed ? width : height;
+      const int run = isTransposed ? height : width;
+      const Plane tile{staged.bytes, run, 1};
+      if (hasHalfRows(from, dtype) && run >= 8) {
+        widenRows(reinterpret_cast<float*>(tile.data), run, from, runs, run);
+      } else {
+        gatherPlane(tile.data, dtype, planeOf(from), from.dtype, runs, run, spare.bytes);
+      }
       copyPlane({to + (row * toStride + col) * size, toStride, 1}, isTransposed ? tile.transposed() : tile,
                 height, width, size);
     }
@@ -95,6 +102,19 @@ void packFromRows(uint8_t* to, const uint8_t* from, int rowBytes, int depth, int
   }
 }
 
+/// One whole panel of 4-byte elements from contiguous columns. A ragged last step overlaps the one before.
+void packFromColumns(uint32_t* to, const uint32_t* from, int colStride, int depth) {
+  for (int next = 0; next < depth; next += 4) {
+    const int k = std::min(next, depth - 4);
+    SMOLDER_EACH(half, 2) {
+      U32 v[4];
+      SMOLDER_EACH(i, 4) v[i] = load(from + (4 * half + i) * colStride + k);
+      transpose4x4(v[0], v[1], v[2], v[3]);
+      SMOLDER_EACH(i, 4) store(to + (k + i) * kPanelCols + 4 * half, v[i]);
+    }
+  }
+}
+
 }  // namespace
 
 Panels packPanels(void* to, const Matrix& b, int depth, int cols, DType dtype) {
@@ -105,6 +125,11 @@ Panels packPanels(void* to, const Matrix& b, int depth, int cols, DType dtype) {
     done = cols / width;
     packFromRows(static_cast<uint8_t*>(to), static_cast<const uint8_t*>(b.data), b.rowStride * size, depth,
                  done);
+  } else if (b.dtype == dtype && b.rowStride == 1 && size == 4 && depth >= 4) {
+    for (; done < cols / width; ++done) {
+      packFromColumns(static_cast<uint32_t*>(to) + done * depth * width,
+                      static_cast<const uint32_t*>(b.from(0, done * width).data), b.colStride, depth);
+    }
   } else if (hasHalfRows(b, dtype)) {
     done = cols / width;
     for (int k = 0; k < depth; ++k)

@@ -2,6 +2,7 @@
 
 #include "kernels/gemm.h"
 #include "ops/map.h"
+#include "runtime/allocator.h"
 #include "tensor/derived.h"
 
 namespace smolder::ops {
@@ -9,8 +10,8 @@ namespace {
 
 /// Packing costs what some three rows of the product do, so with more rows than this it is not worth keeping.
 constexpr int kMostRowsForKeptPanels = 256;
-/// Kept panels are a second copy, so a large weight gets none.
-constexpr int kMostKeptElements = 2 << 20;
+/// Kept panels are a second copy. None are added past this total, so a large model does not double.
+constexpr uint64_t kMostCacheBytes = 64 << 20;
 constexpr int kFewCols = 8;
 
 /// Integers wrap, so only their low bits count.
@@ -45,12 +46,13 @@ Dims batchStrides(const Tensor& x, const Dims& batch) {
 /// The panels of a matrix that has been a right-hand factor before.
 Ref<Storage> keptPanels(const Tensor& b, const kernels::Product& product) {
   const Recipe recipe{&kMostRowsForKeptPanels};
-  const bool pays = b.rank() == 2 && b.strides()[0] != 0 && b.strides()[1] != 0 &&
-                    b.dtype() == DType::Float32 && product.out.dtype == DType::Float32 &&
-                    b.size() <= kMostKeptElements && product.rows <= kMostRowsForKeptPanels &&
+  const bool pays = b.rank() == 2 && !b.strides().contains(0) && b.dtype() == DType::Float32 &&
+                    product.out.dtype == DType::Float32 && product.rows <= kMostRowsForKeptPanels &&
                     product.cols >= 4 * kernels::kPanelCols && kernels::packsPanels(product);
-  if (!pays || !isReused(b, recipe)) return {};
+  if (!pays) return {};
   const uint64_t bytes = uint64_t{sizeof(float)} * product.depth * roundUp(product.cols, kernels::kPanelCols);
+  const bool hasRoom = memoryUse.cacheBytes + bytes <= kMostCacheBytes;
+  if (hasRoom ? !isReused(b, recipe) : !hasDerivedForm(b, recipe)) return {};
   return derivedForm(b, recipe, bytes,
                      [&](void* to) { kernels::packPanels(to, product.b, product.depth, product.cols); });
 }

@@ -128,15 +128,19 @@ test("a long inner product stays accurate", () => {
   });
 });
 
-test("a linear layer's weight is neither expanded nor kept twice", () => {
+test("only small float32 weights are kept packed, and that changes no bit of a result", () => {
   scope(() => {
-    for (const dtype of ["float32", "float16"]) {
-      const weight = sample([512, 512], 1, { dtype });
-      const inputs = [1, 5, 64].map((rows) => sample([rows, 512], 2));
-      const before = memory();
-      for (const x of [...inputs, ...inputs]) x.linear(weight).dispose();
-      assert.deepEqual({ ...memory(), heapBytes: 0 }, { ...before, heapBytes: 0 });
-    }
+    const x = sample([64, 600], 1);
+    const growth = (weight, input = x) => {
+      const before = memory().cacheBytes;
+      const first = input.linear(weight);
+      for (const _ of [2, 3]) assertClose(input.linear(weight), first);
+      return memory().cacheBytes - before;
+    };
+    assert.equal(growth(sample([64, 600], 2)), 64 * 600 * 4);
+    assert.equal(growth(sample([64, 600], 2, { dtype: "float16" })), 0);
+    assert.equal(growth(sample([64, 600], 2), x.slice([0, 8])), 0);
+    assert.equal(growth(ones([600, 30000]).transpose(), x.slice([0, 9])), 0);
   });
 });
 
