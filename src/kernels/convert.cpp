@@ -65,6 +65,9 @@ void changeFrom(void* to, DType toType, const void* from, int count) {
     if (toType == DType::Float64) return convertVectors<double, From>(to, from, count);
   }
   if constexpr (std::is_same_v<From, double>) {
+    if (toType == DType::Int32) {
+      return generate<int32_t>(to, count, [=](int i) { return truncate(load(source + i), load(source + i + 2)); });
+    }
     if (toType == DType::Float32) {
       return generate<float>(to, count,
                              [=](int i) { return narrow(load(source + i), load(source + i + 2)); });

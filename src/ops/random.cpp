@@ -74,8 +74,7 @@ Tensor randint(Stream stream, const Dims& shape, double low, double high) {
   if (!holds(DType::Int32, low) || !holds(DType::Int32, high - 1)) {
     fail(Fault::DType, "int32 cannot hold the values from {} up to {}", low, high);
   }
-  const Tensor steps = cast(mul(uniform(stream, shape, DType::Float64), high - low), DType::Uint32);
-  return add(cast(steps, DType::Int32), low);
+  return cast(add(floor(mul(uniform(stream, shape, DType::Float64), high - low)), low), DType::Int32);
 }
 
 Tensor randperm(Stream stream, int count) {

@@ -171,6 +171,11 @@ SMOLDER_INLINE V nearest(V value) {
 /// Truncates and saturates; NaN becomes 0.
 SMOLDER_INLINE I32 truncate(F32 value) { return as<I32>(wasm_i32x4_trunc_sat_f32x4(as<v128_t>(value))); }
 
+SMOLDER_INLINE I32 truncate(F64 a, F64 b) {
+  return shuffle<0, 1, 4, 5>(as<I32>(wasm_i32x4_trunc_sat_f64x2_zero(as<v128_t>(a))),
+                             as<I32>(wasm_i32x4_trunc_sat_f64x2_zero(as<v128_t>(b))));
+}
+
 /// The same for one value. A C++ cast would be undefined out of range.
 template <class To>
 SMOLDER_INLINE To truncateScalar(double value) {
