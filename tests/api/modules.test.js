@@ -61,8 +61,9 @@ test("forward frees its temporaries, also when it throws, but not what it stores
     };
   }
   const [model, custom, cache] = [new Remembering(), new Custom(), { keys: x }];
+  custom.gain = ones([1]); // So that a wrong width fails only after a temporary is made.
   custom.forward(x);
-  const wrong = ones([3, 1, 4]).expand([3, 2, 4]).cast("bool").unsqueeze(-1).expand([3, 2, 4, 3]);
+  const wrong = ones([3, 5]);
   const before = memory().tensors;
   const { total } = model.forward(x, cache);
   custom.forward(x);
@@ -85,11 +86,35 @@ test("tensors that a user holds survive training, loading, quantizing and dispos
   assertClose(snapshot["0.weight"], values);
 });
 
+test("state that forward assigns is not trained over, and what it replaces is freed", () => {
+  class Stateful extends nn.Module {
+    gain = ones([1]);
+    calls = zeros([1]);
+    mean = this.registerBuffer("mean", zeros([4]));
+    forward(input) {
+      const { mean, calls } = this;
+      this.mean = mean.lerp(input.mean(0), 0.1);
+      this.calls = calls.add(1);
+      return input.sub(mean).mul(this.gain).div(calls.add(1));
+    }
+  }
+  const model = new Stateful();
+  const step = stepper(model);
+  step();
+  step();
+  const before = memory().tensors;
+  for (let count = 0; count < 98; count++) step();
+  assert.ok(memory().tensors <= before);
+  assert.equal(model.calls.item(), 100);
+  assertClose(model.mean, x.mean(0), 1e-4);
+});
+
 test("a model that is built only to load weights takes no memory of its own", () => {
   const given = { weight: zeros([]).expand([20_000, 20_000]), bias: zeros([20_000]) };
   const before = memory();
   const layer = new nn.Linear(20_000, 20_000);
-  assert.deepEqual(layer.weight.shape, [20_000, 20_000]);
+  const { shape, dtype, size, nbytes, quantization } = layer.weight;
+  assert.deepEqual([shape, dtype, size, nbytes, quantization], [[20_000, 20_000], "float32", 4e8, 16e8, undefined]);
   layer.loadStateDict(given);
   assert.deepEqual([memory().bytes, memory().heapBytes], [before.bytes, before.heapBytes]);
 });

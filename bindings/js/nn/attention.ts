@@ -123,7 +123,12 @@ export class MultiheadAttention extends Module {
 
   #project(inputs: Tensor[]): Tensor[] {
     const { in_proj_weight: joint, in_proj_bias: bias } = this;
-    if (joint && inputs.every((input) => input === inputs[0])) return inputs[0].linear(joint, bias).chunk(3, -1);
+    // A part of a quantized weight would be floats, so each input takes the whole.
+    const distinct = [...new Set(inputs)];
+    if (joint && (distinct.length === 1 || joint.quantization)) {
+      const projected = distinct.map((input) => input.linear(joint, bias).chunk(3, -1));
+      return inputs.map((input, index) => projected[distinct.indexOf(input)][index]);
+    }
     const weights = joint?.chunk(3) ?? ([this.q_proj_weight, this.k_proj_weight, this.v_proj_weight] as Tensor[]);
     const biases = bias?.chunk(3);
     return inputs.map((input, index) => input.linear(weights[index], biases?.[index]));

@@ -110,6 +110,9 @@ export function withStandIns<Result>(body: (standIn: (tie: Place[], tensor: Tens
       }
     });
   } finally {
-    for (const [{ holder, key, tensor }, standIn] of swaps) if (holder[key] === standIn) holder[key] = tensor;
+    for (const [{ holder, key, tensor }, standIn] of swaps) {
+      if (holder[key] === standIn) holder[key] = tensor;
+      else letGo(tensor);
+    }
   }
 }

@@ -1,9 +1,8 @@
 // A layer's first weights are drawn only when they are first used, so those that a state dict replaces cost
 // nothing. Each takes a seed when the layer is built, so its values do not depend on when that use comes.
-import { DTYPES } from "../core/dtype.js";
 import { scoped } from "../core/scope.js";
 import { Slot } from "../core/slot.js";
-import { handle, type Shape, Tensor } from "../core/tensor.js";
+import { handle, type Shape, slotOf, Tensor } from "../core/tensor.js";
 import { checked, core } from "../core/wasm.js";
 import { full, getRngState, manualSeed, rand, randint, setRngState, zeros } from "../index.js";
 import { unseen } from "./fields.js";
@@ -12,10 +11,13 @@ const MOST_SEED = 2 ** 31 - 1;
 
 /** A `float32` tensor that is parked from the start, and that `make` fills when it is wanted in the heap. */
 function deferred(shape: Shape, make: () => Tensor): Tensor {
-  const size = scoped("init", () => zeros([]).expand(shape).size);
+  const descriptor = scoped("init", () => {
+    const like = slotOf(zeros([]).expand(shape));
+    return Int32Array.from({ length: core.descriptorWords() }, (_, index) => like.word(index));
+  });
   const slot = new Slot();
   slot.parked = {
-    descriptor: [DTYPES.indexOf("float32"), size, shape.length, ...shape],
+    descriptor,
     restore: () => scoped("init", () => checked(core.alias(handle(make())))),
     move() {},
   };

@@ -2,14 +2,20 @@
 // `forward` gets a scope of its own, and how the library knows which parameters a user has seen.
 import { scoped } from "../core/scope.js";
 import { residents } from "../core/slot.js";
-import { isTensor, slotOf } from "../core/tensor.js";
+import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
 import { tensorsIn } from "../core/tree.js";
-import { ledgerOf, unseen } from "./fields.js";
+import { ledgerOf, letGo, unseen } from "./fields.js";
 
 type Forward = (this: object, ...inputs: unknown[]) => unknown;
 
 const scopedForwards = new WeakMap<Forward, Forward>();
 let runningForwards = 0;
+/** Tensors whose fields were assigned to. A running `forward` may still use them. */
+const overwritten: Tensor[] = [];
+
+function letGoOfOverwritten(): void {
+  if (runningForwards === 0 && overwritten.length > 0) overwritten.splice(0).forEach(letGo);
+}
 
 /** Keeps what `forward` has added to the module's arrays and objects, which no trap sees. */
 function keepStored(module: object): void {
@@ -35,6 +41,7 @@ function inScope(forward: Forward): Forward {
       });
     } finally {
       runningForwards--;
+      letGoOfOverwritten();
     }
     if (runningForwards === 0) for (const tensor of tensorsIn(output)) unseen.delete(tensor);
     return output;
@@ -52,6 +59,9 @@ const TRAPS: ProxyHandler<object> = {
   },
   defineProperty(fields, key, property) {
     for (const tensor of tensorsIn(property.value)) if (!tensor.isDisposed) tensor.keep();
+    const old = Object.getOwnPropertyDescriptor(fields, key)?.value;
+    if (isTensor(old) && old !== property.value) overwritten.push(old);
+    letGoOfOverwritten();
     return Reflect.defineProperty(fields, key, property);
   },
 };

@@ -141,9 +141,12 @@ export abstract class Optimizer {
     requireSynchronous(loss, caller);
     return scoped(caller, () =>
       withStandIns((standIn) => {
+        // A field that the loss assigns to, such as a recurrent state, must keep what it was given.
+        let isState: boolean[] = [];
         const run = (tracked: Tensor[]) => {
           for (const [index, tie] of ties.entries()) standIn(tie, tracked[index]);
           const value = loss();
+          isState = ties.map((tie, index) => tie.some(({ holder, key }) => holder[key] !== tracked[index]));
           if (!isTensor(value) || during(caller, () => numberFrom(core.levelsOf(handle(value)))) !== 0) return value;
           throw new ArgumentError(
             `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
@@ -154,7 +157,10 @@ export abstract class Optimizer {
           run,
           ties.map(([{ tensor }]) => tensor),
         );
-        return { value: value.item(), grads: gradients.map((grad) => (unreached.has(grad) ? undefined : grad)) };
+        return {
+          value: value.item(),
+          grads: gradients.map((grad, index) => (unreached.has(grad) || isState[index] ? undefined : grad)),
+        };
       }),
     );
   }
