@@ -8,6 +8,11 @@ import { readPhoto } from "./photo.js";
 
 const USAGE = "usage: npx tsx examples/classify.ts PHOTO... [--top 5] [--model NAME|FOLDER] [--labels FILE]";
 
+function withoutLabels(): string[] {
+  console.error(`cannot get the names of the classes from ${LABELS_REPO}; give a file of them with --labels`);
+  return [];
+}
+
 await main(async () => {
   const { values: flags, positionals: paths } = parseArgs({
     allowPositionals: true,
@@ -24,7 +29,9 @@ await main(async () => {
 
   await init();
   const model = await ResNet.load(modelFiles(flags.model));
-  const labels = await (flags.labels ? readLines(flags.labels) : loadLabels(modelFiles(LABELS_REPO)));
+  const labels = await (flags.labels
+    ? readLines(flags.labels)
+    : loadLabels(modelFiles(LABELS_REPO)).catch(withoutLabels));
   for (const path of paths) {
     const classes = model.classify(await readPhoto(path, model), top);
     console.log(path);

@@ -26,7 +26,8 @@ async function download(url: string, path: string): Promise<void> {
     noTTYOutput: true,
     barsize: 30,
   });
-  bar.start(megabytes(Number(response.headers.get("content-length"))), 0);
+  const total = megabytes(Number(response.headers.get("content-length")));
+  if (total >= 1) bar.start(total, 0);
   async function* counted(chunks: AsyncIterable<Uint8Array>) {
     let loaded = 0;
     for await (const chunk of chunks) {
