@@ -63,16 +63,16 @@ def normal_tail():
     x = nodes(0, 5.6)
     tail = erfc(x / math.sqrt(2)) / 2
     root = (2 * tail) ** (-1 / 32)
-    show("normalTail", *minimax([x**k for k in range(1, 6)], root - 1, 32 * tail / root * np.maximum(x, 1)))
+    show("beginNormalTail", *minimax([x**k for k in range(1, 6)], root - 1, 32 * tail / root * np.maximum(x, 1)))
 
 
 def main():
     r = nodes(-0.3467, 0.3467)
     series("expm1NearZero", np.exp(r), 1 + r, r**2, r, 5)
-    series("quickExp", np.exp(r), 1, r, r, 5)
+    series("quickExpNearZero", np.exp(r), 1, r, r, 5)
     odd("log1pOfFraction", np.arctanh, 1 / 3, 4)
     odd("logOfMantissa, halved", np.arctanh, 0.1716, 3)
-    odd("pow's logarithm", np.arctanh, 0.1716, 4)
+    odd("beginPow", np.arctanh, 0.1716, 4)
     odd("sin", np.sin, np.pi / 2, 4)
     odd("tan", np.tan, np.pi / 4, 6)
     odd("asin", np.arcsin, 0.5, 5)

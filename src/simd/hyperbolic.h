@@ -18,8 +18,7 @@ SMOLDER_INLINE F32 cosh(F32 x) {
   return half + 0.25F / half;
 }
 
-/// A ratio of polynomials, which costs less than an exponential. Never beyond 1, and exactly 1 far out. 6
-/// ulps.
+/// 6.5 ulps. A ratio of polynomials, which costs less than an exponential. Never beyond 1.
 SMOLDER_INLINE F32 tanh(F32 x) {
   const F32 z = fastMin(x * x, constant(81.0F));  // From here on the ratio grows with x, and is cut off.
   const F32 above = horner(z, 1.0F, 0.13383982F, 0.003498966F, 2.0659316e-05F, 1.3413939e-08F);

@@ -43,7 +43,7 @@ struct Binade {
   F32 exponent;
 };
 
-/// 1 ulp. Both parts of ln 2 are positive here, so that an infinite exponent stays one.
+/// 1.5 ulps. Both parts of ln 2 are positive here, so that an infinite exponent stays one.
 SMOLDER_INLINE F32 log(F32 x) {
   const Binade parts = Binade::ofAny(x);
   const F32 small = madd(parts.exponent, constant(1.42860677e-6F), parts.logOfMantissa());
@@ -56,7 +56,7 @@ SMOLDER_INLINE F32 log2(F32 x) {
   return madd(parts.logOfMantissa(), constant(kLog2E), parts.exponent);
 }
 
-/// 2 ulps. Exact at powers of 10.
+/// 2.5 ulps. Exact at powers of 10.
 SMOLDER_INLINE F32 log10(F32 x) {
   const Binade parts = Binade::ofAny(x);
   const F32 small = madd(parts.exponent, constant(4.60503898e-6F), parts.logOfMantissa() * 0.434294482F);

@@ -54,7 +54,7 @@ SMOLDER_INLINE F32 sinOf(const Turns& turns) {
   return flipped(clamped(sine, -1, 1), turns.oddSign);
 }
 
-/// 2 ulps, as is `cos`.
+/// 2.5 ulps, as is `cos`.
 SMOLDER_INLINE F32 sin(F32 x) {
   return withHugeAngles(x, flipped(sinOf(Turns(abs(x), 1, 0)), signOf(x)), ::sin);
 }
@@ -75,7 +75,7 @@ SMOLDER_INLINE F32 foldedAsin(F32 a) {
   return oddSeries(s, 0.16666752F, 0.074953094F, 0.04546915F, 0.024184778F, 0.042158306F);
 }
 
-/// 3 ulps.
+/// 2.5 ulps.
 SMOLDER_INLINE F32 asin(F32 x) {
   const F32 angle = foldedAsin(abs(x));
   return flipped(abs(x) > 0.5F ? kHalfPi - (angle + angle - kHalfPiLow) : angle, signOf(x));

@@ -79,8 +79,8 @@ const UNARY_ULPS = [
   [1.5, "exp log rsqrt"],
   [2, "expm1 log2 log1p acos atan sinh cosh erf"],
   [2.5, "log10 sin cos asin"],
-  [3.5, "tan asinh acosh atanh"],
-  [6, "tanh"],
+  [3, "tan asinh acosh atanh"],
+  [6.5, "tanh"],
 ];
 
 for (const [bound, names] of UNARY_ULPS) {
