@@ -30,7 +30,8 @@ class Arena {
   explicit Arena(float* data = nullptr) : data_(data) {}
   uint64_t used() const { return used_; }
 
-  float* take(int rows, int cols) {
+  /// Unsigned, since a size that is rounded up may pass 2^31.
+  float* take(uint32_t rows, uint32_t cols) {
     float* part = data_ != nullptr ? data_ + used_ : nullptr;
     used_ += (static_cast<uint64_t>(rows) * cols + 15) & -16;
     return part;

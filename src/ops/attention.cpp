@@ -11,6 +11,7 @@
 #include "ops/compare.h"
 #include "ops/create.h"
 #include "ops/dense_product.h"
+#include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/math.h"
 #include "ops/matmul.h"
@@ -76,6 +77,13 @@ void composedGradients(const Inputs& in, Grad cotangent, Tensor* gradients) {
 }
 
 kernels::Attention describe(const Inputs& in) {
+  kernels::Strided mask{};
+  if (in.mask) {
+    // Only the strides are expanded: all the scores may be more than a tensor can hold.
+    mask = in.mask.strided();
+    for (int dim = 0; dim < in.mask.rank(); ++dim) mask.strides[dim] *= in.mask.shape()[dim] > 1 ? 1 : 0;
+    mask.strides = Dims::filled(in.query.rank() - in.mask.rank(), 0) + mask.strides;
+  }
   return {leading(in.query, 2),
           leading(in.key, 2),
           positionsOf(in.query),
@@ -85,7 +93,7 @@ kernels::Attention describe(const Inputs& in) {
           in.query.strided(),
           in.key.strided(),
           in.value.strided(),
-          in.mask ? in.mask.strided() : kernels::Strided{},
+          mask,
           in.isCausal,
           static_cast<float>(in.scale)};
 }
@@ -102,14 +110,11 @@ void fusedGradients(const Inputs& in, Grad cotangent, Tensor* gradients) {
                           gradients[1].data<float>(), gradients[2].data<float>());
 }
 
-/// The mask as the kernel reads it. It is expanded over heads and queries only after any copy.
-Tensor maskRows(const Tensor& mask, const Dims& scores) {
-  const Tensor rows = expand(mask, leading(mask, 1) + Dims{scores.back()});
-  return expand(withContiguousRows(rows, mask.dtype() == DType::Bool ? DType::Bool : DType::Float32), scores);
-}
-
 Tensor fused(Inputs& in, DType dtype) {
-  if (in.mask) in.mask = maskRows(in.mask, withLast(in.query, positionsOf(in.key)));
+  if (in.mask) {
+    const Tensor rows = expand(in.mask, leading(in.mask, 1) + Dims{positionsOf(in.key)});
+    in.mask = withContiguousRows(rows, rows.dtype() == DType::Bool ? DType::Bool : DType::Float32);
+  }
   const Tensor out = emptyRowsLike(in.query, withLast(in.query, in.value.shape().back()), DType::Float32);
   kernels::attend(describe(in), out.strided());
   return record(cast(out, dtype))
@@ -129,10 +134,11 @@ void requireFitting(const Tensor& query, const Tensor& key, const Tensor& value)
   }
   const char* problem = nullptr;
   if (key.shape().back() != query.shape().back()) problem = "the key must have as many features as the query";
-  if (positionsOf(value) != positionsOf(key) || headsOf(value) != headsOf(key))
-    problem = "the value must have as many heads and positions as the key";
-  if (headsOf(key) > 0 ? headsOf(query) % headsOf(key) != 0 : headsOf(query) > 0)
-    problem = "the query's heads must be a multiple of the key's";
+  if (positionsOf(value) != positionsOf(key)) problem = "the value must have as many positions as the key";
+  for (const int heads : {headsOf(key), headsOf(value)}) {
+    if (heads > 0 ? headsOf(query) % heads != 0 : headsOf(query) > 0)
+      problem = "the query's heads must be a multiple of the key's and the value's";
+  }
   if (problem == nullptr) return;
   fail(Fault::Shape, "query {}, key {} and value {} do not fit as [batch, heads, position, feature]: {}",
        query.shape(), key.shape(), value.shape(), problem);
@@ -146,7 +152,9 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
   const Dims batch = broadcastShapes(leading(query, 3), broadcastShapes(leading(key, 3), leading(value, 3)));
   const auto batched = [&](const Tensor& x) {
     const Dims shape = batch + Dims{headsOf(x), positionsOf(x), x.shape().back()};
-    return shape == x.shape() ? x : expand(x, shape);
+    const Tensor full = shape == x.shape() ? x : expand(x, shape);
+    if (headsOf(key) == headsOf(value) || headsOf(x) == headsOf(query)) return full;
+    return repeatInterleave(full, headsOf(query) / headsOf(x), -3);
   };
   const int features = query.shape().back();
   Inputs in{batched(query), batched(key), batched(value),

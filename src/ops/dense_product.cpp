@@ -105,8 +105,11 @@ Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType 
   const DType computeType = computeTypeOf(dtype);
   const int cols = b.shape().back();
   // Only the right-hand factor is read in any form without a copy, so a large `a` changes sides.
-  const bool isTurned = !bias && cols <= kFewCols && a.shape().end()[-2] > cols &&
-                        (!hasContiguousRows(a, computeType) || (cols == 1 && isFloat(dtype)));
+  const int64_t rows = a.shape().end()[-2];
+  const int64_t depth = a.shape().back();
+  const bool isLopsided = cols <= kFewCols ? rows > cols : (rows + depth) * cols < rows * depth / 2;
+  const bool isTurned =
+      !bias && isLopsided && (!hasContiguousRows(a, computeType) || (cols == 1 && isFloat(dtype)));
   const Tensor out = isTurned
                          ? transposedView(multiply(transposedView(b), transposedView(a), {}, computeType))
                          : multiply(a, b, bias, computeType);

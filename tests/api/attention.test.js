@@ -8,6 +8,7 @@ import {
   full,
   grad,
   memory,
+  OutOfMemoryError,
   ones,
   scope,
   tensor,
@@ -45,7 +46,7 @@ const MASKS = {
 };
 
 test("attention and its gradients equal the definition, for any heads, masks and views", () => {
-  const heads = fc.constantFrom([1, 1], [2, 2], [3, 1], [6, 2], [13, 1]);
+  const heads = fc.constantFrom([1, 1], [2, 2], [3, 1], [6, 2], [13, 1], [6, 2, 3]);
   const inputs = [
     heads,
     length,
@@ -59,11 +60,11 @@ test("attention and its gradients equal the definition, for any heads, masks and
   ];
   property(
     inputs,
-    ([queryHeads, keyHeads], queries, keys, features, outputs, mask, causal, view, spare) => {
+    ([queryHeads, keyHeads, valueHeads = keyHeads], queries, keys, features, outputs, mask, causal, view, spare) => {
       const shapes = [
         [2, queryHeads, queries, features],
         [1 + spare, keyHeads, keys, features],
-        [2, keyHeads, keys, outputs],
+        [2, valueHeads, keys, outputs],
       ];
       const positionsFirst = (t) => t.swapDims(1, 2).contiguous().swapDims(1, 2);
       const operands = shapes
@@ -179,6 +180,8 @@ test("attention and rope refuse what they cannot mean", () => {
     const x = ones([2, 2]);
     assert.throws(() => x.attention(x.cast("int32"), x), DTypeError);
     assert.throws(() => x.attention(x, x, { mask: x.cast("int32") }), DTypeError);
+    const endless = ones([1, 2]).expand([2 ** 30 - 1, 2]);
+    assert.throws(() => x.attention(endless, endless), OutOfMemoryError);
     assert.throws(() => x.rope({ base: 0 }), ArgumentError);
   });
 });

@@ -74,6 +74,13 @@ test("products equal a naive loop across cache blocks and threads, also once a w
   }
 });
 
+test("a large left factor of half floats gives the same as its float32 copy", () => {
+  scope(() => {
+    const [a, b] = [whole([2, 301, 203], 1), whole([203, 21], 2)];
+    assertClose(a.cast("bfloat16").matmul(b), a.matmul(b));
+  });
+});
+
 test("batches broadcast, whatever their strides", () => {
   const batch = fc.array(fc.constantFrom([1, 1], [1, 3], [2, 1], [3, 3], [2, 2]), { maxLength: 3 });
   property(
