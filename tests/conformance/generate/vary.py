@@ -23,7 +23,7 @@ from .quantized import Quantized, quantize
 from .suite import ALL_DTYPES, INF, NAN, Suite
 from .tolerance import EXACT, SUMMED
 
-# Random ops, and those where api.md has rules of its own that the reference does not state.
+# Random ops, and those where the API has rules of its own that the reference does not state.
 _LEFT_OUT = ("dropout", "bernoulli", "multinomial", "tensor", "data", "toArray", "item")
 
 
