@@ -1,22 +1,23 @@
-// Linked into Emscripten's glue. Every bound function is over plain numbers, so embind's conversions of
-// arguments and results have nothing to do, and cost a quarter of a small op. These call straight through.
-addToLibrary({
-  $craftInvokerFunction__deps: [],
-  $craftInvokerFunction: (_name, _types, _owner, invoker, target) => invoker.bind(null, target),
-  $getDynCaller__deps: ["$wasmTable"],
-  $getDynCaller: (_signature, pointer) => wasmTable.get(pointer),
-});
-
-// Embind registers these types whether or not a function uses them, and their converters are a third of the glue.
-addToLibrary({
-  _embind_register_bigint__deps: [],
-  _embind_register_emval__deps: [],
-  _embind_register_memory_view__deps: [],
-  _embind_register_std_string__deps: [],
-  _embind_register_std_wstring__deps: [],
+// Linked into Emscripten's glue. Every bound function is over plain numbers, so embind's converters have nothing
+// to do, yet they cost a quarter of a small op, and most of the glue's size and start-up. These leave them out.
+const registrations = {
+  _embind_register_function: (name, _count, _types, _signature, invoker, target, _isAsync, _isNonNull) => {
+    const key = String.fromCharCode(...HEAPU8.subarray(name, HEAPU8.indexOf(0, name)));
+    if (key in Module) throw new Error(`${key} is bound twice`);
+    Module[key] = wasmTable.get(invoker).bind(null, target);
+  },
+  // Emscripten checks that these have their originals' number of parameters.
+  _embind_register_void: (_type, _name) => {},
+  _embind_register_bool: (_type, _name, _true, _false) => {},
+  _embind_register_integer: (_type, _name, _size, _least, _most) => {},
   _embind_register_bigint: (_type, _name, _size, _least, _most) => {},
+  _embind_register_float: (_type, _name, _size) => {},
   _embind_register_emval: (_type) => {},
   _embind_register_memory_view: (_type, _element, _name) => {},
   _embind_register_std_string: (_type, _name) => {},
   _embind_register_std_wstring: (_type, _size, _name) => {},
-});
+};
+
+for (const [name, body] of Object.entries(registrations)) {
+  addToLibrary({ [name]: body, [`${name}__deps`]: ["$wasmTable"] });
+}
