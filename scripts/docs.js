@@ -19,6 +19,7 @@ await main(async () => {
     entryPoints: ENTRIES.map((name) => join(root, "bindings", "js", `${name}.ts`).replaceAll("\\", "/")),
     tsconfig: join(root, "bindings", "js", "tsconfig.json"),
     readme: "none",
+    skipErrorChecking: true,
     excludeInternal: true,
     excludeExternals: true,
     disableSources: true,
@@ -32,6 +33,7 @@ await main(async () => {
   for (const family of project.getReflectionsByKind(ReflectionKind.ClassOrInterface)) {
     if (family.name.endsWith("Methods")) project.removeReflection(family);
   }
+  for (const member of project.getChildByName(["smolder-tensor", "Tensor"]).children) member.inheritedFrom = undefined;
   await app.generateDocs(project, out);
   if (app.logger.hasErrors()) throw new SetupError("TypeDoc failed; see above");
   say(`the reference is at ${pathToFileURL(join(out, "index.html"))}`);

@@ -67,6 +67,14 @@ function nodeTests(
     (report) => {
       const total = (/** @type {string} */ word) =>
         Number(report.match(new RegExp(`^# ${word} (\\d+)$`, "m"))?.[1] ?? 0);
+      // The dot reporter leaves out what the tests print, such as a sanitizer's findings.
+      if (total("fail") > 0)
+        console.log(
+          report
+            .match(/^# (?!Subtest).*/gm)
+            ?.slice(0, 100)
+            .join("\n"),
+        );
       return { passed: total("pass"), failed: total("fail") + total("cancelled"), skipped: total("skipped") };
     },
   );

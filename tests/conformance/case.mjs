@@ -23,7 +23,8 @@ export const isObject = (value) => typeof value === "object" && value !== null;
 export const isTensorSpec = (value) => isObject(value) && "dtype" in value && "shape" in value && "data" in value;
 const isNumberSpec = (value) => isObject(value) && typeof value.number === "string";
 const isTensor = (value) => isObject(value) && typeof value.data === "function";
-export const describeError = (error) => (error instanceof Error ? `${error.name}: ${error.message}` : String(error));
+export const describeError = (error) =>
+  error instanceof Error ? `${error.name}: ${error.message}` : (error?.message ?? String(error));
 
 // Arguments
 
