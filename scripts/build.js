@@ -63,7 +63,7 @@ async function build() {
     "baseline-wasm": embedded[0],
     "relaxed-wasm": embedded[embedded.length - 1],
   };
-  await bundle({ dist, generated, isDraft, isChecked: Boolean(flags.checked) });
+  await bundle({ dist, generated, isDraft });
   if (!flags.checked) writeTypes();
 }
 

@@ -1,39 +1,19 @@
 // Runs each contestant in a page of its own, which is cross-origin isolated so that it may have threads.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
 import { launchChromium } from "../../scripts/lib/engines.js";
 import { root } from "../../scripts/lib/run.js";
 import { ISOLATION, serve } from "../../scripts/lib/serve.js";
+import { bundlePeers } from "./peer-bundle.js";
 import { peersDir } from "./peers.js";
 
-const PACKAGES = [
-  "onnxruntime-web/wasm",
-  "@tensorflow/tfjs-core",
-  "@tensorflow/tfjs-backend-wasm",
-  "@tensorflow/tfjs-layers",
-  "@jax-js/jax",
-  "numpy-ts",
-];
 const bundled = join(root, "build", "bench");
 
-/** The peers as a page would have them: bundled and minified. Gives an import map of them and this package. */
-async function bundlePeers() {
-  const fileOf = (name) => name.replace(/\W/g, "-");
-  await build({
-    absWorkingDir: peersDir,
-    entryPoints: PACKAGES.map((name) => ({ in: name, out: fileOf(name) })),
-    outdir: bundled,
-    bundle: true,
-    splitting: true,
-    minify: true,
-    format: "esm",
-    external: ["node:*"],
-    logLevel: "error",
-  });
+/** Where the page finds this package and the peers. */
+async function importMap() {
   const { name, exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   return Object.fromEntries([
-    ...PACKAGES.map((peer) => [peer, `/bundled/${fileOf(peer)}.js`]),
+    ...Object.entries(await bundlePeers(bundled)).map(([peer, file]) => [peer, `/bundled/${file}`]),
     ...Object.entries(exports).flatMap(([path, target]) =>
       target.default ? [[name + path.slice(1), target.default]] : [],
     ),
@@ -48,7 +28,7 @@ async function enter(job) {
 }
 
 export async function openHost() {
-  const html = `<!doctype html><script type="importmap">${JSON.stringify({ imports: await bundlePeers() })}</script>`;
+  const html = `<!doctype html><script type="importmap">${JSON.stringify({ imports: await importMap() })}</script>`;
   const routes = {
     "/page": (_request, response) => response.setHeader("Content-Type", "text/html").end(html),
     "/bundled/": bundled,

@@ -26,13 +26,12 @@ function entryPoints() {
     }));
 }
 
-/** @param {{ dist: string, generated: Record<string, string>, isDraft: boolean, isChecked: boolean }} settings */
-export async function bundle({ dist, generated, isDraft, isChecked }) {
+/** @param {{ dist: string, generated: Record<string, string>, isDraft: boolean }} settings */
+export async function bundle({ dist, generated, isDraft }) {
   const { build } = await import("esbuild");
-  const internals = isChecked ? [{ in: "./bindings/js/internals.ts", out: "internals" }] : [];
   await build({
     absWorkingDir: root,
-    entryPoints: [...entryPoints(), ...internals],
+    entryPoints: entryPoints(),
     outdir: dist,
     plugins: [serving(generated)],
     bundle: true,
