@@ -97,9 +97,10 @@ using BlockProduct =
 void forBlocks(const Convolution& conv, const void* bias, int blockCols, BlockProduct multiply) {
   const RowSource source(conv);
   const int pixels = conv.pixels();
-  const int blockRows = evenBlock(
-      pixels, std::clamp(kRowBlockElements / conv.rowLength(), kLeastBlockRows, kMostBlockRows), kTileRows);
   const int colBlocks = ceilDiv(conv.outChannels, blockCols);
+  const int blockRows =
+      evenBlock(pixels, std::clamp(kRowBlockElements / conv.rowLength(), kLeastBlockRows, kMostBlockRows),
+                kTileRows, conv.groups * colBlocks);
   const ThreadRoom room(source.bytesFor(blockRows));
   const Target out{conv.out, conv.outPitch, bias, false, conv.dtype};
   const int64_t cycles = int64_t{blockRows} * (conv.rowLength() + 8) * (blockCols + 4) / 8;
@@ -124,7 +125,7 @@ void convolve(const Convolution& conv, const void* panels, const void* bias) {
   const int length = conv.rowLength();
   const int size = itemSize(conv.dtype);
   const int width = kPanelBytes / size;
-  const int blockCols = evenBlock(conv.outChannels, kWeightBlockElements / length, kPanelCols);
+  const int blockCols = evenBlock(conv.outChannels, kWeightBlockElements / length, kPanelCols, conv.pixels());
   forBlocks(conv, bias, blockCols,
             [&](const Matrix& rows, int count, const Target& out, int group, int col, int) {
               const Panels weights{advance(panels, group * conv.panelsSize() + col * length, size),
@@ -142,7 +143,7 @@ void convolveWith(const Convolution& conv, RowProduct multiply) {
 }
 
 int gradientParts(const Convolution& conv) {
-  constexpr int kLeastPixelsPerPart = 1024;
+  constexpr int kLeastPixelsPerPart = 768;
   int parts = 8;
   while (parts > 1 && conv.pixels() < parts * kLeastPixelsPerPart) parts /= 2;
   return parts;
@@ -155,7 +156,7 @@ void weightGradient(const Convolution& conv, void* gradient) {
   const int size = itemSize(conv.dtype);
   const int parts = gradientParts(conv);
   const int blockPixels = std::clamp(kRowBlockElements / length, 32, kMostBlockRows);
-  const int blockFilters = evenBlock(conv.outChannels, 128, kTileRows);
+  const int blockFilters = evenBlock(conv.outChannels, 128, kTileRows, parts * conv.groups);
   const int filterBlocks = ceilDiv(conv.outChannels, blockFilters);
   const ThreadRoom rowRoom(source.bytesFor(blockPixels));
   const ThreadRoom cotangentRoom(blockFilters * blockPixels * size);

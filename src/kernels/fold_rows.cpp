@@ -7,56 +7,81 @@ namespace {
 
 using namespace simd;
 
-/// The last vector of a row overlaps the one before. Gives whether a maximum's inputs sum to NaN.
-template <bool IsSum, int Count, bool Skips>
-bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, float scale) {
-  constexpr bool kWatches = !IsSum && !Skips;
-  const float* from[Count];
-  SMOLDER_EACH(k, Count) from[k] = blocks[k].data;
-  F32 witness{};
-  const auto foldAt = [&](int i, F32& sum) {
-    F32 values[Count];
-    SMOLDER_EACH(k, Count) values[k] = load(from[k] + i);
-    sum = values[0];
-    F32 best = values[0];
-    SMOLDER_EACH(k, Count - 1) {
-      sum += values[k + 1];
-      best = fastMax(best, values[k + 1]);
-    }
+enum class Way : uint8_t {
+  /// A maximum also sums its inputs, to learn whether one is NaN.
+  Plain,
+  EveryOther,
+  /// The same, where each block starts one element after the last. One block's loads serve all.
+  EveryOtherOfNeighbours,
+};
 
-    return IsSum ? sum : best;
+/// The last vector of a row overlaps the one before.
+template <bool IsSum, int Count, Way How>
+bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, float scale) {
+  const auto fold = [](F32 a, F32 b) { return IsSum ? a + b : fastMax(a, b); };
+  const float* from[Count];
+  int pitches[Count];
+  SMOLDER_EACH(k, Count) {
+    from[k] = blocks[k].data;
+    pitches[k] = blocks[k].pitch;
+  }
+  const auto foldAt = [&](int i, F32& sum) {
+    F32 result = sum = load(from[0] + i);
+    SMOLDER_EACH(k, Count - 1) {
+      sum += load(from[k + 1] + i);
+      result = fold(result, load(from[k + 1] + i));
+    }
+    return result;
   };
   const auto resultAt = [&](int i, F32& sum) {
-    const F32 result =
-        Skips ? shuffle<0, 2, 4, 6>(foldAt(2 * i, sum), foldAt(2 * i + 4, sum)) : foldAt(i, sum);
+    F32 result;
+    if constexpr (How == Way::EveryOtherOfNeighbours) {
+      const F32 low = load(from[0] + 2 * i);
+      const F32 high = load(from[0] + 2 * i + 4);
+      const F32 even = shuffle<0, 2, 4, 6>(low, high);
+      result = fold(even, shuffle<1, 3, 5, 7>(low, high));
+      if constexpr (Count == 3) result = fold(result, shuffle<1, 2, 3, 4>(even, load(from[0] + 2 * i + 8)));
+    } else if constexpr (How == Way::EveryOther) {
+      result = shuffle<0, 2, 4, 6>(foldAt(2 * i, sum), foldAt(2 * i + 4, sum));
+    } else {
+      result = foldAt(i, sum);
+    }
     return IsSum ? result * scale : result;
   };
-  const int last = length > 4 ? length - 4 : 0;
-  for (; rows > 0; --rows, out.data += out.pitch) {
-    F32 sums[2];
+  F32 witness{};
+  F32 sums[2] = {};
+  if (length < 4) {
+    for (; rows > 0; --rows, out.data += out.pitch) {
+      storeFirst(out.data, resultAt(0, sums[0]), length);
+      witness += sums[0];
+      SMOLDER_EACH(k, Count) from[k] += pitches[k];
+    }
+  }
+  for (const int last = length - 4; rows > 0; --rows, out.data += out.pitch) {
     int i = 0;
     // Two at a time, since each addition to the witness waits for the one before.
-    for (; kWatches && i < last - 4; i += 8) {
+    for (; i < last - 4; i += 8) {
       SMOLDER_EACH(j, 2) store(out.data + i + 4 * j, resultAt(i + 4 * j, sums[j]));
       witness += sums[0] + sums[1];
     }
-    sums[0] = F32{};
-    for (; i < last; i += 4) {
-      store(out.data + i, resultAt(i, sums[0]));
-      if (kWatches) break;
-    }
-    storeFirst(out.data + last, resultAt(last, sums[1]), length);
-    if (kWatches) witness += sums[0] + sums[1];
-    SMOLDER_EACH(k, Count) from[k] += blocks[k].pitch;
+    if (i < last) store(out.data + i, resultAt(i, sums[0]));
+    store(out.data + last, resultAt(last, sums[1]));
+    witness += sums[0] + sums[1];
+    SMOLDER_EACH(k, Count) from[k] += pitches[k];
   }
-  return any(witness != witness);
+  return !IsSum && How == Way::Plain && any(witness != witness);
 }
 
 using Kernel = bool (*)(RowBlock, const RowBlock*, int, int, float);
 
-template <bool IsSum, bool Skips>
-constexpr Kernel kKernels[] = {foldBlocks<IsSum, 1, Skips>, foldBlocks<IsSum, 2, Skips>,
-                               foldBlocks<IsSum, 3, Skips>};
+/// By the way, and by the number of blocks less one.
+template <bool IsSum>
+constexpr Kernel kKernels[][3] = {
+    {foldBlocks<IsSum, 1, Way::Plain>, foldBlocks<IsSum, 2, Way::Plain>, foldBlocks<IsSum, 3, Way::Plain>},
+    {foldBlocks<IsSum, 1, Way::EveryOther>, foldBlocks<IsSum, 2, Way::EveryOther>,
+     foldBlocks<IsSum, 3, Way::EveryOther>},
+    {nullptr, foldBlocks<IsSum, 2, Way::EveryOtherOfNeighbours>,
+     foldBlocks<IsSum, 3, Way::EveryOtherOfNeighbours>}};
 
 }  // namespace
 
@@ -74,9 +99,10 @@ float foldRun(bool isSum, const float* run, int count) {
 }
 
 void RowFolder::fold(RowBlock out, Shape shape, float scale) {
-  static constexpr const Kernel* kTables[] = {kKernels<false, false>, kKernels<false, true>,
-                                              kKernels<true, false>, kKernels<true, true>};
-  isSuspect_ |= kTables[2 * isSum_ + shape.skips][count_ - 1](out, blocks_, shape.rows, shape.length, scale);
+  const bool areNeighbours = count_ > 1 && blocks_[1].data == blocks_[0].data + 1;
+  const int way = shape.skips ? 1 + areNeighbours : 0;
+  isSuspect_ |= (isSum_ ? kKernels<true> : kKernels<false>)[way][count_ - 1](out, blocks_, shape.rows,
+                                                                             shape.length, scale);
 }
 
 void RowFolder::add(RowBlock block) {

@@ -37,7 +37,7 @@ class Pooler {
     lineLength_ = width.input * pooling.channels;
     pitch_ = std::max(margin_ + lineLength_, isEven_ ? width.extent(width.output) * pooling.channels : 0);
     if (pitch_ > lineLength_) pitch_ = roundUp(pitch_, 4);
-    bandLines_ = evenBlock(height.output, kBandFloats / pitch_, 1);
+    bandLines_ = evenBlock(height.output, kBandFloats / pitch_, 1, images_ * depth.output);
     bandSize_ = roundUp(bandLines_ * pitch_ + 8, 4);
   }
 

@@ -1,5 +1,7 @@
 #include "kernels/window.h"
 
+#include "runtime/parallel.h"
+
 namespace smolder::kernels {
 
 Span partOf(int count, int index, int parts) {
@@ -7,8 +9,10 @@ Span partOf(int count, int index, int parts) {
           static_cast<int>(int64_t{count} * (index + 1) / parts)};
 }
 
-int evenBlock(int count, int most, int unit) {
-  return roundUp(ceilDiv(count, ceilDiv(count, std::max(most, unit))), unit);
+int evenBlock(int count, int most, int unit, int tasks) {
+  int blocks = ceilDiv(count, std::max(most, unit));
+  while (blocks * tasks < 4 * threadCount() && blocks * tasks % threadCount() != 0) ++blocks;
+  return roundUp(ceilDiv(count, blocks), unit);
 }
 
 Span stepsInside(int first, int step, int count, int size) {

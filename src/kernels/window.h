@@ -23,8 +23,10 @@ struct Span {
 /// Part `index` of `parts` even parts of [0, count).
 Span partOf(int count, int index, int parts);
 
-/// A size of at most about `most`, and a multiple of `unit`, that cuts `count` into nearly even blocks.
-int evenBlock(int count, int most, int unit);
+/// A size of at most about `most`, and a multiple of `unit`, that cuts `count` into nearly even blocks. Each
+/// block makes `tasks` tasks; if that gives only a few, the size is one that deals them evenly among the
+/// threads.
+int evenBlock(int count, int most, int unit, int tasks);
 
 /// Of the positions `first + i * step` for i below `count`, the i whose position lies in [0, size).
 Span stepsInside(int first, int step, int count, int size);

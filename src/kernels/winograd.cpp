@@ -101,9 +101,12 @@ bool convolveByWinograd(const Convolution& conv, const float* weights, const flo
   const int depth = tiles.depth;
   const int inCell = tiles.cell;
   const int inStride = tiles.strideFor(inCell);
-  const int blockTiles = evenBlock(tiles.count, std::clamp(kBlockFloats / inStride, 16, 32), kTileRows);
-  const int blockCols = evenBlock(conv.outChannels, 64, kPanelCols);
+  const int mostTiles = std::clamp(kBlockFloats / inStride, 20, 32);
+  // Threads split the tiles if there are enough, and else the columns, which makes each transform the inputs.
+  const int blockCols =
+      evenBlock(conv.outChannels, 64, kPanelCols, tiles.count > mostTiles ? threadCount() : 1);
   const int colBlocks = ceilDiv(conv.outChannels, blockCols);
+  const int blockTiles = evenBlock(tiles.count, mostTiles, kTileRows, colBlocks);
   const int pointSize = depth * roundUp(conv.outChannels, kPanelCols);
   const ThreadRoom inputs(uint64_t{sizeof(float)} * blockTiles * inStride);
   const ThreadRoom products(sizeof(float) * blockTiles * tiles.strideFor(blockCols));
@@ -146,9 +149,9 @@ bool weightGradientByWinograd(const Convolution& conv, float* gradient) {
   const int inCell = tiles.cell;
   const int inStride = tiles.strideFor(inCell);
   const int blockTiles = std::clamp(kBlockFloats / inStride, 32, 48);
-  const int blockFilters = evenBlock(conv.outChannels, 64, kTileRows);
-  const int filterBlocks = ceilDiv(conv.outChannels, blockFilters);
   const int parts = gradientParts(conv);
+  const int blockFilters = evenBlock(conv.outChannels, 64, kTileRows, parts);
+  const int filterBlocks = ceilDiv(conv.outChannels, blockFilters);
   const ThreadRoom inputs(uint64_t{sizeof(float)} * blockTiles * inStride);
   const ThreadRoom cotangents(sizeof(float) * blockTiles * tiles.strideFor(blockFilters));
   const ThreadRoom totals(uint64_t{sizeof(float)} * blockFilters * inStride);
