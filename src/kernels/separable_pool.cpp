@@ -10,10 +10,16 @@ namespace {
 using namespace simd;
 
 /// A band of half-pooled lines stays in the L1 cache.
-constexpr int kBandFloats = 3 << 10;
+constexpr int kBandFloats = 4 << 10;
 
 /// From here on, a window is better folded along itself than beside its neighbours.
 constexpr int kLongRun = 6;
+
+struct Steps {
+  int count;
+  int from;
+  int to;
+};
 
 class Pooler {
  public:
@@ -38,7 +44,10 @@ class Pooler {
     pitch_ = std::max(margin_ + lineLength_, isEven_ ? width.extent(width.output) * pooling.channels : 0);
     if (pitch_ > lineLength_) pitch_ = roundUp(pitch_, 4);
     bandLines_ = evenBlock(height.output, kBandFloats / pitch_, 1, images_ * depth.output);
-    bandSize_ = roundUp(bandLines_ * pitch_ + 8, 4);
+    bandImages_ = depth.output == 1 && bandLines_ == height.output
+                      ? std::clamp(kBandFloats / pitch_ / bandLines_, 1, images_)
+                      : 1;
+    bandSize_ = roundUp(bandImages_ * bandLines_ * pitch_ + 8, 4);
   }
 
   bool run() const {
@@ -47,28 +56,32 @@ class Pooler {
     const ThreadRoom room(uint64_t{3} * sizeof(float) * (bandSize_ + 4));
     const int64_t cycles = int64_t{bandSize_} * (height.input / height.output + 3) / 4 + 100;
     bool isTrusted = true;
-    parallelFor(images_ * depth.output * bands, cycles, [&](int begin, int end, int thread) {
+    const int planes = images_ * depth.output;
+    parallelFor(ceilDiv(planes, bandImages_) * bands, cycles, [&](int begin, int end, int thread) {
       auto* band = room.of<float>(thread) + (-margin_ & 3);
       if (room.relabel(thread, 0) && pitch_ > lineLength_) {
         for (int i = 0; i < bandSize_; i += 4) store(band + i, splat(isSum_ ? 0 : -__builtin_inff()));
       }
       RowFolder folder(isSum_, room.of<float>(thread) + bandSize_ + 4, bandSize_);
-      for (int task = begin, plane = begin / bands, first = begin % bands * bandLines_; task < end; ++task) {
+      for (int task = begin, plane = begin / bands * bandImages_, first = begin % bands * bandLines_;
+           task < end; ++task) {
         const int lines = std::min(bandLines_, height.output - first);
-        foldLines(folder, band + margin_, plane, {first, first + lines});
+        const int images = std::min(bandImages_, planes - plane);
+        foldLines(folder, band + margin_, plane, images, {first, first + lines});
         if (folder.takeSuspicion()) isTrusted = false;
         const int place = (plane * height.output + first) * width.output * pooling_.channels;
-        foldColumns(folder, static_cast<float*>(pooling_.pooled) + place, band, lines);
+        foldColumns(folder, static_cast<float*>(pooling_.pooled) + place, band, images * lines);
         folder.takeSuspicion();
         first = first + lines < height.output ? first + lines : 0;
-        if (first == 0) ++plane;
+        if (first == 0) plane += images;
       }
     });
     return isTrusted;
   }
 
  private:
-  void foldLines(RowFolder& folder, float* band, int plane, Span lines) const {
+  /// Folds the depth and the height, for the same lines of `images` planes.
+  void foldLines(RowFolder& folder, float* band, int plane, int images, Span lines) const {
     const auto& [depth, height, width] = window_.axes;
     const int image = depth.output > 1 ? plane / depth.output : plane;
     const Axis::Reach planes = depth.reach(plane - image * depth.output);
@@ -77,14 +90,20 @@ class Pooler {
     for (int line = lines.begin, count = 1; line < lines.end; line += count, band += count * pitch_) {
       const Axis::Reach rows = height.reach(line);
       count = rows.count == height.kernel ? std::min(wholeLinesEnd_, lines.end) - line : 1;
-      folder.begin({count, lineLength_});
-      for (int d = 0; d < planes.count; ++d) {
-        for (int h = 0; h < rows.count; ++h) {
-          folder.add({in + d * depth.dilation * planeSize + (rows.first + h * height.dilation) * lineLength_,
-                      height.stride * lineLength_});
+      // A block runs down the lines or across the images, whichever are more.
+      Steps along{count, height.stride * lineLength_, pitch_};
+      Steps across{images, depth.input * planeSize, height.output * pitch_};
+      if (images > count) std::swap(along, across);
+      for (int i = 0; i < across.count; ++i) {
+        float* first = in + rows.first * lineLength_ + i * across.from;
+        folder.begin({along.count, lineLength_});
+        for (int d = 0; d < planes.count; ++d) {
+          for (int h = 0; h < rows.count; ++h)
+            folder.add(
+                {first + d * depth.dilation * planeSize + h * height.dilation * lineLength_, along.from});
         }
+        folder.finish({band + i * across.to, along.to}, 1);
       }
-      folder.finish({band, pitch_}, 1);
     }
   }
 
@@ -134,6 +153,8 @@ class Pooler {
   int lineLength_;
   int pitch_;
   int bandLines_;
+  /// Small images share a band.
+  int bandImages_;
   int bandSize_;
 };
 

@@ -3,6 +3,7 @@
 #include "autodiff/record.h"
 #include "ops/cast.h"
 #include "ops/layout.h"
+#include "ops/map.h"
 
 namespace smolder::ops {
 namespace {
@@ -13,7 +14,9 @@ Tensor mapAxis(const Tensor& volume, int a, const AxisMap& map) {
   const Images images(volume);
   const Dims sizes = spatialSizes(volume, kAxes);
   const Tensor out = images.empty(sizes.with(a, map.outLength()), volume.dtype());
-  if (out.size() > 0) {
+  if (volume.size() == 0) {
+    fill(out, 0);
+  } else if (out.size() > 0) {
     const int inner = elementCount(sizes.slice(a + 1, kAxes)) * images.channels;
     kernels::applyAxisMap(map, out.dtype(), out.data(), images.dense.data(), volume.size() / inner / sizes[a],
                           inner);

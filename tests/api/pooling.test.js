@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { assertClose, property, sample, sizeOf, viewsOf } from "../support/check.js";
-import { full, ShapeError, tensor } from "../support/lib.js";
+import { full, grad, ShapeError, tensor } from "../support/lib.js";
 import { assertGradients, channelsLast, windowsOf } from "../support/spatial.js";
 
 const upTo = (max, min = 1) => fc.integer({ min, max });
@@ -135,6 +135,13 @@ test("gradients nest", () => {
     (t) => channelsLast(t).adaptiveAvgPool2d(4),
   ]) {
     assertGradients((t) => pool(t).square(), [x]);
+  }
+});
+
+test("an empty result has a gradient of zeros", () => {
+  const x = full([1, 2, 3, 3], 5);
+  for (const op of ["adaptiveAvgPool2d", "adaptiveMaxPool2d"]) {
+    for (const size of [0, [0, 2], [5, 0]]) assertClose(grad((t) => t[op](size).sum())(x), full(x.shape, 0));
   }
 });
 
