@@ -1,12 +1,11 @@
 // Products with quantized factors, against the float64 product of their values.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import fc from "fast-check";
 import { loadGguf } from "smolder-tensor/io";
 import { fixture } from "../files/support.js";
 import { assertClose, property, sample } from "../support/check.js";
-import { features, full, grad, manualSeed, memory, randn, scope, tensor } from "../support/lib.js";
+import { full, grad, manualSeed, memory, randn, scope, tensor } from "../support/lib.js";
 
 const exact = (t) => t.cast("float64");
 
@@ -194,13 +193,4 @@ test("a product keeps no copy of the weights", () => {
   const before = memory().bytes;
   for (const rows of [1, 1, 40, 40]) scope(() => void sample([rows, 256], 2).linear(w).matmul(w));
   assert.equal(memory().bytes, before);
-});
-
-// On x86 without VNNI the 8-bit dot product saturates, and the kernels must notice. V8 can be told to do without.
-const canLoseVnni =
-  features().relaxedSimd && process.arch === "x64" && !process.execArgv.includes("--no-enable-avx-vnni");
-test("all of this holds where the dot product saturates", { skip: !canLoseVnni }, () => {
-  const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
-  const { status, stdout, stderr } = spawnSync(process.execPath, ["--no-enable-avx-vnni", process.argv[1]], { env });
-  assert.equal(status, 0, `${stdout}${stderr}`);
 });

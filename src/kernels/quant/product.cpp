@@ -9,11 +9,15 @@
 namespace smolder::kernels {
 namespace {
 
-constexpr uint32_t kBlockBytes = 192 << 10;
+/// The tiles that stay in the cache while the panels pass by.
+constexpr uint32_t kBlockBytes = 256 << 10;
+constexpr int kFewestTiles = 8;
 /// Transposing reads this many cells in a row, which are then whole cache lines.
 constexpr int kPanelsTransposed = 8;
 /// From here on it pays to split the codes once for all tiles.
 constexpr int kRowsToWiden = 12;
+/// Wide tall tiles always need that. Up to here, it costs less to split the codes anew for each pair of rows.
+constexpr int kRowsInPairs = 7;
 
 int blockWithin(int blockSize, int depth) { return blockSize < depth ? blockSize : 0; }
 
@@ -49,12 +53,12 @@ IntegerProduct::IntegerProduct(const Weights& weights, const RowKind& kind) : we
   rounding_ = {depth, segment, isWide, isWide && scheme.bits == 4 && !weights.isTransposed,
                (scheme.coding == Coding::Offset ? 0 : scheme.bias()) - flip_};
   segmentsPerGroup_ = blockSize == 0 && scheme.coding == Coding::Offset ? depth : blockSize / segment;
-  blockRows_ = roundUp(static_cast<int>(kBlockBytes / rounding_.rowBytes()) + 1, 4 * kTallestTile);
+  blockRows_ = kTileSlots * std::max(static_cast<int>(kBlockBytes / rounding_.tileBytes()), kFewestTiles);
 }
 
-/// The rows that go in tall tiles, the last of which may lack one. The others make one low tile.
-int IntegerProduct::tallRows(int count) const {
-  return count % kTallestTile == kTallestTile - 1 ? count : count / kTallestTile * kTallestTile;
+IntegerProduct::Tiling IntegerProduct::tilingOf(int rows) const {
+  const int height = rounding_.isWide && rows <= kRowsInPairs ? 2 : kTileSlots;
+  return {height, rows % height == kTileSlots - 1 ? rows : rows / height * height};
 }
 
 /// For one panel of shorts, and any transposed panels of bytes.
@@ -63,14 +67,21 @@ uint64_t IntegerProduct::panelRoom() const {
          (2 + (weights_.isTransposed ? kPanelsTransposed : 0));
 }
 
-void IntegerProduct::round(const Rows& rows, int begin, int end, char* tiles) const {
-  const int tall = tallRows(rows.count);
-  for (int row = begin; row < end; ++row) {
-    const int inTile = row % kTallestTile;
-    const Rows one = blockOf(rows, row, 1);
-    auto* words = reinterpret_cast<int32_t*>(tiles + (row - inTile) * rounding_.rowBytes()) + inTile;
-    roundRow(rounding_, one.data, one.steps, words, row < tall ? kTallestTile : rows.count - tall);
-  }
+/// For up to `rows` rows. The few that go in pairs need more tiles.
+uint64_t IntegerProduct::tileRoom(int rows) const {
+  return rounding_.tileBytes() *
+         std::max(ceilDiv(rows, kTileSlots), ceilDiv(std::min(rows, kRowsInPairs), 2));
+}
+
+void IntegerProduct::round(const Rows& rows, char* tiles) const {
+  const int height = tilingOf(rows.count).height;
+  parallelFor(ceilDiv(rows.count, height), int64_t{2} * rounding_.depth,
+              [&](int begin, int end, int /*thread*/) {
+                for (int tile = begin; tile < end; ++tile) {
+                  roundTile(rounding_, blockOf(rows, tile * height, height),
+                            reinterpret_cast<int32_t*>(tiles + tile * rounding_.tileBytes()));
+                }
+              });
 }
 
 void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int rowCount, const Output& out,
@@ -79,8 +90,9 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
   const Scheme& scheme = packed.scheme;
   const bool isTransposed = weights_.isTransposed;
   const CodeWidth width = scheme.bits == 4 && !isTransposed ? CodeWidth::Nibbles : CodeWidth::Bytes;
-  const int tall = tallRows(rowCount);
-  const bool widens = rounding_.isWide || (width == CodeWidth::Nibbles && tall >= kRowsToWiden);
+  const auto [height, tall] = tilingOf(rowCount);
+  const bool widens =
+      rounding_.isWide ? height == kTileSlots : width == CodeWidth::Nibbles && tall >= kRowsToWiden;
   const uint32_t panelBytes = isTransposed ? kCellSide * rounding_.paddedDepth() : scheme.panelBytes();
   auto* widened = reinterpret_cast<uint8_t*>(room);
   uint8_t* transposed = widened + 2 * kCellSide * rounding_.paddedDepth();
@@ -94,29 +106,31 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
               .outStride = out.stride};
   // A panel serves all tiles while it is in the cache. One kernel alone can run on through many.
   const bool isOneKernel = tall == 0 || (tall == rowCount && !widens);
-  const int step = !isOneKernel ? 1 : isTransposed ? kPanelsTransposed : end - begin;
+  const bool transposes = isTransposed && rowCount > 1;
+  const int step = !isOneKernel ? 1 : transposes ? kPanelsTransposed : end - begin;
   for (int panel = begin; panel < end; panel += step) {
     const int col = panel * kCellSide;
     const int stored = weights_.firstLine / kCellSide + panel;
     const int turn = (panel - begin) % kPanelsTransposed;
-    if (isTransposed && turn == 0)
+    if (transposes && turn == 0)
       transposePanels(transposed, panelBytes, std::min(kPanelsTransposed, end - panel), packed, panel);
     const uint8_t* codes = isTransposed ? transposed + turn * panelBytes : packed.codes + stored * panelBytes;
     strip.scales = packed.scales + stored * strip.groupStride;
     strip.cols = std::min(weights_.cols - col, std::min(step, end - panel) * kCellSide);
     strip.bias = out.bias != nullptr ? out.bias + col : nullptr;
-    const auto multiplyRows = [&](int first, int count, const uint8_t* from, CodeWidth as, int height) {
+    const auto multiplyRows = [&](int first, int count, const uint8_t* from, CodeWidth as, int tileHeight) {
       strip.codes = from;
-      strip.tiles = reinterpret_cast<const int32_t*>(tiles + first * rounding_.rowBytes());
+      strip.tiles = reinterpret_cast<const int32_t*>(tiles + first / height * rounding_.tileBytes());
       strip.rows = count;
       strip.out = out.data + first * out.stride + col;
-      multiplyStrip(strip, as, height);
+      if (isTransposed && !transposes) return multiplyTransposedRow(strip, packed, panel);
+      multiplyStrip(strip, as, tileHeight);
     };
     if (tall > 0 && widens) {
       widenPanel(widened, codes, ceilDiv(weights_.depth, kCellSide), width, rounding_.isWide);
-      multiplyRows(0, tall, widened, rounding_.isWide ? CodeWidth::Shorts : CodeWidth::Bytes, kTallestTile);
+      multiplyRows(0, tall, widened, rounding_.isWide ? CodeWidth::Shorts : CodeWidth::Bytes, kTileSlots);
     } else if (tall > 0) {
-      multiplyRows(0, tall, codes, width, kTallestTile);
+      multiplyRows(0, tall, codes, width, height);
     }
     if (tall < rowCount) multiplyRows(tall, rowCount - tall, codes, width, rowCount - tall);
   }
@@ -126,7 +140,7 @@ void IntegerProduct::multiplyIn(char* room, const Rows& rows, const Output& out)
   char* tiles = room + panelRoom();
   for (int first = 0; first < rows.count; first += blockRows_) {
     const Rows block = blockOf(rows, first, blockRows_);
-    round(block, 0, block.count, tiles);
+    round(block, tiles);
     multiplyPanels(0, ceilDiv(weights_.cols, kCellSide), tiles, block.count, blockOf(out, first), room);
   }
 }
@@ -134,15 +148,12 @@ void IntegerProduct::multiplyIn(char* room, const Rows& rows, const Output& out)
 void IntegerProduct::multiply(const Rows& rows, const Output& out) const {
   const int depth = weights_.depth;
   const uint64_t perThread = panelRoom();
-  const int mostRows = roundUp(std::min(rows.count, blockRows_), kTallestTile);
-  const Scratch<char> room(perThread * threadCount() + uint64_t{rounding_.rowBytes()} * mostRows);
+
+  const Scratch<char> room(perThread * threadCount() + tileRoom(std::min(rows.count, blockRows_)));
   char* tiles = room.data() + perThread * threadCount();
   for (int first = 0; first < rows.count; first += blockRows_) {
     const Rows block = blockOf(rows, first, blockRows_);
-    parallelFor(ceilDiv(block.count, kTallestTile), int64_t{kTallestTile} * depth,
-                [&](int begin, int end, int /*thread*/) {
-                  round(block, begin * kTallestTile, std::min(end * kTallestTile, block.count), tiles);
-                });
+    round(block, tiles);
     const int64_t cycles = (int64_t{block.count} + 2) * depth / 2;
     parallelFor(ceilDiv(weights_.cols, kCellSide), cycles, [&](int begin, int end, int thread) {
       multiplyPanels(begin, end, tiles, block.count, blockOf(out, first), room.data() + perThread * thread);

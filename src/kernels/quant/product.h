@@ -16,13 +16,6 @@ struct Weights {
   bool isTransposed;
 };
 
-struct Rows {
-  const float* data;
-  int stride;
-  int count;
-  Steps steps;
-};
-
 struct Output {
   float* data;
   int stride;
@@ -54,12 +47,20 @@ class IntegerProduct {
 
   /// The same within one thread, with no allocation. `room` has `roomBytes()`.
   void multiplyIn(char* room, const Rows& rows, const Output& out) const;
-  uint64_t roomBytes() const { return panelRoom() + uint64_t{rounding_.rowBytes()} * blockRows_; }
+  uint64_t roomBytes() const { return panelRoom() + tileRoom(blockRows_); }
 
  private:
-  int tallRows(int count) const;
+  /// The first `tall` rows go in tiles of `height`, the last of which may lack one. The rest make one low
+  /// tile.
+  struct Tiling {
+    int height;
+    int tall;
+  };
+
+  Tiling tilingOf(int rows) const;
   uint64_t panelRoom() const;
-  void round(const Rows& rows, int begin, int end, char* tiles) const;
+  uint64_t tileRoom(int rows) const;
+  void round(const Rows& rows, char* tiles) const;
   void multiplyPanels(int begin, int end, const char* tiles, int rowCount, const Output& out,
                       char* room) const;
 

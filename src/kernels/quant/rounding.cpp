@@ -1,16 +1,17 @@
-// Rounds float activations to integers, with one scale for each segment of a row.
+// Rounds float activations to integers, with one scale for each segment of a row. The rows of a tile go
+// together, one to a lane.
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 #include "kernels/gemm_vectors.h"
-#include "kernels/quant/tiles.h"
-#include "simd/integer.h"
+#include "kernels/quant/splitter.h"
 
 namespace smolder::kernels {
 namespace {
 
 using namespace simd;
+using Limits = std::numeric_limits<float>;
+using RowStarts = const float* [kTileSlots];
 
 constexpr float kWideTop = 16383;
 /// 17 times this fits in 16 bits.
@@ -18,77 +19,106 @@ constexpr float kTelescopedTop = 1927;
 constexpr float kNarrowTop = 127;
 
 /// Compared as integers, so that a NaN is largest. It then spoils the scale, and through it the outputs.
-SMOLDER_INLINE float largestSize(const float* values, int count) {
-  const auto sizeAt = [&](int i) { return as<I32>(abs(load(values + i))); };
-  I32 most = {};
-  for (int i = 0; i < count; i += kDepthStep) {
-    most = integerMax(
-        most, integerMax(integerMax(sizeAt(i), sizeAt(i + 4)), integerMax(sizeAt(i + 8), sizeAt(i + 12))));
+SMOLDER_INLINE F32 largestSizes(const RowStarts& rows, int count) {
+  const I32 magnitude = constant(INT32_MAX);
+  I32 most[kTileSlots] = {};
+  for (int i = 0; i < count; i += 8) {
+    SMOLDER_EACH(row, kTileSlots) {
+      const auto sizesAt = [&](int at) { return as<I32>(load(rows[row] + at)) & magnitude; };
+      most[row] = integerMax(most[row], integerMax(sizesAt(i), sizesAt(i + 4)));
+    }
   }
-  return as<F32>(maxOfLanes(most))[0];
+  transpose4x4(most[0], most[1], most[2], most[3]);
+  return as<F32>(integerMax(integerMax(most[0], most[1]), integerMax(most[2], most[3])));
 }
 
-SMOLDER_INLINE void put(int32_t* to, int32_t word, int height) {
-  if (height == 1) return store(to, splat(word));
-  *to = word;
+/// Copies of the rows, over their divisors, with zeros up to a whole step.
+[[gnu::noinline]] void copyRows(float* to, const RowStarts& rows, int count, F32 divisors) {
+  for (int row = 0; row < kTileSlots; ++row, to += kLongestSegment) {
+    const F32 divisor = splat(divisors[row]);
+    for (int i = 0; i < roundUp(count, kDepthStep); i += 4) {
+      const I32 isKept = I32{0, 1, 2, 3} < count - i;
+      store(to + i, as<F32>(as<I32>(load(rows[row] + i) / divisor) & isKept));
+    }
+  }
 }
 
-SMOLDER_INLINE void scatter(int32_t*& to, I32 words, int height) {
-  SMOLDER_EACH(lane, 4) put(to + lane * wordStride(height), words[lane], height);
-  to += 4 * wordStride(height);
-}
-
-/// A word of codes splits most cheaply into its even and its odd bytes, so the pairs are made to match.
-SMOLDER_INLINE I32 paired(I16 values, bool isTelescoped) {
-  if (isTelescoped) values -= shuffle<8, 4, 8, 6, 8, 1, 8, 3>(values, I16{}) << 4;
-  return as<I32>(shuffle<0, 2, 1, 3, 4, 6, 5, 7>(values, values));
+/// Writes the words of a segment, and gives the sum of each row.
+template <bool IsWide>
+SMOLDER_INLINE I32 roundSegment(int32_t*& to, const RowStarts& rows, int count, F32 inverses,
+                                bool isTelescoped) {
+  const F32 factors[] = {splat(inverses[0]), splat(inverses[1]), splat(inverses[2]), splat(inverses[3])};
+  const U16 ones = repeated(IsWide ? 1 : 0x101);
+  I32 sums = {};
+  for (int i = 0; i < count; i += IsWide ? 8 : 16) {
+    I32 words[4];
+    SMOLDER_EACH(row, kTileSlots) {
+      const auto rounded = [&](int at) { return roundSmall(load(rows[row] + i + at) * factors[row]); };
+      const I16 first = narrow(rounded(0), rounded(4));
+      // A word of codes splits most cheaply into its even and its odd bytes, so the pairs are made to match.
+      words[row] = IsWide ? as<I32>(shuffle<0, 2, 1, 3, 4, 6, 5, 7>(first, first))
+                          : as<I32>(narrow(first, narrow(rounded(8), rounded(12))));
+      pin(words[row]);
+    }
+    transpose4x4(words[0], words[1], words[2], words[3]);
+    SMOLDER_EACH(word, 4) sums = addDot<IsWide>(sums, words[word], ones);
+    if (IsWide && isTelescoped) {
+      words[3] = as<I32>(as<I16>(words[3]) - (as<I16>(words[1]) << 4));
+      words[1] = as<I32>(as<I16>(words[1]) - (as<I16>(words[2]) << 4));
+    }
+    SMOLDER_EACH(word, 4) store(to + word * kTileSlots, words[word]);
+    to += 4 * kTileSlots;
+  }
+  return sums;
 }
 
 }  // namespace
 
-void roundRow(const Rounding& rounding, const float* row, const Steps& steps, int32_t* words, int height) {
-  const float top = rounding.isTelescoped ? kTelescopedTop : rounding.isWide ? kWideTop : kNarrowTop;
-  float spare[kLongestSegment];
+void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
+  const F32 inverseTop = splat(1 / (rounding.isTelescoped ? kTelescopedTop
+                                    : rounding.isWide     ? kWideTop
+                                                          : kNarrowTop));
+  const Steps& steps = rows.steps;
+  const auto rowIn = [&](int slot) { return std::min(slot, rows.count - 1); };
+  float spare[kTileSlots * kLongestSegment];
   for (int first = 0; first < rounding.depth; first += rounding.segment) {
-    const float* values = row + first;
-    const int count = std::min(rounding.segment, rounding.depth - first);
-    if (count % kDepthStep != 0) {
-      for (int i = 0; i < roundUp(count, kDepthStep); ++i) spare[i] = i < count ? values[i] : 0;
-      values = spare;
+    RowStarts starts;
+    SMOLDER_EACH(slot, kTileSlots) starts[slot] = rows.data + rowIn(slot) * rows.stride + first;
+    int count = std::min(rounding.segment, rounding.depth - first);
+    const auto useSpare = [&](F32 divisors) {
+      const RowStarts from = {starts[0], starts[1], starts[2], starts[3]};
+      copyRows(spare, from, count, divisors);
+      SMOLDER_EACH(slot, kTileSlots) starts[slot] = spare + slot * kLongestSegment;
+      count = roundUp(count, kDepthStep);
+    };
+    if (count % kDepthStep != 0) useSpare(splat(1.0F));
+
+    F32 reach = {};
+    F32 scales = {};
+    if (steps.data == nullptr) {
+      reach = largestSizes(starts, count);
+      scales = reach * inverseTop;
+    } else {
+      const float* step = steps.data + (steps.blockSize > 0 ? first / steps.blockSize : 0);
+      SMOLDER_EACH(slot, kTileSlots) scales[slot] = step[rowIn(slot) * steps.rowStride];
+      reach = abs(scales);
     }
-    const float reach = steps.data == nullptr ? largestSize(values, count) : 0;
-    float scale = reach * (1 / top);
-    if (steps.data != nullptr) scale = steps.data[steps.blockSize > 0 ? first / steps.blockSize : 0];
-    float inverse = 1 / scale;
-    if (std::abs(scale) < std::numeric_limits<float>::min()) [[unlikely]] {
+    F32 inverses = reach == 0 ? F32{} : 1 / scales;
+    if (const I32 isTiny = (abs(scales) < Limits::min()) & (reach != 0); any(isTiny)) [[unlikely]] {
       // Such a scale has few digits, and may have no inverse: round it up, and divide.
-      if (reach > 0) scale += std::numeric_limits<float>::denorm_min();
-      for (int i = 0; i < roundUp(count, kDepthStep); ++i) spare[i] = scale != 0 ? values[i] / scale : 0;
-      values = spare;
-      inverse = 1;
+      if (steps.data == nullptr) scales = isTiny ? scales + Limits::denorm_min() : scales;
+      useSpare(isTiny ? scales : splat(1.0F));
+      inverses = isTiny ? splat(1.0F) : inverses;
     }
 
     int32_t* header = words;
-    words += kHeaderWords * wordStride(height);
-    I32 sums = {};
-    for (int i = 0; i < count; i += kDepthStep) {
-      const auto rounded = [&](int at) { return roundSmall(load(values + i + at) * inverse); };
-      const I32 parts[] = {rounded(0), rounded(4), rounded(8), rounded(12)};
-      sums += (parts[0] + parts[1]) + (parts[2] + parts[3]);
-      const I16 low = narrow(parts[0], parts[1]);
-      const I16 high = narrow(parts[2], parts[3]);
-      if (rounding.isWide) {
-        scatter(words, paired(low, rounding.isTelescoped), height);
-        scatter(words, paired(high, rounding.isTelescoped), height);
-      } else {
-        scatter(words, as<I32>(narrow(low, high)), height);
-      }
-    }
-    sums += shuffle<2, 3, 0, 1>(sums, sums);
-    const int sum = sums[0] + sums[1];
-    put(header + kScaleWord * wordStride(height), as<int32_t>(scale), height);
-    put(header + kStartWord * wordStride(height), -rounding.bias * sum, height);
-    put(header + kSumWord * wordStride(height), sum, height);
+    words += kHeaderWords * kTileSlots;
+    const I32 sums = !kRelaxed || rounding.isWide
+                         ? roundSegment<true>(words, starts, count, inverses, rounding.isTelescoped)
+                         : roundSegment<!kRelaxed>(words, starts, count, inverses, false);
+    store(header + kScaleWord * kTileSlots, as<I32>(scales));
+    store(header + kStartWord * kTileSlots, sums * -rounding.bias);
+    store(header + kSumWord * kTileSlots, sums);
   }
 }
 

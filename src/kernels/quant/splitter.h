@@ -38,4 +38,14 @@ class Splitter {
   simd::U16 mask_;
 };
 
+template <bool IsWide>
+SMOLDER_INLINE simd::I32 addDot(simd::I32 sums, simd::I32 activations, simd::U16 operand) {
+  using namespace simd;
+  if constexpr (IsWide) {
+    return sums + dotPairs(as<I16>(activations), as<I16>(operand));
+  } else {
+    return addDotQuads(sums, as<I8>(activations), as<U8>(operand));
+  }
+}
+
 }  // namespace smolder::kernels

@@ -16,16 +16,15 @@ using namespace simd;
 template <bool IsWide, CodeWidth Width, int Rows>
 struct SegmentSums {
   using Split = Splitter<IsWide, Width>;
-  static constexpr int kWordStride = wordStride(Rows);
 
   SMOLDER_INLINE static I32 wordAt(const int32_t* words, int index, int row) {
-    return Rows == 1 ? load(words + index * kWordStride) : loadWord(words + index * kWordStride + row);
+    return Rows == 1 ? load(words + index * kTileSlots) : loadWord(words + index * kTileSlots + row);
   }
   SMOLDER_INLINE F32 stepOf(int row) const { return as<F32>(wordAt(header, kScaleWord, row)); }
   SMOLDER_INLINE I32 activationSum(int row) const { return wordAt(header, kSumWord, row); }
 
   SMOLDER_INLINE explicit SegmentSums(const int32_t*& words) : header(words) {
-    words += kHeaderWords * kWordStride;
+    words += kHeaderWords * kTileSlots;
     SMOLDER_EACH(row, Rows) sums[row][0] = sums[row][1] = wordAt(header, kStartWord, row);
   }
 
@@ -47,18 +46,18 @@ struct SegmentSums {
       const U16 packed[] = {load(codes), load(codes + 8)};
       codes += 16;
       SMOLDER_EACH(part, Split::kParts) {
+        if (Rows == 2 && part == 2) SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) fence = sums[row][half];
         const U16 operands[] = {split(packed[0], part), split(packed[1], part)};
         SMOLDER_EACH(row, Rows) {
           const I32 activations = wordAt(words, 0, row);
           SMOLDER_EACH(half, 2) {
             I32& sum = Rows == 1 && !kIsFenced && (step * Split::kParts + part) % 2 == 1 ? odd[half]
                                                                                          : sums[row][half];
-            if constexpr (IsWide) sum += dotPairs(as<I16>(activations), as<I16>(operands[half]));
-            if constexpr (!IsWide) sum = addDotQuads(sum, as<I8>(activations), as<U8>(operands[half]));
+            sum = addDot<IsWide>(sum, activations, operands[half]);
             pin(sum);
           }
         }
-        words += kWordStride;
+        words += kTileSlots;
       }
     }
   }
@@ -89,7 +88,7 @@ template <bool IsWide, CodeWidth Width, int Rows, int Pass>
 void multiplyTiles(const Strip& strip) {
   using Sums = SegmentSums<IsWide, Width, Rows>;
   // With many rows the totals stay in memory, which leaves the registers to the integer sums.
-  using Total = std::conditional_t<Rows == kTallestTile, volatile F32, F32>;
+  using Total = std::conditional_t<Rows == kTileSlots, volatile F32, F32>;
   constexpr bool kIsUsual = Pass == kUsualSegment;
   const typename Sums::Split split(strip.flip);
   const int depth = strip.rounding->paddedDepth();
@@ -138,9 +137,9 @@ void multiplyTiles(const Strip& strip) {
         scales += kCellSide;
       }
       volatile F32 spilled[Rows][2];
-      if constexpr (Rows < kTallestTile)
+      if constexpr (Rows < kTileSlots)
         SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) spilled[row][half] = totals[row][half];
-      finishTile(strip, Rows < kTallestTile ? spilled[0] : totals[0], firstScales, firstRow,
+      finishTile(strip, Rows < kTileSlots ? spilled[0] : totals[0], firstScales, firstRow,
                  std::min(Rows, strip.rows - firstRow), panel * kCellSide);
     }
   }

@@ -2,8 +2,9 @@
 // multiply such tiles by one panel of codes.
 //
 // The depth is cut into segments, within which neither side's scale changes, so that a segment's sum is an
-// exact integer. A tile of `height` rows holds, segment after segment, a header and then the rounded values.
-// Both are 32-bit words, with the words of the rows side by side.
+// exact integer. A tile holds, segment after segment, a header and then the rounded values. Both are 32-bit
+// words, with those of 4 rows side by side. A tile of fewer rows repeats its last, so a lone row fills
+// vectors.
 #pragma once
 
 #include "kernels/quant/scheme.h"
@@ -16,10 +17,7 @@ constexpr int kDepthStep = 16;
 constexpr int kLongestSegment = 256;
 /// Few share an 8-bit activation's scale, so that it keeps enough digits beside an outlier.
 constexpr int kUsualSegment = 32;
-constexpr int kTallestTile = 4;
-
-/// The words from one of a row's to the next. A lone row has each in all 4 lanes, as a plain load is cheaper.
-constexpr int wordStride(int height) { return height == 1 ? 4 : height; }
+constexpr int kTileSlots = 4;
 
 /// The words of a segment's header, for each row.
 enum HeaderWord : uint8_t {
@@ -38,6 +36,13 @@ struct Steps {
   int blockSize;
 };
 
+struct Rows {
+  const float* data;
+  int stride;
+  int count;
+  Steps steps;
+};
+
 struct Rounding {
   int depth;
   int segment;
@@ -51,13 +56,14 @@ struct Rounding {
   int bias;
 
   int paddedDepth() const { return roundUp(depth, kDepthStep); }
-  uint32_t rowBytes() const {
-    return (isWide ? 2U : 1U) * paddedDepth() + 4U * kHeaderWords * ceilDiv(depth, segment);
+  uint64_t tileBytes() const {
+    return kTileSlots * (uint64_t{isWide ? 2U : 1U} * paddedDepth() +
+                         uint64_t{4} * kHeaderWords * ceilDiv(depth, segment));
   }
 };
 
-/// Rounds one row into its place in a tile. `steps` holds this row's, or null.
-void roundRow(const Rounding& rounding, const float* row, const Steps& steps, int32_t* words, int height);
+/// Makes a tile of up to `kTileSlots` rows.
+void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words);
 
 /// How wide the codes of a panel are. Shorts lie as pairs, in the order of wide activations.
 enum class CodeWidth : uint8_t { Nibbles, Bytes, Shorts };
@@ -84,7 +90,7 @@ struct Strip {
   const float* bias;
 };
 
-/// Wide activations take tiles of `kTallestTile` only with shorts, and lower ones only without.
+/// Wide activations take tiles of `kTileSlots` only with shorts, and lower ones only without.
 void multiplyStrip(const Strip& strip, CodeWidth width, int height);
 
 /// Widens `cells` cells of a panel to the width that tall tiles run fastest on: shorts, or else bytes.
@@ -92,6 +98,9 @@ void widenPanel(uint8_t* to, const uint8_t* from, int cells, CodeWidth width, bo
 
 /// Makes `count` panels of bytes, `toStride` apart, from columns of cells: the panels of the transpose.
 void transposePanels(uint8_t* to, uint32_t toStride, int count, const Packed& from, int firstCell);
+
+/// A lone row times the same columns, read in place. All share the strip's first scale.
+void multiplyTransposedRow(const Strip& strip, const Packed& from, int firstCell);
 
 /// Whether this build has an 8-bit dot product.
 bool hasByteDot();
