@@ -28,28 +28,29 @@ export interface LlamaParameters {
   output: Tensor;
 }
 
-/** The keys and values of the tokens so far, so that each new token costs one row. */
+/**
+ * The keys and values of the tokens so far, so that a new token computes one row. Tensors are immutable, so adding
+ * the row copies the rest. Attention must read them all anyway, and then finds the copy in the CPU's cache: keeping
+ * the rows in pieces, to save that copy, is slower.
+ */
 export class KeyValueCache {
   length = 0;
-  /** `[position, 1, head, feature]`: with positions outermost, new rows go at the end of the memory. */
+  /** `[1, head, position, feature]` */
   private readonly tensors: Tensor[] = [];
 
   append(slot: number, rows: Tensor): Tensor {
     const before = this.tensors[slot];
-    this.tensors[slot] = cat(before ? [before, rows] : [rows]).keep();
+    this.tensors[slot] = cat(before ? [before, rows] : [rows.contiguous()], 2).keep();
     before?.dispose();
     return this.tensors[slot];
   }
 
+  /** Empties it. */
   dispose(): void {
     for (const kept of this.tensors.splice(0)) kept.dispose();
     this.length = 0;
   }
 }
-
-/** From `[position, 1, head, feature]` to `[1, head, position, feature]`, and back. Both are views. */
-const byHead = (x: Tensor): Tensor => x.permute([1, 2, 0, 3]);
-const byPosition = (x: Tensor): Tensor => x.permute([2, 0, 1, 3]);
 
 const lastRows = (x: Tensor, count: number): Tensor => (count < x.shape[0] ? x.slice([-count]) : x);
 
@@ -89,16 +90,15 @@ export class Llama {
 
   private attend(x: Tensor, layer: number, cache: KeyValueCache, rows: number): Tensor {
     const { headSize, rope } = this.config;
-    const [query, key, value] = project(x, this.parameters.layers[layer].queryKeyValue).map((part) =>
-      part.reshape([x.shape[0], 1, -1, headSize]),
-    );
+    const [query, key, value] = project(x, this.parameters.layers[layer].queryKeyValue);
+    const byHead = (part: Tensor) => part.reshape([1, part.shape[0], -1, headSize]).swapDims(1, 2);
     const end = cache.length + x.shape[0];
     const turned = (part: Tensor) =>
       byHead(part).rope({ base: rope.base, interleaved: rope.interleaved, offset: end - part.shape[0] });
-    const keys = cache.append(2 * layer, byPosition(turned(key)));
-    const values = cache.append(2 * layer + 1, value);
-    const attended = turned(lastRows(query, rows)).attention(byHead(keys), byHead(values), { causal: true });
-    return byPosition(attended).reshape([rows, -1]);
+    const keys = cache.append(2 * layer, turned(key));
+    const values = cache.append(2 * layer + 1, byHead(value));
+    const attended = turned(lastRows(query, rows)).attention(keys, values, { causal: true });
+    return attended.swapDims(1, 2).reshape([rows, -1]);
   }
 
   dispose(): void {
