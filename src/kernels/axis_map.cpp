@@ -19,14 +19,14 @@ constexpr int kRowsAtOnce = 16;
 
 using TermSink = FunctionRef<void(int position, double weight)>;
 
-double filterAt(const AxisMap& map, double distance) {
+SMOLDER_SETUP double filterAt(const AxisMap& map, double distance) {
   if (map.kind == Kind::Linear) return std::max(1 - distance, 0.0);
   const double slope = map.antialiases ? kAntialiasCubicSlope : kCubicSlope;
   return distance < 2 ? CubicPiece(slope, distance < 1).at(distance) : 0;
 }
 
 /// The filter is stretched over the inputs that an output covers, cut at the edges and scaled to sum to 1.
-void listAntialiasedTerms(const AxisMap& map, int output, TermSink sink) {
+SMOLDER_SETUP void listAntialiasedTerms(const AxisMap& map, int output, TermSink sink) {
   const double stretch = std::max(map.scale, 1.0);
   const double radius = (map.kind == Kind::Linear ? 1 : 2) * stretch;
   const double center = map.scale * (output + 0.5);
@@ -107,8 +107,8 @@ void mapRows(const Matrix& matrix, Span outputs, void* outData, const void* inDa
   }
 }
 
-void applyMatrix(const Matrix& matrix, const AxisMap& map, int size, void* out, const void* in, int outer,
-                 int inner) {
+SMOLDER_SETUP void applyMatrix(const Matrix& matrix, const AxisMap& map, int size, void* out, const void* in,
+                               int outer, int inner) {
   const auto run = size == 4 ? mapRows<float> : mapRows<double>;
   const int inLength = map.inLength();
   const int outLength = map.outLength();
@@ -142,7 +142,8 @@ void applyMatrix(const Matrix& matrix, const AxisMap& map, int size, void* out, 
 
 }  // namespace
 
-void applyAxisMap(const AxisMap& map, DType dtype, void* out, const void* in, int outer, int inner) {
+SMOLDER_SETUP void applyAxisMap(const AxisMap& map, DType dtype, void* out, const void* in, int outer,
+                                int inner) {
   const auto forTerms = [&] [[gnu::noinline]] (FunctionRef<void(int row, int column, double weight)> visit) {
     for (int output = 0; output < map.axis.output; ++output) {
       listTerms(map, output, [&](int input, double weight) {

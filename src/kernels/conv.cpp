@@ -19,7 +19,7 @@ constexpr int kLeastBlockRows = 24;
 /// Gathers the windows of output pixels as rows.
 class RowSource {
  public:
-  explicit RowSource(const Convolution& conv)
+  SMOLDER_SETUP explicit RowSource(const Convolution& conv)
       : conv_(conv), size_(itemSize(conv.dtype)), offsets_(conv.window.product(&Axis::kernel)) {
     const Window& window = conv.window;
     const Pitches pitches = densePitches(window.each(&Axis::input), conv.inPitch * size_);
@@ -94,7 +94,8 @@ using BlockProduct =
     FunctionRef<void(const Matrix& rows, int count, const Target& out, int group, int col, int thread)>;
 
 /// Tasks that share rows follow one another, so a thread seldom gathers the same rows twice.
-void forBlocks(const Convolution& conv, const void* bias, int blockCols, BlockProduct multiply) {
+SMOLDER_SETUP void forBlocks(const Convolution& conv, const void* bias, int blockCols,
+                             BlockProduct multiply) {
   const RowSource source(conv);
   const int pixels = conv.pixels();
   const int colBlocks = ceilDiv(conv.outChannels, blockCols);
@@ -121,7 +122,7 @@ void forBlocks(const Convolution& conv, const void* bias, int blockCols, BlockPr
 
 }  // namespace
 
-void convolve(const Convolution& conv, const void* panels, const void* bias) {
+SMOLDER_SETUP void convolve(const Convolution& conv, const void* panels, const void* bias) {
   const int length = conv.rowLength();
   const int size = itemSize(conv.dtype);
   const int width = kPanelBytes / size;
@@ -149,7 +150,7 @@ int gradientParts(const Convolution& conv) {
   return parts;
 }
 
-void weightGradient(const Convolution& conv, void* gradient) {
+SMOLDER_SETUP void weightGradient(const Convolution& conv, void* gradient) {
   constexpr int kColsAtOnce = 64;
   const RowSource source(conv);
   const int length = conv.rowLength();
@@ -185,7 +186,7 @@ void weightGradient(const Convolution& conv, void* gradient) {
   });
 }
 
-void depthwiseWeightGradient(const Convolution& conv, float* gradient) {
+SMOLDER_SETUP void depthwiseWeightGradient(const Convolution& conv, float* gradient) {
   constexpr int kTapsAtOnce = 3;
   const Window& window = conv.window;
   const int channels = conv.groups;

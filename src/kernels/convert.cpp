@@ -66,7 +66,8 @@ void changeFrom(void* to, DType toType, const void* from, int count) {
   }
   if constexpr (std::is_same_v<From, double>) {
     if (toType == DType::Int32) {
-      return generate<int32_t>(to, count, [=](int i) { return truncate(load(source + i), load(source + i + 2)); });
+      return generate<int32_t>(to, count,
+                               [=](int i) { return truncate(load(source + i), load(source + i + 2)); });
     }
     if (toType == DType::Float32) {
       return generate<float>(to, count,

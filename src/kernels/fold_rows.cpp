@@ -48,6 +48,7 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
     }
     return IsSum ? result * scale : result;
   };
+  constexpr bool kIsUnrolled = !IsSum && How == Way::Plain;
   F32 witness{};
   F32 sums[2] = {};
   if (length < 4) {
@@ -60,11 +61,14 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
   for (const int last = length - 4; rows > 0; --rows, out.data += out.pitch) {
     int i = 0;
     // Two at a time, since each addition to the witness waits for the one before.
-    for (; i < last - 4; i += 8) {
+    for (; kIsUnrolled && i < last - 4; i += 8) {
       SMOLDER_EACH(j, 2) store(out.data + i + 4 * j, resultAt(i + 4 * j, sums[j]));
       witness += sums[0] + sums[1];
     }
-    if (i < last) store(out.data + i, resultAt(i, sums[0]));
+    for (; i < last; i += 4) {
+      store(out.data + i, resultAt(i, sums[0]));
+      if (kIsUnrolled) break;
+    }
     store(out.data + last, resultAt(last, sums[1]));
     witness += sums[0] + sums[1];
     SMOLDER_EACH(k, Count) from[k] += pitches[k];
@@ -78,8 +82,7 @@ using Kernel = bool (*)(RowBlock, const RowBlock*, int, int, float);
 template <bool IsSum>
 constexpr Kernel kKernels[][3] = {
     {foldBlocks<IsSum, 1, Way::Plain>, foldBlocks<IsSum, 2, Way::Plain>, foldBlocks<IsSum, 3, Way::Plain>},
-    {foldBlocks<IsSum, 1, Way::EveryOther>, foldBlocks<IsSum, 2, Way::EveryOther>,
-     foldBlocks<IsSum, 3, Way::EveryOther>},
+    {nullptr, foldBlocks<IsSum, 2, Way::EveryOther>, foldBlocks<IsSum, 3, Way::EveryOther>},
     {nullptr, foldBlocks<IsSum, 2, Way::EveryOtherOfNeighbours>,
      foldBlocks<IsSum, 3, Way::EveryOtherOfNeighbours>}};
 

@@ -17,7 +17,7 @@ class RowFolder {
   struct Shape {
     int rows;
     int length;
-    /// Whether only every other element of a block's rows is wanted.
+    /// Whether only every other element of a block's rows is wanted. That needs two blocks or more.
     bool skips = false;
   };
 

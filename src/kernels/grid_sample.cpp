@@ -26,7 +26,7 @@ struct Weights {
 
 /// Tap i of the cubic filter is `|i - 1 - t|` away. Differentiating then shifts the powers down.
 template <class T>
-Weights<T> weightsOf(GridMode mode, int order) {
+SMOLDER_SETUP Weights<T> weightsOf(GridMode mode, int order) {
   constexpr T kA = kCubicSlope;
   static constexpr Weights<T> kWeights[] = {
       {2, {{1, -1}, {0, 1}}},
@@ -139,7 +139,7 @@ void samplePoints(const GridSampling& sampling, bool isTransposed, int image, Sp
 
 }  // namespace
 
-void sampleGrid(const GridSampling& sampling, bool isTransposed) {
+SMOLDER_SETUP void sampleGrid(const GridSampling& sampling, bool isTransposed) {
   const auto run = sampling.dtype == DType::Float32 ? samplePoints<float> : samplePoints<double>;
   // Points of one image may add to the same pixel, so the transpose keeps them on one thread.
   const int block = isTransposed ? sampling.points : 1024;

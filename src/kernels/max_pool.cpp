@@ -43,7 +43,7 @@ void poolPixel(const Pooling& pooling, int image, int pixel, const Axis::Reach* 
   }
 }
 
-void poolExactly(const Pooling& pooling) {
+SMOLDER_SETUP void poolExactly(const Pooling& pooling) {
   const Window& window = pooling.window;
   const auto pool = pooling.dtype == DType::Float32   ? poolPixel<float>
                     : pooling.dtype == DType::Float64 ? poolPixel<double>
@@ -61,7 +61,7 @@ void poolExactly(const Pooling& pooling) {
   });
 }
 
-bool poolQuickly(const Pooling& pooling) {
+SMOLDER_SETUP bool poolQuickly(const Pooling& pooling) {
   if (pooling.indices == nullptr) return poolMaxima(pooling);
   const Window& window = pooling.window;
   const Axis& width = window.axes[2];

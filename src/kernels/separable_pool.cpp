@@ -23,7 +23,7 @@ struct Steps {
 
 class Pooler {
  public:
-  Pooler(const Pooling& pooling, bool isSum, float scale)
+  SMOLDER_SETUP Pooler(const Pooling& pooling, bool isSum, float scale)
       : pooling_(pooling), window_(pooling.window), images_(pooling.images), isSum_(isSum), scale_(scale) {
     auto& [depth, height, width] = window_.axes;
     // Where windows run on evenly from one image into the next, all are one tall image.
@@ -128,7 +128,7 @@ class Pooler {
         foldTaps({lines, channels}, {out + column * channels, outPitch},
                  {band + reach.first * channels, pitch_}, reach.count);
       }
-    } else if (width.stride == 1 || width.stride * channels == 2) {
+    } else if (width.stride == 1 || (width.stride == 2 && channels == 1 && width.kernel > 1)) {
       const bool isOneRun = pitch_ == outPitch * width.stride;
       foldTaps({isOneRun ? 1 : lines, isOneRun ? lines * outPitch : outPitch, width.stride == 2},
                {out, outPitch}, {band, pitch_}, width.kernel);

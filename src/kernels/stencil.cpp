@@ -56,12 +56,16 @@ SMOLDER_INLINE void forVectorsOfRuns(const Plan& plan, Body fold) {
   }
 }
 
+[[gnu::noinline]] void storeShort(void* to, U32 value, int count) {
+  storeFirst(static_cast<uint32_t*>(to), value, count);
+}
+
 template <class T>
 SMOLDER_INLINE void storeRuns(T* to, const Run* runs, int length, const Vec<T>* values) {
   if (length >= 4) {
     SMOLDER_EACH(j, kAbreast) store(to + runs[j].to, values[j]);
   } else {
-    SMOLDER_EACH(j, kAbreast) storeBytes(to + runs[j].to, as<U8>(values[j]), length * 4);
+    SMOLDER_EACH(j, kAbreast) storeShort(to + runs[j].to, as<U32>(values[j]), length);
   }
 }
 
@@ -153,7 +157,7 @@ bool slideDown(const Plan plan, const TileData tile) {
 
 using TileKernel = bool (*)(Plan, TileData);
 
-TileKernel kernelFor(const Stencil& stencil, const Plan& plan) {
+SMOLDER_SETUP TileKernel kernelFor(const Stencil& stencil, const Plan& plan) {
   if (stencil.indices != nullptr) return findMaxima;
   const auto& [depth, height, width] = stencil.window.axes;
   const bool slides = plan.tapCount == 9 && height.kernel == 3 && width.kernel == 3 && depth.output == 1 &&
@@ -187,7 +191,7 @@ bool suitsStencil(const Window& window, int channels) {
   return StencilTiles(window, channels).stagedSize() <= kMostStagedFloats;
 }
 
-bool runStencil(const Stencil& stencil) {
+SMOLDER_SETUP bool runStencil(const Stencil& stencil) {
   const Window& window = stencil.window;
   const int channels = stencil.channels;
   const bool isPlanar = channels == 1;

@@ -23,7 +23,7 @@ SMOLDER_INLINE void forVectors(int count, Write write) {
 
 }  // namespace
 
-StencilTiles::StencilTiles(const Window& window, int channels)
+SMOLDER_SETUP StencilTiles::StencilTiles(const Window& window, int channels)
     : window_(window), channels_(channels), sizes_(window.each(&Axis::output)) {
   const Axis& width = window.axes[2];
   step_ = channels == 1 ? width.stride : 1;
@@ -52,7 +52,7 @@ StencilTiles::StencilTiles(const Window& window, int channels)
   return 1.0 * extent(0) * extent(1) * phases_ * ceilDiv(extent(2), step_) * channels_;
 }
 
-Dims StencilTiles::origin(int tile) const {
+SMOLDER_SETUP Dims StencilTiles::origin(int tile) const {
   Dims first = sizes_;
   for (int a = kAxes - 1; a >= 0; tile /= counts_[a--])
     first[a] = std::min(tile % counts_[a] * sizes_[a], window_.axes[a].output - sizes_[a]);
@@ -65,7 +65,7 @@ Pitches StencilTiles::outputSteps() const {
   return steps;
 }
 
-void StencilTiles::listTaps(int* offsets) const {
+SMOLDER_SETUP void StencilTiles::listTaps(int* offsets) const {
   Pitches steps = scaled(pitches_, window_, &Axis::dilation);
   steps.of[2] = 0;
   listOffsets(offsets, window_.each(&Axis::kernel), steps);
@@ -76,7 +76,7 @@ void StencilTiles::listTaps(int* offsets) const {
   }
 }
 
-StencilTiles::Source StencilTiles::sourceAt(const Dims& origin) const {
+SMOLDER_SETUP StencilTiles::Source StencilTiles::sourceAt(const Dims& origin) const {
   Source source{};
   for (int a = 0; a < kAxes; ++a) {
     const Axis& axis = window_.axes[a];

@@ -7,6 +7,9 @@
 
 #include "runtime/dims.h"
 
+/// For code beside the kernels that only sets their work up.
+#define SMOLDER_SETUP [[clang::minsize]]
+
 namespace smolder::kernels {
 
 constexpr int kAxes = 3;

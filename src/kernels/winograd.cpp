@@ -70,7 +70,7 @@ Span channelBlock(int index, int width, int channels, int unit) {
 
 }  // namespace
 
-void transformWeights(const Convolution& conv, float* to, const float* panels) {
+SMOLDER_SETUP void transformWeights(const Convolution& conv, float* to, const float* panels) {
   constexpr int kChunk = 128;
   const Tiles tiles(conv);
   const int tapSize = conv.inChannels * kPanelCols;
@@ -96,7 +96,7 @@ void transformWeights(const Convolution& conv, float* to, const float* panels) {
   });
 }
 
-bool convolveByWinograd(const Convolution& conv, const float* weights, const float* bias) {
+SMOLDER_SETUP bool convolveByWinograd(const Convolution& conv, const float* weights, const float* bias) {
   const Tiles tiles(conv);
   const int depth = tiles.depth;
   const int inCell = tiles.cell;
@@ -143,7 +143,7 @@ bool convolveByWinograd(const Convolution& conv, const float* weights, const flo
   return isFinite;
 }
 
-bool weightGradientByWinograd(const Convolution& conv, float* gradient) {
+SMOLDER_SETUP bool weightGradientByWinograd(const Convolution& conv, float* gradient) {
   if (conv.inChannels < 4) return false;
   const Tiles tiles(conv);
   const int inCell = tiles.cell;

@@ -25,7 +25,7 @@ bool repaysTransform(const Axis& axis) {
       pieces(axis.kernel / stride / taps * stride +
              (placeOf(axis.kernel) > 0 ? stride : axis.kernel % stride)) {}
 
-Tiles::Tiles(const Convolution& conv)
+SMOLDER_SETUP Tiles::Tiles(const Convolution& conv)
     : conv(conv),
       sides{{conv.window.axes[0], false},
             {conv.window.axes[1], repaysTransform(conv.window.axes[1])},
@@ -81,7 +81,7 @@ int Tiles::offsetOfTap(int tap, int rowStride, int colStride) const {
 
 }  // namespace winograd
 
-bool suitsWinograd(const Convolution& conv) {
+SMOLDER_SETUP bool suitsWinograd(const Convolution& conv) {
   if (conv.dtype != DType::Float32 || conv.groups > 1 || conv.outChannels < 4) return false;
   if (!winograd::repaysTransform(conv.window.axes[2])) return false;
   // Rough cycles for a point of a tile, and for a pixel. With fewer than four tiles, weights cannot load in
@@ -94,7 +94,7 @@ bool suitsWinograd(const Convolution& conv) {
   return point * tiles.points * std::max(tiles.count, 4) < pixel * conv.pixels();
 }
 
-Dims winogradInputSizes(const Convolution& conv) {
+SMOLDER_SETUP Dims winogradInputSizes(const Convolution& conv) {
   const winograd::Tiles tiles(conv);
   Dims sizes;
   for (int a = 0; a < kAxes; ++a) {
