@@ -3,15 +3,10 @@
 
 #include "autodiff/record.h"
 #include "kernels/linalg/triangular.h"
-#include "ops/arithmetic.h"
-#include "ops/cast.h"
 #include "ops/compare.h"
 #include "ops/create.h"
-#include "ops/index.h"
-#include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/linalg.h"
-#include "ops/matmul.h"
 #include "ops/matrix_stack.h"
 #include "ops/reduce.h"
 #include "ops/slice.h"
@@ -24,163 +19,148 @@ namespace linalg = kernels::linalg;
 
 /// What `factorLu` gives, with the last two as matrices of one row.
 struct Pivoted {
-  explicit Pivoted(const Tensor& a)
-      : factors(workingCopy(a)),
-        order(Tensor::empty(batchOf(a, {1, rowsOf(a)}), DType::Int32)),
-        determinants(Tensor::empty(batchOf(a, {1, 1}), a.dtype())) {
-    forEachMatrix(a, 0, "", [this](int index, linalg::Arena) {
-      matrixAt(determinants, index).set(0, 0, factorLu(matrixAt(factors, index), orderAt(order, index)));
-      return true;
-    });
-  }
+  Term factors, order, determinants;
 
-  static int* orderAt(const Tensor& order, int index) {
-    return reinterpret_cast<int*>(matrixAt(order, index).data);
-  }
-
-  Tensor factors, order, determinants;
+  int* orderAt(int index) const { return reinterpret_cast<int*>(matrixAt(order, index).data); }
 };
 
-enum class Form : uint8_t { Full, Lower, Upper };
+Pivoted pivot(Term a) {
+  const Pivoted lu = {workingCopy(a), unwritten(batchOf(a, {1, rowsOf(a)}), DType::Int32),
+                      unwritten(batchOf(a, {1, 1}), a->dtype())};
+  forEachMatrix(a, 0, "", [&lu](int index, linalg::Arena) {
+    matrixAt(lu.determinants, index).set(0, 0, factorLu(matrixAt(lu.factors, index), lu.orderAt(index)));
+    return true;
+  });
+  return lu;
+}
+
+enum class Form : int8_t { Lower = -1, Full, Upper };
+
+Form transposed(Form form) { return static_cast<Form>(-static_cast<int>(form)); }
+
+Term spread(Term x, const Dims& batch) {
+  return term(expand, x.detached(), batch + Dims{rowsOf(x), colsOf(x)});
+}
 
 /// Both are matrices of one computing dtype.
 Tensor solveSystem(const Tensor& a, const Tensor& b, Form form) {
+  const Terms scope;
   const Dims batch = broadcastShapes(batchOf(a), batchOf(b));
-  const auto spread = [&batch](const Tensor& x) {
-    return x.view(x.layout().expanded(batch + Dims{rowsOf(x), colsOf(x)}));
+  const Term given = spread(b, batch);
+  const bool isFull = form == Form::Full;
+  const Term x = isFull ? unwritten(given->shape(), b.dtype()) : workingCopy(given);
+  Pivoted left = isFull ? pivot(a) : Pivoted{a, a, a};
+  left = {spread(left.factors, batch), spread(left.order, batch), a};
+  const auto solveOne = [&](int index, linalg::Arena) {
+    const linalg::Matrix matrix = matrixAt(left.factors, index), unknown = matrixAt(x, index);
+    if (isFull) return solveLu(matrix, left.orderAt(index), matrixAt(given, index), unknown);
+    solveTriangular(matrix, form == Form::Upper, false, unknown);
+    return true;
   };
-  const Tensor given = spread(b);
-  const Tensor x = form == Form::Full ? Tensor::empty(given.shape(), b.dtype()) : workingCopy(given);
-  Tensor left = spread(a), order;
-  if (form == Form::Full) {
-    const Pivoted pivoted(a);
-    left = spread(pivoted.factors);
-    order = spread(pivoted.order);
-  }
-  forEachMatrix(left, 0, "singular, so there is no unique answer; svd() shows its rank",
-                [&](int index, linalg::Arena) {
-                  const linalg::Matrix matrix = matrixAt(left, index), unknown = matrixAt(x, index);
-                  if (order)
-                    return solveLu(matrix, Pivoted::orderAt(order, index), matrixAt(given, index), unknown);
-                  solveTriangular(matrix, form == Form::Upper, false, unknown);
-                  return true;
-                });
-  return record(x)
-      .wrtAll(
-          {a, b},
-          [a, form](const autodiff::Step& step, Tensor* gradients) {
-            const Form flipped = form == Form::Full ? form : form == Form::Lower ? Form::Upper : Form::Lower;
-            gradients[1] = solveSystem(transpose(a), step.cotangent, flipped);
-            if (!step.wants(0)) return;
-            gradients[0] = neg(rowDots(gradients[1], step.output));
-            if (form != Form::Full) gradients[0] = (form == Form::Upper ? triu : tril)(gradients[0], 0);
-          })
-      .keepingOutput();
+  forEachMatrix(left.factors, 0, "singular, so there is no unique answer; svd() shows its rank", solveOne);
+
+  const auto rule = [a, form](const autodiff::Step& step, Tensor* gradients) {
+    const Terms scope;
+    const Term gb = term(solveSystem, Term(a).t(), step.cotangent, transposed(form));
+    gradients[1] = gb;
+    if (!step.wants(0)) return;
+    const Term ga = -gb * Term(step.output).t();
+    gradients[0] = form == Form::Full ? ga : form == Form::Upper ? ga.upper() : ga.lower();
+  };
+  return record(x).wrtAll({a, b}, rule).keepingOutput();
 }
 
-Tensor checkedSolve(const Tensor& a, const Tensor& b, Form form) {
-  const Tensor matrices = checkedSquares(a);
+/// With `takesBatchOfVectors`, a `b` of the shape of `a` less its last dim holds vectors.
+Tensor checkedSolve(Term a, Term b, Form form, bool takesBatchOfVectors = false) {
+  const Terms scope;
+  const Term matrices = checkedSquares(a);
   requireFloat(b, "b");
-  const bool isVector = b.rank() == 1 || b.shape() == batchOf(a, {rowsOf(a)});
-  const Tensor columns = isVector ? unsqueeze(b, -1) : b;
-  if (b.rank() == 0 || rowsOf(columns) != rowsOf(a)) {
+  const bool isVector = b->rank() == 1 || (takesBatchOfVectors && b->shape() == batchOf(a, {rowsOf(a)}));
+  const Term columns = isVector ? term(unsqueeze, b, -1) : b;
+  if (b->rank() == 0 || rowsOf(columns) != rowsOf(a)) {
     fail(Fault::Shape, "b must be a vector of {}, or matrices of that many rows, but its shape is {}",
-         rowsOf(a), b.shape());
+         rowsOf(a), b->shape());
   }
-  const DType dtype = promote(a.dtype(), b.dtype());
-  const Tensor x =
-      cast(solveSystem(cast(matrices, widened(dtype)), cast(columns, widened(dtype)), form), dtype);
-  return isVector ? select(x, x.rank() - 1, 0) : x;
+  const DType dtype = promote(a->dtype(), b->dtype());
+  const Term x = term(solveSystem, matrices.as(widened(dtype)), columns.as(widened(dtype)), form).as(dtype);
+  return isVector ? term(select, x, x->rank() - 1, 0) : x;
 }
 
-Tensor identityLike(const Tensor& a) { return eye(rowsOf(a), colsOf(a), a.dtype()); }
+Term identityLike(Term a) { return identity(rowsOf(a), colsOf(a), a); }
+Term unitLower(Term x) { return x.lower(-1) + identityLike(x); }
 
 /// The derivative of the determinant where there is no inverse: `u * diag(products of the other s) * vh`,
 /// with the sign of `u * vh`. Its own derivative would be lost where singular values repeat.
 Tensor singularCofactors(const Tensor& a) {
-  const Tensors usv = svd(a.detached());
-  const Tensor others = prod(where(ne(identityLike(a), 0), 1, unsqueeze(usv[1], -2)), Dims{-1}, false);
-  const Tensor signs = unsqueeze(det(matmul(usv[0], usv[2])), -1);
-  return record(matmul(usv[0], mul(unsqueeze(mul(others, signs), -1), usv[2])))
+  const Tensors usv = svd(Term(a).detached());
+  const Term u = usv[0], vh = usv[2], one = identityLike(a);
+  const Term others = term(prod, times(term(unsqueeze, usv[1], -2), number(1) - one) + one, Dims{-1}, true);
+  const Term signs = term(reshape, term(det, u * vh), batchOf(a, {1, 1}));
+  return record(u * times(times(others, signs), vh))
       .refusing(a, "the determinant has no second derivative here, as the matrix is singular");
 }
 
-/// For square factors, `inverse(l') * (tril(l' gl, -1) + triu(gu u')) * inverse(u')`.
-Tensor squareLuGradient(const Tensor& l, const Tensor& u, const Tensor& gl, const Tensor& gu) {
-  const Tensor middle = add(tril(columnDots(l, gl), -1), triu(rowDots(gu, u), 0));
-  return solveFromRight(u, solveTriangular(transpose(l), middle, true));
-}
-
-Tensor unitLower(const Tensor& x) { return add(tril(x, -1), identityLike(x)); }
-
-/// What lies past the leading square is `b * inverse(u)` below it, or `inverse(l) * b` beside it.
-Tensor luGradient(const Tensor& factors, const Tensor& g) {
+/// What lies past the leading square of the factors is `b * inverse(u)` below it, or `inverse(l) * b` beside
+/// it.
+Term luGradient(Term factors, Term g) {
   const int size = std::min(rowsOf(g), colsOf(g));
   const bool isTall = rowsOf(g) > size;
   const int dim = isTall ? -2 : -1;
-  const int extra = std::max(rowsOf(g), colsOf(g)) - size;
-  const Tensor square = narrow(factors, dim, 0, size), rest = narrow(factors, dim, size, extra);
-  const Tensor l = unitLower(square), u = triu(square, 0);
-  const Tensor gSquare = narrow(g, dim, 0, size), gRest = narrow(g, dim, size, extra);
-  const Tensor past = isTall ? solveFromRight(u, gRest) : solveTriangular(transpose(l), gRest, true);
-  const Tensor gl = isTall ? gSquare : sub(gSquare, rowDots(past, rest));
-  const Tensor gu = isTall ? sub(gSquare, columnDots(rest, past)) : gSquare;
-  return cat({squareLuGradient(l, u, gl, gu), past}, dim);
+  const Term square = factors.head(dim, size), rest = factors.tail(dim, size);
+  const Term lt = unitLower(square).t(), u = square.upper();
+  const Term gSquare = g.head(dim, size), gRest = g.tail(dim, size);
+  const Term past = isTall ? solveFromRight(u, gRest) : solveUpper(lt, gRest);
+  const Term gl = isTall ? gSquare : gSquare - past * rest.t();
+  const Term gu = isTall ? gSquare - rest.t() * past : gSquare;
+  return joined(solveFromRight(u, solveUpper(lt, (lt * gl).lower(-1) + (gu * u.t()).upper())), past, dim);
 }
 
 }  // namespace
 
-Tensor solve(const Tensor& a, const Tensor& b) { return checkedSolve(a, b, Form::Full); }
+Tensor solve(const Tensor& a, const Tensor& b) { return checkedSolve(a, b, Form::Full, true); }
 
 Tensor solveTriangular(const Tensor& a, const Tensor& b, bool isUpper) {
-  checkedSquares(a);
-  // Only rank 1 is a vector here, so that a batch of matrices is never taken for vectors.
-  const bool needsBatch = b.rank() > 1 && b.rank() < a.rank();
-  return checkedSolve(a, needsBatch ? unsqueeze(b, 0) : b, isUpper ? Form::Upper : Form::Lower);
+  return checkedSolve(a, b, isUpper ? Form::Upper : Form::Lower);
 }
 
 Tensor inverse(const Tensor& a) {
-  const Tensor matrices = checkedSquares(a);
-  const Tensor inverted =
-      record(solveSystem(matrices.detached(), identityLike(matrices), Form::Full))
-          .wrt(matrices, [](Grad g, const Tensor& y) { return neg(rowDots(columnDots(y, g), y)); });
-  return cast(inverted, a.dtype());
+  const Terms scope;
+  return checkedSolve(a, identityLike(checkedSquares(a)).as(a.dtype()), Form::Full);
 }
 
 Tensor det(const Tensor& a) {
-  const Tensor matrices = checkedSquares(a);
-  const Pivoted pivoted(matrices);
-  const bool isSingular =
-      isTracked(a) && any(eq(diagonal(pivoted.factors, 0, -2, -1), 0), {}, false).item() != 0;
-  const Tensor values =
-      record(pivoted.determinants).wrt(matrices, [matrices, isSingular](Grad g, const Tensor& y) {
-        return mul(g, isSingular ? singularCofactors(matrices) : mul(y, transpose(inverse(matrices))));
-      });
-  return cast(reshape(values, batchOf(a)), a.dtype());
+  const Terms scope;
+  const Term matrices = checkedSquares(a);
+  const Pivoted lu = pivot(matrices);
+  const bool isRegular =
+      !isTracked(a) || term(all, term(diagonal, lu.factors, 0, -2, -1), {}, false)->item() != 0;
+  const Formula regular = [](Term g, Term y, Term x) { return times(times(g, y), term(inverse, x).t()); };
+  const Formula singular = [](Term g, Term, Term x) { return times(g, term(singularCofactors, x)); };
+  const Term values = recorded(lu.determinants, matrices, matrices, isRegular ? regular : singular);
+  return term(reshape, values, batchOf(a)).as(a.dtype());
 }
 
 Tensor cholesky(const Tensor& a) {
-  const Tensor matrices = transpose(checkedSquares(a));
-  const Tensor upper = workingCopy(matrices);
+  const Terms scope;
+  const Term matrices = checkedSquares(a).t();
+  const Term upper = workingCopy(matrices);
   forEachMatrix(upper, 0, "not positive definite; add a little to its diagonal if it nearly is",
                 [&](int index, linalg::Arena) { return factorCholesky(matrixAt(upper, index)); });
-  const Tensor factor = record(upper).wrt(matrices, [](Grad g, const Tensor& u) {
-    return solveFromRight(u, solveTriangular(u, mul(mirrored(rowDots(g, u)), 0.5), true));
-  });
-  return cast(transpose(factor), a.dtype());
+  const auto gradient = [](Term g, Term u, Term) {
+    return solveFromRight(u, solveUpper(u, times(mirrored(g * u.t()), number(0.5))));
+  };
+  return recorded(upper, matrices, upper.detached(), gradient).t().as(a.dtype());
 }
 
 Tensors lu(const Tensor& a) {
-  const Tensor matrices = checkedMatrices(a);
-  const Pivoted pivoted(matrices);
-  const Tensor isOne = eq(unsqueeze(iota(rowsOf(a)), -1), pivoted.order);
-  const Tensor factors = record(pivoted.factors).wrt(matrices, [isOne](Grad g, const Tensor& y) {
-    return matmul(cast(isOne, y.dtype()), luGradient(y, g));
-  });
+  const Terms scope;
+  const Term matrices = checkedMatrices(a);
+  const Pivoted lu = pivot(matrices);
+  const Term p = term(eq, term(unsqueeze, term(iota, rowsOf(a)), -1), lu.order).as(matrices->dtype());
+  const Term factors =
+      recorded(lu.factors, matrices, p, [](Term g, Term y, Term p) { return p * luGradient(y, g); });
   const int size = std::min(rowsOf(a), colsOf(a));
-  Tensors parts = {isOne, unitLower(narrow(factors, -1, 0, size)), triu(narrow(factors, -2, 0, size), 0)};
-  for (Tensor& part : parts) part = cast(part, a.dtype());
-  return parts;
+  return resultsLike(a, {p, unitLower(factors.head(-1, size)), factors.head(-2, size).upper()});
 }
 
 }  // namespace smolder::ops

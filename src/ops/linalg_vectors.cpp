@@ -1,7 +1,5 @@
 // Measures of vectors, each a few other ops.
 #include "ops/arithmetic.h"
-#include "ops/cast.h"
-#include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/linalg.h"
 #include "ops/matrix_stack.h"
@@ -13,23 +11,26 @@
 namespace smolder::ops {
 namespace {
 
-Tensor unitVectors(const Tensor& x, int dim, double p, double eps) {
-  const Tensor wide = cast(x, widened(floating(x.dtype())));
-  return div(wide, clamp(norm(wide, Dims{dim}, true, p), eps, {}));
+Term inComputingType(Term x) { return x.as(widened(floating(x->dtype()))); }
+
+Term unitVectors(Term x, int dim, double p, double eps) {
+  const Term wide = inComputingType(x);
+  return over(wide, term(clamp, term(norm, wide, Dims{dim}, true, p), number(eps), Terms::place()));
 }
 
 }  // namespace
 
 Tensor cross(const Tensor& a, const Tensor& b, int dim) {
-  const Dims along = {normalizeDim(dim, a.rank())};
-  if (a.rank() == 0 || a.rank() != b.rank() || a.shape()[along[0]] != 3 || b.shape()[along[0]] != 3)
+  const Terms scope;
+  const int along = normalizeDim(dim, a.rank());
+  if (a.rank() == 0 || a.rank() != b.rank() || a.shape()[along] != 3 || b.shape()[along] != 3)
     fail(Fault::Shape, "needs tensors of one rank with size 3 in dim {}, but got {} and {}", dim, a.shape(),
          b.shape());
   const DType dtype = resultType(a, b);
   const DType wide = isHalf(dtype) ? DType::Float32 : dtype;
-  const Tensor x = cast(a, wide), y = cast(b, wide);
-  const auto next = [&along](const Tensor& t) { return roll(t, {-1}, along); };
-  return cast(next(sub(mul(x, next(y)), mul(next(x), y))), dtype);
+  const Term x = Term(a).as(wide), y = Term(b).as(wide);
+  const auto next = [along](Term t) { return joined(t.tail(along, 1), t.head(along, 1), along); };
+  return next(times(x, next(y)) - times(next(x), y)).as(dtype);
 }
 
 Tensor trace(const Tensor& x) {
@@ -38,29 +39,32 @@ Tensor trace(const Tensor& x) {
 }
 
 Tensor cov(const Tensor& x, double correction) {
+  const Terms scope;
   requireRank(x, 0, 2);
-  const DType dtype = floating(x.dtype());
-  const Tensor rows = cast(x.rank() == 2 ? x : reshape(x, {1, x.size()}), widened(dtype));
-  const Tensor centered = sub(rows, mean(rows, Dims{1}, true));
+  const Term rows = inComputingType(x.rank() == 2 ? Term(x) : term(reshape, x, {1, x.size()}));
+  const Term centered = rows - term(mean, rows, Dims{1}, true);
   const double freedom = colsOf(rows) - correction;
-  return cast(squeeze(div(rowDots(centered, centered), freedom > 0 ? freedom : 0), {}), dtype);
+  return squeeze(over(centered * centered.t(), number(freedom > 0 ? freedom : 0)).as(floating(x.dtype())),
+                 {});
 }
 
 Tensor cosineSimilarity(const Tensor& a, const Tensor& b, int dim) {
   constexpr double kLeastNorm = 1e-8;
+  const Terms scope;
   const Dims shape = broadcastShapes(a.shape(), b.shape());
   const int fromEnd = normalizeDim(dim, shape.size()) - (shape.empty() ? 1 : shape.size());
   // Only a side that is broadcast along `dim` itself has to be expanded for its norm.
-  const auto unit = [&](const Tensor& x) {
+  const auto unit = [&](Term x) {
     const bool isWhole =
-        x.rank() >= -fromEnd && x.shape()[x.rank() + fromEnd] == shape[shape.size() + fromEnd];
-    return unitVectors(isWhole ? x : expand(x, shape), fromEnd, 2, kLeastNorm);
+        x->rank() >= -fromEnd && x->shape()[x->rank() + fromEnd] == shape[shape.size() + fromEnd];
+    return unitVectors(isWhole ? x : term(expand, x, shape), fromEnd, 2, kLeastNorm);
   };
-  return cast(sum(mul(unit(a), unit(b)), Dims{dim}, false), floating(resultType(a, b)));
+  return term(sum, times(unit(a), unit(b)), Dims{dim}, false).as(floating(resultType(a, b)));
 }
 
 Tensor normalize(const Tensor& x, int dim, double p, double eps) {
-  return cast(unitVectors(x, dim, p, eps), floating(x.dtype()));
+  const Terms scope;
+  return unitVectors(x, dim, p, eps).as(floating(x.dtype()));
 }
 
 }  // namespace smolder::ops

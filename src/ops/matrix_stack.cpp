@@ -1,12 +1,10 @@
 #include "ops/matrix_stack.h"
 
-#include "ops/arithmetic.h"
-#include "ops/cast.h"
-#include "ops/index.h"
+#include "ops/create.h"
+#include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/linalg.h"
 #include "ops/map.h"
-#include "ops/matmul.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
 #include "tensor/promotion.h"
@@ -15,20 +13,20 @@ namespace smolder::ops {
 
 Dims batchOf(const Tensor& x, const Dims& rest) { return x.shape().slice(0, x.rank() - 2) + rest; }
 
-Tensor checkedMatrices(const Tensor& a) {
+Term checkedMatrices(Term a) {
   requireRank(a, 2, kMaxRank);
   requireFloat(a);
-  return cast(a, widened(a.dtype()));
+  return a.as(widened(a->dtype()));
 }
 
-Tensor checkedSquares(const Tensor& a) {
-  if (a.rank() >= 2 && rowsOf(a) != colsOf(a))
-    fail(Fault::Shape, "needs square matrices, but the shape is {}", a.shape());
+Term checkedSquares(Term a) {
+  if (a->rank() >= 2 && rowsOf(a) != colsOf(a))
+    fail(Fault::Shape, "needs square matrices, but the shape is {}", a->shape());
   return checkedMatrices(a);
 }
 
-Tensor workingCopy(const Tensor& x) {
-  Tensor copy = Tensor::empty(x.shape(), x.dtype());
+Term workingCopy(Term x) {
+  const Term copy = unwritten(x->shape(), x->dtype());
   fill(copy, x);
   return copy;
 }
@@ -62,13 +60,22 @@ void forEachMatrix(const Tensor& x, uint64_t bytes, const char* problem,
   }
 }
 
-Tensor columnDots(const Tensor& a, const Tensor& b) { return matmul(transpose(a), b); }
-Tensor rowDots(const Tensor& a, const Tensor& b) { return matmul(a, transpose(b)); }
+Term identity(int rows, int cols, Term like) { return term(eye, rows, cols, like->dtype()); }
+Term solveUpper(Term upper, Term b) { return term(solveTriangular, upper, b, true); }
+Term solveFromRight(Term upper, Term b) { return solveUpper(upper, b.t()).t(); }
+Term mirrored(Term x) { return x.upper() + x.upper(1).t(); }
 
-Tensor solveFromRight(const Tensor& upper, const Tensor& b) {
-  return transpose(solveTriangular(upper, transpose(b), true));
+Term joined(Term first, Term second, int dim) {
+  Tensors parts(2);
+  parts[0] = first;
+  parts[1] = second;
+  return term(cat, parts, dim);
 }
 
-Tensor mirrored(const Tensor& x) { return add(triu(x, 0), transpose(triu(x, 1))); }
+Tensors resultsLike(Term input, std::initializer_list<Term> results) {
+  Tensors tensors;
+  for (const Term result : results) tensors.push_back(result.as(input->dtype()));
+  return tensors;
+}
 
 }  // namespace smolder::ops

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/linalg/matrix.h"
+#include "ops/terms.h"
 #include "runtime/function_ref.h"
-#include "tensor/tensor.h"
 
 namespace smolder::ops {
 
@@ -13,11 +13,11 @@ inline int colsOf(const Tensor& x) { return x.shape().back(); }
 Dims batchOf(const Tensor& x, const Dims& rest = {});
 
 /// Float matrices in the dtype that they are computed in.
-Tensor checkedMatrices(const Tensor& a);
-Tensor checkedSquares(const Tensor& a);
+Term checkedMatrices(Term a);
+Term checkedSquares(Term a);
 
 /// A row-major copy with no history, for a kernel to write over.
-Tensor workingCopy(const Tensor& x);
+Term workingCopy(Term x);
 
 /// The matrix at a row-major position of the batch.
 kernels::linalg::Matrix matrixAt(const Tensor& x, int index);
@@ -27,12 +27,14 @@ kernels::linalg::Matrix matrixAt(const Tensor& x, int index);
 void forEachMatrix(const Tensor& x, uint64_t bytes, const char* problem,
                    FunctionRef<bool(int index, kernels::linalg::Arena arena)> body);
 
-/// `transpose(a) * b` and `a * transpose(b)`.
-Tensor columnDots(const Tensor& a, const Tensor& b);
-Tensor rowDots(const Tensor& a, const Tensor& b);
-/// `b * inverse(transpose(upper))`.
-Tensor solveFromRight(const Tensor& upper, const Tensor& b);
+Term identity(int rows, int cols, Term like);
+/// `inverse(upper) * b`, and `b * inverse(upper.t())`.
+Term solveUpper(Term upper, Term b);
+Term solveFromRight(Term upper, Term b);
 /// The symmetric matrix with the upper triangle of `x`.
-Tensor mirrored(const Tensor& x);
+Term mirrored(Term x);
+Term joined(Term first, Term second, int dim);
+/// The results of an op, in the dtype of its input.
+Tensors resultsLike(Term input, std::initializer_list<Term> results);
 
 }  // namespace smolder::ops

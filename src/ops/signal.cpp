@@ -2,11 +2,11 @@
 
 #include "autodiff/record.h"
 #include "kernels/fft/real.h"
-#include "ops/arithmetic.h"
 #include "ops/cast.h"
 #include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/slice.h"
+#include "ops/terms.h"
 #include "tensor/derived.h"
 #include "tensor/promotion.h"
 
@@ -49,32 +49,37 @@ int positive(int64_t value, const char* name) {
 
 /// `dim` moved to `place`, which is -1 or -2, and cut or padded to `size`, in the dtype that it is computed
 /// in.
-Tensor linedUp(const Tensor& x, int dim, int place, int size) {
-  const Tensor moved = moveDim(cast(x, widened(floating(x.dtype()))), dim, place);
-  const double amounts[] = {0, static_cast<double>(size) - x.shape()[dim], 0, 0};
-  return amounts[1] == 0 ? moved : pad(moved, {amounts, place == -1 ? 2U : 4U}, PadMode::Constant, 0);
+Term linedUp(Term x, int dim, int place, int size) {
+  const Term moved = term(moveDim, x.as(widened(floating(x->dtype()))), dim, place);
+  const double amounts[] = {0, static_cast<double>(size) - x->shape()[dim], 0, 0};
+  return amounts[1] == 0 ? moved
+                         : term(pad, moved, {amounts, place == -1 ? 2U : 4U}, PadMode::Constant, number(0));
 }
 
 }  // namespace
 
 Tensor rfft(const Tensor& x, std::optional<int> length, int dim) {
+  const Terms scope;
   requireRank(x, 1, kMaxRank - 1);
   dim = normalizeDim(dim, x.rank());
   const int size = positive(length.value_or(x.shape()[dim]), "the length n");
-  return cast(moveDim(transform(linedUp(x, dim, -1, size), size, false, {1, 1}), -2, dim),
-              floating(x.dtype()));
+  const Term bins = term(transform, linedUp(x, dim, -1, size), size, false, {1, 1});
+  return term(moveDim, bins, -2, dim).as(floating(x.dtype()));
 }
 
 Tensor irfft(const Tensor& bins, std::optional<int> length, int dim) {
+  const Terms scope;
   if (bins.rank() < 2 || bins.shape().back() != 2)
     fail(Fault::Shape, "needs [..., bins, 2], as rfft gives it, but the shape is {}", bins.shape());
   dim = normalizeDim(dim, bins.rank() - 1);
   const int size = positive(length ? *length : int64_t{2} * (bins.shape()[dim] - 1), "the length n");
-  const Tensor signal = transform(linedUp(bins, dim, -2, size / 2 + 1), size, true, {1.0 / size, 1.0 / size});
-  return cast(moveDim(signal, -1, dim), floating(bins.dtype()));
+  const Term signal =
+      term(transform, linedUp(bins, dim, -2, size / 2 + 1), size, true, {1.0 / size, 1.0 / size});
+  return term(moveDim, signal, -1, dim).as(floating(bins.dtype()));
 }
 
 Tensor stft(const Tensor& x, int length, std::optional<int> hop, const Tensor& window, bool isCentered) {
+  const Terms scope;
   requireRank(x, 1, kMaxRank - 2);
   positive(length, "nFft");
   const int step = positive(hop.value_or(length / 4), "hopLength");
@@ -88,11 +93,11 @@ Tensor stft(const Tensor& x, int length, std::optional<int> hop, const Tensor& w
 
   const DType dtype = floating(window ? resultType(x, window) : x.dtype());
   const double amounts[] = {static_cast<double>(margin), static_cast<double>(margin)};
-  Tensor frames = cast(x, widened(dtype));
-  if (isCentered) frames = pad(frames, amounts, PadMode::Reflect, {});
-  frames = unfold(frames, -1, length, step);
-  if (window) frames = mul(frames, window);
-  return cast(swapDims(transform(frames, length, false, {1, 1}), -2, -3), dtype);
+  Term frames = Term(x).as(widened(dtype));
+  if (isCentered) frames = term(pad, frames, amounts, PadMode::Reflect, Terms::place());
+  frames = term(unfold, frames, -1, length, step);
+  if (window) frames = times(frames, window);
+  return term(moveDim, term(transform, frames, length, false, {1, 1}), -2, -3).as(dtype);
 }
 
 }  // namespace smolder::ops

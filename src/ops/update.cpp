@@ -1,6 +1,7 @@
 #include "ops/update.h"
 
 #include "ops/cast.h"
+#include "ops/terms.h"
 
 namespace smolder::ops {
 
@@ -8,23 +9,22 @@ using kernels::kUpdateArrays;
 
 Tensors update(kernels::UpdateRule rule, const Tensor& gradient, const Tensors& arrays,
                std::span<const double> factors) {
+  const Terms scope;
   const Tensor& parameter = arrays[kernels::kParameter];
   const DType dtype = widened(parameter.dtype());
-  const auto dense = [dtype](const Tensor& x) { return contiguous(cast(x.detached(), dtype)); };
-  Tensor inputs[kUpdateArrays];
+  const auto elementsOf = [dtype](Term x) { return term(contiguous, x.detached().as(dtype))->data(); };
   const void* before[kUpdateArrays] = {};
   void* after[kUpdateArrays] = {};
   Tensors outputs;
   for (int k = 0; k < kUpdateArrays; ++k) {
     if (!arrays[k]) continue;
-    inputs[k] = dense(arrays[k]);
-    outputs.push_back(Tensor::empty(parameter.shape(), dtype));
-    before[k] = inputs[k].data();
+    before[k] = elementsOf(arrays[k]);
+    outputs.push_back(unwritten(parameter.shape(), dtype));
     after[k] = outputs.back().data();
   }
-  kernels::update(rule, dtype, parameter.size(), dense(gradient).data(), before, after,
+  kernels::update(rule, dtype, parameter.size(), elementsOf(gradient), before, after,
                   *reinterpret_cast<const kernels::UpdateFactors*>(factors.data()));
-  outputs[0] = cast(outputs[0], parameter.dtype());
+  outputs[0] = Term(outputs[0]).as(parameter.dtype());
   return outputs;
 }
 
