@@ -19,21 +19,19 @@ template <int Rows>
     SMOLDER_EACH(row, Rows) factors[row][i] = splat(a[row * aStride + i * stretch]);
     streams[i] = b + i * stretch * bStride;
   }
-  const auto step = [&] [[gnu::always_inline]] (int count) {
+  const auto step = [&] [[gnu::always_inline]] (int col, int count) {
     F32 weights[kStreams];
-    SMOLDER_EACH(i, kStreams) {
-      weights[i] = load(streams[i]);
-      streams[i] += 4;
-    }
+    SMOLDER_EACH(i, kStreams) weights[i] = load(streams[i] + col);
     F32 sums[Rows];
-    SMOLDER_EACH(row, Rows) sums[row] = load(out + row * outStride);
+    SMOLDER_EACH(row, Rows) sums[row] = load(out + row * outStride + col);
     SMOLDER_EACH(row, Rows) {
       SMOLDER_EACH(i, kStreams) sums[row] = madd(factors[row][i], weights[i], sums[row]);
-      storeFirst(out + row * outStride, sums[row], count);
+      storeFirst(out + row * outStride + col, sums[row], count);
     }
   };
-  for (const float* end = out + (cols & -4); out != end; out += 4) step(4);
-  if (cols % 4 != 0) step(cols % 4);
+  const int whole = cols & -4;
+  if (whole < cols) step(whole, cols - whole);
+  for (int col = 0; col < whole; col += 4) step(col, 4);
 }
 
 }  // namespace
