@@ -1,0 +1,126 @@
+import { useEffect, useState } from "preact/hooks";
+import type { Features } from "smolder-tensor";
+import { Engine } from "../../lib/engine.js";
+import { brief, megabytes, plural, simdOf } from "../../lib/format.js";
+import { messageOf, useTask } from "../../lib/task.js";
+import { Choice, Switch } from "../../ui/controls.js";
+import { Card, Intro, Stat } from "../../ui/parts.js";
+import { Failure, RunButton, Status } from "../../ui/status.js";
+import { SpeedChart, Times } from "./results.js";
+import { bestMs, LIBRARIES, type Library, type Results, ROWS, ratioOf } from "./rows.js";
+
+const engine = new Engine("benchmark");
+
+const MOST_THREADS = crossOriginIsolated ? Math.min(8, navigator.hardwareConcurrency) : 1;
+const THREADS = [...new Set([1, MOST_THREADS])].map((threads) => [threads, plural(threads, "thread")] as const);
+const [OURS, ...OTHERS] = LIBRARIES;
+const PRODUCTS = ROWS.filter(({ workload }) => workload.flops);
+const SWEEPS = ROWS.filter(({ workload }) => !workload.flops);
+
+const geometricMean = (values: number[]) =>
+  Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+
+export function Benchmark({ isOpen }: { isOpen: boolean }) {
+  const task = useTask();
+  const [threads, setThreads] = useState(MOST_THREADS);
+  const [peers, setPeers] = useState<Library[]>([]);
+  const [results, setResults] = useState<Results[]>([]);
+  const [features, setFeatures] = useState<Features>();
+
+  const run = () =>
+    task.start(async (signal, report) => {
+      const all = [OURS, ...OTHERS.filter((peer) => peers.includes(peer))].map(
+        (library): Results => ({ library, attempts: {} }),
+      );
+      // jax-js sends every op to its workers, so small ones are quicker without them. It is tried both ways.
+      const heats = all.flatMap((result) =>
+        (result.library.id === "jaxjs" && threads > 1 ? [1, threads] : [threads]).map((count) => ({ result, count })),
+      );
+      setResults([...all]);
+      for (const [heat, { result, count }] of heats.entries()) {
+        const { id, name } = result.library;
+        await engine.renew(signal);
+        report(`Loading ${name}`, heat / heats.length);
+        await engine
+          .call(signal, (api) => api.enter(id, count, new URL("peers/", document.baseURI).href))
+          .catch((error) => Promise.reject(new Error(`Could not load ${name}: ${messageOf(error)}`)));
+        for (const [index, { label, workload }] of ROWS.entries()) {
+          report(`${name}: ${label}`, (heat + index / ROWS.length) / heats.length);
+          const { facts, attempts } = await engine.call(signal, (api) => api.time(workload));
+          if (result.library === OURS) setFeatures(facts);
+          result.threads = facts.threads;
+          result.attempts[label] = [...(result.attempts[label] ?? []), ...attempts];
+          setResults([...all]);
+        }
+      }
+      engine.end();
+    });
+  useEffect(() => void run(), []);
+  // Another panel's work would spoil the times.
+  useEffect(() => void (isOpen || task.stop()), [isOpen]);
+
+  const productMs = results[0] && bestMs(results[0], ROWS[0]);
+  const ratios = ROWS.flatMap((row) => ratioOf(results, row) ?? []);
+  // Against some of the peers only, the figure would flatter.
+  const isCompared = ratios.length > 0 && task.state.phase === "idle";
+  return (
+    <>
+      <Intro title="Benchmark">How fast this device is, and how other WebAssembly libraries do on the same work.</Intro>
+      <div class="split">
+        <Card title="Settings">
+          <Choice label="Threads" value={threads} onChange={setThreads} options={THREADS} />
+          {!crossOriginIsolated && (
+            <p class="note">This host does not isolate the page across origins, so no library has threads.</p>
+          )}
+          {PEERS ? (
+            <fieldset class="field">
+              <legend>Compare with</legend>
+              {OTHERS.map((peer) => (
+                <Switch
+                  key={peer.id}
+                  label={peer.name}
+                  value={peers.includes(peer)}
+                  onChange={(isOn) => setPeers(isOn ? [...peers, peer] : peers.filter((other) => other !== peer))}
+                />
+              ))}
+              <p class="note">They load when you run: {megabytes(PEERS.bytes)} for all four.</p>
+            </fieldset>
+          ) : (
+            <p class="note">This build leaves out the other libraries.</p>
+          )}
+          <RunButton task={task} onRun={run}>
+            Run the benchmark
+          </RunButton>
+          <Status task={task}>Finished.</Status>
+        </Card>
+        <div class="stack">
+          <Failure task={task} />
+          <dl class="stats">
+            <Stat
+              name="Build in use"
+              value={features && plural(features.threads, "thread")}
+              note={features && simdOf(features)}
+            />
+            <Stat
+              name={ROWS[0].label}
+              value={productMs ? brief(ROWS[0].work / productMs / 1e6) : undefined}
+              note="GFLOP/s"
+            />
+            {PEERS && (
+              <Stat
+                name="Against the best peer"
+                value={isCompared ? `${geometricMean(ratios).toFixed(1)}×` : undefined}
+                note={isCompared ? `geometric mean of ${plural(ratios.length, "row")}` : "run with peers to see"}
+              />
+            )}
+          </dl>
+          <div class="pair">
+            <SpeedChart title="Products" unit="Billions of operations a second" rows={PRODUCTS} results={results} />
+            <SpeedChart title="Passes over memory" unit="Billions of values a second" rows={SWEEPS} results={results} />
+          </div>
+          <Times results={results} />
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,14 @@
+import { features, init, randn } from "smolder-tensor";
+import { measure } from "../../../../bench/lib/measure.js";
+
+await init();
+
+const SIDE = 512;
+const BUDGET_MS = 400;
+
+export async function glance() {
+  const [a, b, small] = [randn([SIDE, SIDE]), randn([SIDE, SIDE]), randn([4])];
+  const productMs = await measure(() => a.matmul(b).dispose(), BUDGET_MS);
+  const callMs = await measure(() => small.add(small).dispose(), BUDGET_MS / 2);
+  return { gigaflops: (2 * SIDE ** 3) / productMs / 1e6, callMs, features: features() };
+}

@@ -1,0 +1,8 @@
+import type { ModelFiles } from "../../../../examples/models/files.js";
+import type { Blobs } from "./files.js";
+
+/** Downloaded files, as the models of examples/ take them. */
+export const filesOf =
+  (blobs: Blobs): ModelFiles =>
+  async (name) =>
+    new Response(blobs[name]);

@@ -1,0 +1,34 @@
+import { hubFiles, type ModelFile } from "./files.js";
+
+export interface Listing {
+  name: string;
+  files: ModelFile[];
+}
+
+export const MINILM: Listing = {
+  name: "all-MiniLM-L6-v2",
+  files: hubFiles("sentence-transformers/all-MiniLM-L6-v2", {
+    "config.json": 612,
+    "tokenizer.json": 466_247,
+    "tokenizer_config.json": 350,
+    "model.safetensors": 90_868_376,
+  }),
+};
+
+export const RESNET: Listing = {
+  name: "ResNet-18",
+  files: [
+    ...hubFiles("microsoft/resnet-50", { "config.json": 69_556 }).map((file) => ({ ...file, name: "labels.json" })),
+    ...hubFiles("timm/resnet18.a1_in1k", { "config.json": 755, "model.safetensors": 46_807_446 }),
+  ],
+};
+
+export const SMOLLM: Listing = {
+  name: "SmolLM2-135M-Instruct",
+  files: hubFiles("HuggingFaceTB/SmolLM2-135M-Instruct", {
+    "config.json": 861,
+    "tokenizer.json": 2_104_556,
+    "tokenizer_config.json": 3764,
+    "model.safetensors": 269_060_552,
+  }),
+};

@@ -1,0 +1,60 @@
+import { useEffect, useState } from "preact/hooks";
+import { Engine } from "../../lib/engine.js";
+import { duration, percent } from "../../lib/format.js";
+import { openPicture, pixelsOf } from "../../lib/pictures.js";
+import { useTask } from "../../lib/task.js";
+import { FileDrop } from "../../ui/file-drop.js";
+import { Figure, Ranking } from "../../ui/parts.js";
+import { Failure, Status } from "../../ui/status.js";
+import { RESNET } from "./catalog.js";
+import type { classify } from "./classify-jobs.js";
+import { ModelCard } from "./model-card.js";
+
+const engine = new Engine("classify");
+
+function Classifier() {
+  const task = useTask();
+  const [result, setResult] = useState<ReturnType<typeof classify> & { name: string; pixels: ImageData }>();
+
+  const run = (file?: File) =>
+    task.start(async (signal, report) => {
+      report("Looking");
+      const picture = await openPicture(file);
+      const { resizeTo, cropTo } = await engine.call(signal, (api) => api.sizes());
+      const pixels = pixelsOf(picture, resizeTo / Math.min(picture.image.width, picture.image.height), cropTo);
+      setResult({ ...(await engine.call(signal, (api) => api.classify(pixels))), name: picture.name, pixels });
+    });
+  useEffect(() => void run(), []);
+
+  return (
+    <div class="pair">
+      <FileDrop label="Choose a photo" accept="image/*" onFile={run}>
+        <div class="photo">{result && <Figure image={result.pixels} caption={result.name} />}</div>
+      </FileDrop>
+      <div class="stack">
+        {result && (
+          <Ranking
+            label="Likeliest classes"
+            rows={result.guesses.map((guess) => ({ ...guess, shown: percent(guess.score) }))}
+          />
+        )}
+        <Status task={task}>{result && `Classified in ${duration(result.ms)}.`}</Status>
+        <Failure task={task} canRetry={false} />
+      </div>
+    </div>
+  );
+}
+
+export function Classify() {
+  return (
+    <ModelCard
+      title="Photo classification"
+      about="Drop in a photo, and see which of ImageNet’s thousand classes it shows."
+      model={RESNET}
+      engine={engine}
+      load={(blobs, signal) => engine.call(signal, (api) => api.load(blobs))}
+    >
+      <Classifier />
+    </ModelCard>
+  );
+}
