@@ -121,6 +121,11 @@ const SUITES = {
       },
     );
   },
+  demo() {
+    const peers = flags.all ? [] : ["--no-peers"];
+    run(process.execPath, ["scripts/demo.js", "--static", "--no-build", "--out", "build/demo-test", ...peers]);
+    nodeTests("demo", ["tests/demo"], { options: ["--import=tsx"], concurrency: 1 });
+  },
 };
 
 /** @type {Record<string, () => unknown>} */

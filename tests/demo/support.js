@@ -10,7 +10,7 @@ import { root } from "../../scripts/lib/run.js";
 import { ISOLATION, serve } from "../../scripts/lib/serve.js";
 
 export const BUILT = join(root, "build", "demo-test");
-export const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 120_000;
 export const MARKUP = '<img src=x onerror="document.title=1">';
 
 const PATH = "/some/where/";

@@ -16,12 +16,10 @@ export type Task = ReturnType<typeof useTask>;
 export function useTask() {
   const [state, setState] = useState<State>({ phase: "idle" });
   const running = useRef<AbortController | undefined>(undefined);
-  const lastJob = useRef<Job | undefined>(undefined);
 
   async function start(job: Job): Promise<void> {
     running.current?.abort();
     running.current = new AbortController();
-    lastJob.current = job;
     const { signal } = running.current;
     const update = (next: State) => signal.aborted || setState(next);
     update({ phase: "running", label: "Starting" });
@@ -41,8 +39,7 @@ export function useTask() {
     setState({ phase: "stopped" });
   }
 
-  const retry = () => lastJob.current && start(lastJob.current);
-  return { state, isRunning: state.phase === "running", start, stop, retry };
+  return { state, isRunning: state.phase === "running", start, stop };
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -29,14 +29,14 @@ export function Status({ task: { state }, children }: { task: Task; children?: C
   );
 }
 
-/** Why a task failed. Where only other input can help, `canRetry` is false. */
-export function Failure({ task: { state, retry }, canRetry = true }: { task: Task; canRetry?: boolean }) {
+/** Why a task failed. Where only other input can help, there is no `onRetry`. */
+export function Failure({ task: { state }, onRetry }: { task: Task; onRetry?: () => void }) {
   if (state.phase !== "failed") return null;
   return (
     <div class="notice failure" role="alert">
       <p>{state.message}</p>
-      {canRetry && (
-        <button type="button" onClick={retry}>
+      {onRetry && (
+        <button type="button" onClick={() => onRetry()}>
           Try again
         </button>
       )}

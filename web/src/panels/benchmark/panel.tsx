@@ -94,7 +94,7 @@ export function Benchmark({ isOpen }: { isOpen: boolean }) {
           <Status task={task}>Finished.</Status>
         </Card>
         <div class="stack">
-          <Failure task={task} />
+          <Failure task={task} onRetry={run} />
           <dl class="stats">
             <Stat
               name="Build in use"

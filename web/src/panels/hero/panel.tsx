@@ -11,12 +11,12 @@ const engine = new Engine("hero");
 export function Hero() {
   const task = useTask();
   const [facts, setFacts] = useState<Awaited<ReturnType<typeof glance>>>();
-  useEffect(() => {
+  const run = () =>
     task.start(async (signal) => {
       setFacts(await engine.call(signal, (api) => api.glance()));
       engine.end();
     });
-  }, []);
+  useEffect(() => void run(), []);
 
   return (
     <>
@@ -43,7 +43,7 @@ export function Hero() {
           </dl>
         </section>
       </div>
-      <Failure task={task} />
+      <Failure task={task} onRetry={run} />
     </>
   );
 }

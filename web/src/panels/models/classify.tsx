@@ -39,7 +39,7 @@ function Classifier() {
           />
         )}
         <Status task={task}>{result && `Classified in ${duration(result.ms)}.`}</Status>
-        <Failure task={task} canRetry={false} />
+        <Failure task={task} />
       </div>
     </div>
   );

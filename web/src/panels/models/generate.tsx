@@ -60,7 +60,7 @@ function Writer({ precision }: { precision: Precision }) {
           </RunButton>
           <Status task={task}>{reply && "Finished."}</Status>
         </div>
-        <Failure task={task} />
+        <Failure task={task} onRetry={run} />
       </div>
       <div class="stack">
         <dl class="stats">

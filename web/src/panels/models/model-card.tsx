@@ -75,7 +75,7 @@ export function ModelCard({ title, about, model: { name, files }, engine, load, 
           {isReady && (isKept ? "Loaded, and cached for next time." : "Loaded, but not cached.")}
         </Status>
       </div>
-      <Failure task={task} />
+      <Failure task={task} onRetry={start} />
     </Card>
   );
 }

@@ -70,7 +70,7 @@ function Searcher() {
             <textarea rows={9} wrap="off" value={text} onInput={({ currentTarget }) => setText(currentTarget.value)} />
           </label>
         </FileDrop>
-        <Failure task={opening} canRetry={false} />
+        <Failure task={opening} />
       </div>
       <div class="stack">
         <label class="field">
@@ -90,7 +90,7 @@ function Searcher() {
               : "Give some text and a query."}
           </Status>
         </div>
-        <Failure task={task} />
+        <Failure task={task} onRetry={run} />
       </div>
     </div>
   );

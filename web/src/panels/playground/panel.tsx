@@ -135,7 +135,7 @@ export function Playground() {
           {outcome && !fault && outputs.length === 0 && (
             <p class="note">Pass tensors to console.log to see them here.</p>
           )}
-          <Failure task={task} canRetry={!awaitsConsent} />
+          <Failure task={task} onRetry={awaitsConsent ? undefined : run} />
         </Scroller>
       </div>
     </section>

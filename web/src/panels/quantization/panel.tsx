@@ -102,7 +102,7 @@ export function Quantization() {
           <Status task={task}>Measured on this device.</Status>
         </Card>
         <div class="stack">
-          <Failure task={task} />
+          <Failure task={task} onRetry={run} />
           <dl class="stats">
             <Stat
               name="Size"

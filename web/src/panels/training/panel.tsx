@@ -119,7 +119,7 @@ export function Training({ isOpen }: { isOpen: boolean }) {
           <Status task={task}>Finished.</Status>
         </Card>
         <div class="stack">
-          <Failure task={task} />
+          <Failure task={task} onRetry={() => train(0)} />
           <dl class="stats">
             <Stat name="Step" value={count(step)} note={frame && `${duration(frame.stepMs)} each`} />
             <Stat name="Loss" value={frame && brief(frame.losses[step - 1])} note="cross-entropy" />

@@ -111,6 +111,7 @@ export function Windows() {
     );
   }, [settings, picture, isMarked]);
 
+  const retry = () => setSettings({ ...settings });
   const spec = useCallback(() => signalChart(slid as Slid), [slid]);
   const sizeOf = ({ width, height }: ImageData) => `${width} × ${height}`;
   return (
@@ -131,7 +132,7 @@ export function Windows() {
         <div class="stack">
           <Code>{callOf(settings)}</Code>
           <Card title="On a signal" note={slid && `${slid.input.length} values in, ${slid.output.length} out`}>
-            <Failure task={signalTask} canRetry={!slid} />
+            <Failure task={signalTask} onRetry={slid ? undefined : retry} />
             {slid && (
               <div class="stack" data-stale={signalTask.state.phase === "failed"}>
                 <Chart label="The signal and the output" height={220} spec={spec} />
@@ -140,8 +141,8 @@ export function Windows() {
             )}
           </Card>
           <Card title="On a picture" note={picture?.name}>
-            <Failure task={opening} canRetry={false} />
-            <Failure task={pictureTask} canRetry={!pictures} />
+            <Failure task={opening} />
+            <Failure task={pictureTask} onRetry={slid ? undefined : retry} />
             <FileDrop label="Choose a picture" accept="image/*" onFile={open}>
               {pictures && (
                 <div class="figures" data-stale={pictureTask.state.phase === "failed"}>
