@@ -165,7 +165,7 @@ bool QuantizedWeights::accepts(const Tensor& weights) {
 QuantizedWeights::QuantizedWeights(const Tensor& weights, const Tensor& input)
     : weights_(readable(weights)),
       step_(isPerTensor(input) ? scales(input) : Tensor()),
-      product_(weightsOf(weights_), step_ ? kindOf(input) : kernels::RowKind{.isWide = isGrouped(input)}),
+      product_(weightsOf(weights_), step_ ? kindOf(input) : kernels::RowKind{}),
       room_(product_.roomBytes() * threadCount()) {}
 
 void QuantizedWeights::multiply(const float* rows, int rowStride, int rowCount, float* out, int outStride,

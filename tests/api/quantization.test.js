@@ -121,7 +121,8 @@ test("the largest and the smallest floats stay finite and close", () => {
         const x = tensor(values);
         const got = x.quantize(options).data();
         const allowed = Math.max(size / (options.bits ? 6 : 120), size < 1e-40 ? size / 3 : 0);
-        x.data().forEach((want, i) => assert.ok(Math.abs(got[i] - want) <= allowed, `${got[i]} for ${want}`));
+        for (const [i, want] of x.data().entries())
+          assert.ok(Math.abs(got[i] - want) <= allowed, `${got[i]} for ${want}`);
       }
     }
   }

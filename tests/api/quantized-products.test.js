@@ -190,7 +190,8 @@ test("every GGUF type multiplies as its values do", async () => {
 
 test("a product keeps no copy of the weights", () => {
   const w = sample([256, 256], 1).quantize({ bits: 4, blockSize: 32 });
-  const before = memory().bytes;
+  const held = () => memory().bytes + memory().cacheBytes;
+  const before = held();
   for (const rows of [1, 1, 40, 40]) scope(() => void sample([rows, 256], 2).linear(w).matmul(w));
-  assert.equal(memory().bytes, before);
+  assert.ok(held() <= before);
 });

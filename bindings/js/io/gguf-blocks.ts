@@ -99,6 +99,8 @@ export const GGUF_BLOCKS: Readonly<Record<string, BlockType>> = {
 
 /** The elements that are taken apart at a time. */
 const PIECE = 1 << 16;
+/** For a piece's codes, scales and offsets. It is kept, since garbage would add to the peak of a load. */
+let room: [Int32Array, Float32Array, Float32Array] | undefined;
 
 /** A tensor that `writeGguf` is still to fill. `name` is a key of `GGUF_BLOCKS`. */
 export function emptyGguf(name: string, shape: Shape): Tensor {
@@ -121,9 +123,9 @@ export function writeGguf(tensor: Tensor, name: string, firstBlock: number, byte
   const lift = (128 - zero) * EACH_BYTE;
   const data = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const blocks = bytes.length / type.bytes;
-  const most = Math.min(blocks, PIECE / length);
-  const codes = new Int32Array((most * length) / 4);
-  const [scales, offsets] = [0, 0].map(() => new Float32Array((most * length) / group));
+  const most = PIECE / length;
+  room ??= [new Int32Array(PIECE / 4), new Float32Array(PIECE / 16), new Float32Array(PIECE / 16)];
+  const [codes, scales, offsets] = room;
   for (let first = 0; first < blocks; first += most) {
     let words = 0;
     let groups = 0;

@@ -5,7 +5,7 @@ import { ArgumentError, FormatError, IndexError, ShapeError } from "../core/erro
 import { MODES, type Quantization, quantizationOf } from "../core/scheme.js";
 import { scoped } from "../core/scope.js";
 import { handle, result, type Shape, slotOf, type Tensor } from "../core/tensor.js";
-import { upload } from "../core/transfer.js";
+import { bytesInPlace, emptyTensor, upload } from "../core/transfer.js";
 import { checked, core, refuse } from "../core/wasm.js";
 
 export interface QuantizedSettings extends Quantization {
@@ -70,6 +70,7 @@ function withTables(
   const shifts = [undefined, tables.zeroPoints, tables.offsets][coding];
   const fits =
     coding >= 0 &&
+    (mode !== "offset" || (blockSize != null && shape.length > 0)) &&
     `${codes?.dtype} ${codes?.shape}` === (bits === 4 ? `uint8 ${Math.ceil(sizeOf(shape) / 2)}` : `int8 ${shape}`) &&
     scales?.dtype === "float32" &&
     shifts?.dtype === [undefined, "int32", "float32"][coding];
@@ -103,10 +104,14 @@ export function writeCodes(tensor: Tensor, firstByte: number, bytes: Uint8Array)
   for (let at = 0; at < bytes.length; at += PIECE / perByte) {
     const first = (firstByte + at) * perByte;
     const count = Math.min(PIECE, (bytes.length - at) * perByte, tensor.size - first);
-    const codes = perByte === 1 ? bytes.subarray(at, at + count) : new Uint8Array(count);
-    // Only the low nibble of a 4-bit code counts.
-    if (perByte === 2) for (let i = 0; i < count; i++) codes[i] = bytes[at + (i >> 1)] >> (4 * (i & 1));
-    loading(() => checked(core.writeCodes(handle(tensor), first, handle(upload(codes, [count], "uint8")))));
+    loading(() => {
+      const piece = emptyTensor([count], "uint8");
+      const codes = bytesInPlace(piece);
+      if (perByte === 1) codes.set(bytes.subarray(at, at + count));
+      // Only the low nibble of a 4-bit code counts.
+      else for (let i = 0; i < count; i++) codes[i] = bytes[at + (i >> 1)] >> (4 * (i & 1));
+      checked(core.writeCodes(handle(tensor), first, handle(piece)));
+    });
   }
 }
 
