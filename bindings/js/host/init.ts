@@ -1,4 +1,5 @@
 /// <reference path="./generated.d.ts" />
+/// <reference lib="esnext.disposable" preserve="true" />
 import createModule from "#glue";
 import { INITIAL_PAGES } from "#link";
 import { expected, integer, type Options, options, real } from "../core/arguments.js";
