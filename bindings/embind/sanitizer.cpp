@@ -1,0 +1,7 @@
+// The settings of the checked build.
+#ifdef SMOLDER_CHECKED
+
+/// Recording a stack at each allocation goes through JavaScript, and takes most of a run's time.
+extern "C" const char* __asan_default_options() { return "malloc_context_size=0"; }
+
+#endif
