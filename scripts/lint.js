@@ -56,6 +56,6 @@ await main(async () => {
   if (flags.fix) return;
   // The examples import the package by its name.
   if (!existsSync(join(root, "dist", "types"))) writeTypes();
-  run("npx", ["tsc"]);
+  for (const project of [".", "web"]) run("npx", ["tsc", "--project", project]);
   await tidy(cppFiles.filter((name) => name.endsWith(".cpp")));
 });

@@ -139,8 +139,11 @@ const SLOW_SUITES = {
     build("--checked");
     const dist = "build/checked/dist";
     const options = ["--import=./tests/support/use-checked.js"];
-    for (const name of wasmFilesIn(dist))
-      nodeTests(`checked, ${name}`, ["tests/conformance", "tests/faults"], { ...on(dist, name), options });
+    for (const name of wasmFilesIn(dist)) {
+      // The builds differ only in their kernels, so the faults are tried on one.
+      const folders = ["tests/conformance", ...(name.includes("relaxed") ? [] : ["tests/faults"])];
+      nodeTests(`checked, ${name}`, folders, { ...on(dist, name), options });
+    }
   },
 };
 
