@@ -179,6 +179,17 @@ test("a step that throws changes nothing", () => {
   }
 });
 
+test("LBFGS undoes a step whose loss throws part of the way through", () => {
+  const { model, optimizer, steps } = setUp({ name: "LBFGS", options: { maxIter: 5 } }, "float32");
+  steps(1);
+  const before = [model.stateDict(), optimizer.stateDict()];
+  let calls = 0;
+  const failing = () => (++calls < 3 ? model[0].forward(x).square().mean() : x.add(y));
+  assert.throws(() => optimizer.minimize(failing), ShapeError);
+  assertSameTensors(model.stateDict(), before[0]);
+  assertSameTensors(optimizer.stateDict(), before[1]);
+});
+
 test("batches show each row once a pass, shuffled alike and anew, and stay valid", () => {
   const rows = arange(0, 50);
   const batches = optim.batches([rows, rows.mul(2).unsqueeze(1)], 16);

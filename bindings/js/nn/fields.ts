@@ -84,8 +84,11 @@ export const snapshotOwners = new WeakMap<object, object>();
 /** Moves a tensor that someone may still hold out of the heap, where the garbage collector is its judge. */
 export function letGo(tensor: Tensor): void {
   if (slotOf(tensor).handle === 0) return;
-  park(slotOf(tensor));
-  spillUnused();
+  // Parking takes a little memory. Without it, the tensor just stays where it is.
+  try {
+    park(slotOf(tensor));
+    spillUnused();
+  } catch {}
 }
 
 /** Puts a tensor that nobody else holds in the places of another, and frees that one. */

@@ -153,7 +153,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
     this.#states.clear();
   }
 
-  /** Frees each gradient once it is used. */
+  /** Changes nothing until every update is worked out. Frees each gradient once it is used. */
   #stepAll(
     caller: string,
     pairs: (readonly [Place[], Tensor])[],
@@ -164,7 +164,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
     );
     const grads = pairs.map(([, grad]) => (clipValue < Infinity ? grad.clamp(-clipValue, clipValue) : grad));
     const gradientScale = this.#sign * (clipNorm < Infinity ? clipping(caller, grads, clipNorm).scale : 1);
-    for (const [index, [tie]] of pairs.entries()) {
+    const commits = pairs.map(([tie], index) => {
       const { lrScale, weightDecay } = groups[index];
       const [{ name, tensor }] = tie;
       const { step, slots } = this.#stateOf(name, tensor);
@@ -187,10 +187,14 @@ export abstract class ElementwiseOptimizer extends Optimizer {
           ),
         );
       });
-      this.#states.set(name, { step: step + 1, slots: slots.map((slot) => slot && next.shift()?.keep()) });
-      for (const used of [grads[index], ...slots]) used?.dispose();
-      replace(tie, parameter);
-    }
+      grads[index].dispose();
+      return () => {
+        this.#states.set(name, { step: step + 1, slots: slots.map((slot) => slot && next.shift()?.keep()) });
+        for (const slot of slots) slot?.dispose();
+        replace(tie, parameter);
+      };
+    });
+    for (const commit of commits) commit();
   }
 
   /** A parameter that was swapped for one of another shape starts afresh. */

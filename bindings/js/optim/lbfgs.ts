@@ -1,10 +1,11 @@
 import type { Options } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
+import { during } from "../core/entry.js";
 import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { tensorsIn } from "../core/tree.js";
 import { cat, zeros } from "../index.js";
-import { type Place, replace } from "../nn/fields.js";
+import { alias, type Place, replace } from "../nn/fields.js";
 import { demand, requireCounts, requireWithin, settle } from "../nn/settings.js";
 import { strongWolfe } from "./line-search.js";
 import { Optimizer, type Trainable } from "./optimizer.js";
@@ -141,7 +142,7 @@ export class LBFGS extends Optimizer {
       return isStuck || evaluations >= maxEval ? undefined : to;
     };
 
-    return scoped(CALLER, () => {
+    return this.#undoneOnError(ties, () => {
       const start = evaluate(joined(ties.map(([{ tensor }]) => tensor)));
       if (this.#last && this.#last.move.size !== start.x.size) this.dispose();
       let point: Point | undefined = start;
@@ -155,6 +156,23 @@ export class LBFGS extends Optimizer {
 
   override dispose(): void {
     this.#hold([], undefined);
+  }
+
+  /** Runs `step` in a scope. If it throws, the parameters and the state are as they were before. */
+  #undoneOnError(ties: Place[][], step: () => number): number {
+    return scoped(CALLER, () => {
+      const saved = (tensor: Tensor) => during(CALLER, () => alias(tensor));
+      const parameters = ties.map(([{ tensor }]) => saved(tensor));
+      const history = this.#history.map((pair) => ({ ...pair, move: saved(pair.move), change: saved(pair.change) }));
+      const last = this.#last && { move: saved(this.#last.move), gradient: saved(this.#last.gradient) };
+      try {
+        return step();
+      } catch (error) {
+        for (const [index, tie] of ties.entries()) replace(tie, parameters[index]);
+        this.#hold(history, last);
+        throw error;
+      }
+    });
   }
 
   /** Adds the last move to the history, if the loss curves upward along it. */
