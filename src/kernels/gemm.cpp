@@ -75,7 +75,9 @@ Plan planFor(const Product& p) {
     return {Method::Panels, Staging::None, p.rows, p.depth, p.cols};
   if (p.rows > kMostStreamedRows) return inPanels(Staging::Panels);
   // A few rows of `b` are read side by side, so that memory is met in long runs.
-  if (p.cols * size <= 512)
+  const bool isLongRun =
+      isSameType && dtype == DType::Float32 && p.b.rowStride == p.cols && p.cols >= 64 && p.depth >= 512;
+  if (p.cols * size <= 512 && !isLongRun)
     return {Method::Panels, isSameType ? Staging::None : Staging::Rows, p.rows, 64, p.cols};
   if (!isSameType) return {Method::Panels, Staging::Rows, p.rows, 16, 384};
   return {dtype == DType::Float32 ? Method::Streaming : Method::Panels, Staging::None, p.rows,

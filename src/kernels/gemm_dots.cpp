@@ -10,7 +10,7 @@ using namespace simd;
 
 constexpr int kDotCols = 4;
 constexpr int kMostStreamedRows = 32;
-constexpr int kLeastStreamedDepth = 128;
+constexpr int kLongRun = 128;
 
 template <class T>
 struct Plain {
@@ -52,7 +52,8 @@ template <class T, int Rows, class Format = Plain<T>>
   // With few rows, memory sets the pace. A tile then takes a column from each quarter of `b`, so that the
   // prefetcher meets four unbroken streams; from main memory that is twice as fast as four neighbours.
   const int tiles = ceilDiv(cols, kDotCols);
-  const int gap = rows <= kMostStreamedRows && depth >= kLeastStreamedDepth ? tiles : 1;
+  const bool hasLongRuns = depth >= kLongRun || (weights.colStride == depth && depth >= 32 && cols >= 512);
+  const int gap = rows <= kMostStreamedRows && hasLongRuns ? tiles : 1;
   for (int tile = 0; tile < tiles; ++tile) {
     const int col = gap == 1 ? tile * kDotCols : tile;
     const Addend<T> addend(out, col);

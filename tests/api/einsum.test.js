@@ -55,6 +55,16 @@ test("einsum picks an order that keeps its steps small", () => {
   });
 });
 
+test("einsum of quantized tensors gives float32", () => {
+  scope(() => {
+    const q = sample([3, 3], 1).quantize();
+    for (const equation of ["ji", "ii->i", "ij->i"]) {
+      assert.equal(einsum(equation, q).dtype, "float32");
+      assertClose(einsum(equation, q), einsum(equation, q.dequantize()));
+    }
+  });
+});
+
 test("einsum leaves only its result, also when it refuses", () => {
   scope(() => {
     const a = ones([2, 3]);

@@ -53,6 +53,8 @@ test("products equal a naive loop across cache blocks and threads, also once a w
   const shapes = [
     [1, 4101, 37],
     [1, 37, 4101],
+    [3, 33, 515],
+    [3, 515, 65],
     [3, 2051, 390],
     [6, 70, 1400],
     [13, 1030, 261],

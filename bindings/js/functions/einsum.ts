@@ -134,7 +134,8 @@ function evaluate(equation: string, tensors: Tensor[]): Tensor {
     terms = terms.filter((term) => term !== a && term !== b);
     terms.push(contract(a, b, [...output, ...terms.flatMap((term) => term.labels)], sizes));
   }
-  return arranged(terms[0], output).reshape(shapeOf(output, sizes));
+  const total = arranged(terms[0], output);
+  return (total.quantization ? total.dequantize() : total).reshape(shapeOf(output, sizes));
 }
 
 /**
