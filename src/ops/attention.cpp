@@ -152,7 +152,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
   const Dims batch = broadcastShapes(leading(query, 3), broadcastShapes(leading(key, 3), leading(value, 3)));
   const auto batched = [&](const Tensor& x) {
     const Dims shape = batch + Dims{headsOf(x), positionsOf(x), x.shape().back()};
-    const Tensor full = shape == x.shape() ? x : expand(x, shape);
+    Tensor full = shape == x.shape() ? x : expand(x, shape);
     if (headsOf(key) == headsOf(value) || headsOf(x) == headsOf(query)) return full;
     return repeatInterleave(full, headsOf(query) / headsOf(x), -3);
   };
