@@ -152,26 +152,27 @@ using StripKernel = void (*)(const Strip&);
 void multiplyStrip(const Strip& strip, CodeWidth width, int height) {
   using enum CodeWidth;
   const Rounding& rounding = *strip.rounding;
-  const bool isUsual =
-      rounding.segment == kUsualSegment && rounding.paddedDepth() % kUsualSegment == 0 &&
-      strip.segmentsPerGroup <= 1 &&
-      (rounding.isWide ? height == 1 && width == Nibbles : height == 1 || (height == 4 && width == Bytes));
-  const int column = isUsual ? 3 + height / 4 : height / 2;
+  const bool isUsual = height == 1 && rounding.segment == kUsualSegment &&
+                       rounding.paddedDepth() % kUsualSegment == 0 && strip.segmentsPerGroup <= 1;
+  // By the width of the codes, and then for heights 1, 2 and 4 and for a lone row of usual segments. Longer
+  // passes would not keep their sums in registers.
+  const auto run = [&](const StripKernel (&kernels)[2][4]) {
+    kernels[width == Nibbles ? 0 : 1][isUsual ? 3 : height / 2](strip);
+  };
   if constexpr (kRelaxed) {
-    static constexpr StripKernel kNarrow[2][5] = {
-        {multiplyTiles<false, Nibbles, 1, 16>, multiplyTiles<false, Nibbles, 2, 16>,
-         multiplyTiles<false, Nibbles, 4, 16>, multiplyTiles<false, Nibbles, 1, 32>},
-        {multiplyTiles<false, Bytes, 1, 16>, multiplyTiles<false, Bytes, 2, 16>,
-         multiplyTiles<false, Bytes, 4, 16>, multiplyTiles<false, Bytes, 1, 32>,
-         multiplyTiles<false, Bytes, 4, 32>}};
-    if (!rounding.isWide) return kNarrow[static_cast<int>(width)][column](strip);
+    static constexpr StripKernel kNarrow[2][4] = {
+        {multiplyTiles<false, Nibbles, 1, 16>, multiplyTiles<false, Nibbles, 2, 8>,
+         multiplyTiles<false, Nibbles, 4, 8>, multiplyTiles<false, Nibbles, 1, 32>},
+        {multiplyTiles<false, Bytes, 1, 16>, multiplyTiles<false, Bytes, 2, 8>,
+         multiplyTiles<false, Bytes, 4, 4>, multiplyTiles<false, Bytes, 1, 32>}};
+    if (!rounding.isWide) return run(kNarrow);
   }
   static constexpr StripKernel kWide[2][4] = {
-      {multiplyTiles<true, Nibbles, 1, 8>, multiplyTiles<true, Nibbles, 2, 8>, nullptr,
-       multiplyTiles<true, Nibbles, 1, 32>},
-      {multiplyTiles<true, Bytes, 1, 8>, multiplyTiles<true, Bytes, 2, 4>}};
-  if (width == Shorts) return multiplyTiles<true, Shorts, 4, 2>(strip);
-  kWide[static_cast<int>(width)][column](strip);
+      {multiplyTiles<true, Nibbles, 1, 8>, multiplyTiles<true, Nibbles, 2, 8>,
+       multiplyTiles<true, Shorts, 4, 2>, multiplyTiles<true, Nibbles, 1, 32>},
+      {multiplyTiles<true, Bytes, 1, 8>, multiplyTiles<true, Bytes, 2, 4>,
+       multiplyTiles<true, Shorts, 4, 2>, multiplyTiles<true, Bytes, 1, 8>}};
+  run(kWide);
 }
 
 bool hasByteDot() { return kRelaxed; }
