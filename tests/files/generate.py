@@ -102,6 +102,9 @@ def write_safetensors():
     places = {name: file for file, names in shards.items() for name in names}
     index = {"metadata": {"total_size": sum(tensors[name].nbytes for name in places)}, "weight_map": places}
     (FIXTURES / "sharded.index.json").write_text(json.dumps(index, indent=2) + "\n")
+    # The browser tests' server cannot serve a name with a #.
+    partial = {"weight_map": {"int64": "shard-2.safetensors"}}
+    (FIXTURES / "partial.index.json").write_text(json.dumps(partial, indent=2) + "\n")
 
 
 def random_blocks(kind):

@@ -1,0 +1,28 @@
+import { FormatError, init, tensor } from "smolder-tensor";
+import { loadGguf, loadNpz, loadSafetensors, saveNpz } from "smolder-tensor/io";
+import { expect, test } from "vitest";
+
+await init();
+
+const FIXTURES = "/tests/files/fixtures";
+
+test("a relative URL is fetched, with progress", async () => {
+  const steps = [];
+  const { tensors, metadata } = await loadGguf(`${FIXTURES}/all.gguf`, { onProgress: (step) => steps.push(step) });
+  expect([tensors.Q4_K.dtype, tensors.Q4_K.shape, metadata.string]).toEqual(["qint4", [3, 512], "é"]);
+  expect(steps.at(-1).loaded).toBe(steps.at(-1).total);
+});
+
+test("a File and a blob URL load, and a dead URL is a FormatError", async () => {
+  const file = new File([saveNpz({ a: tensor([1, 2]) }, { compress: true })], "arrays.npz");
+  const url = URL.createObjectURL(file);
+  for (const source of [file, url]) expect((await loadNpz(source)).a.toArray()).toEqual([1, 2]);
+  await expect(loadSafetensors(file)).rejects.toThrow(/arrays.npz.*use loadNpz/);
+  URL.revokeObjectURL(url);
+  await expect(loadNpz(url)).rejects.toThrow(FormatError);
+});
+
+test("shards are found beside an index's relative URL", async () => {
+  const { tensors } = await loadSafetensors(`${FIXTURES}/partial.index.json`);
+  expect([Object.keys(tensors), tensors.int64.shape]).toEqual([["int64"], [2, 3, 5]]);
+});
