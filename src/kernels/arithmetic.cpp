@@ -63,9 +63,9 @@ SMOLDER_INLINE F64 length(F64 a, F64 b) { return eachLane<double (*)(double, dou
 
 }  // namespace
 
-const MapOp kAdd = mapOp<2, kNumbers>([](auto a, auto b) { return a + b; });
-const MapOp kSub = mapOp<2, kNumbers>([](auto a, auto b) { return a - b; });
-const MapOp kMul = mapOp<2, kNumbers>([](auto a, auto b) { return a * b; });
+const MapOp kAdd = mapOp<2, kNumbers | kUnrolled>([](auto a, auto b) { return a + b; });
+const MapOp kSub = mapOp<2, kNumbers | kUnrolled>([](auto a, auto b) { return a - b; });
+const MapOp kMul = mapOp<2, kNumbers | kUnrolled>([](auto a, auto b) { return a * b; });
 const MapOp kDiv = mapOp<2, kFloats>([](auto a, auto b) { return a / b; }, 3);
 const MapOp kNeg = mapOp<1, kNumbers>([](auto x) { return -x; });
 

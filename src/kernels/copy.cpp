@@ -123,8 +123,15 @@ void copy(const Dims& shape, const Strided& to, const Strided& from) {
   LoopNest nest(shape, operands, 2);
   const int tiles = nest.cut(kTileBytes / size);
   parallelFor(tiles, int64_t{elementCount(shape)} * size / tiles / 8 + 40, [&](int begin, int end, int) {
-    nest.visit(begin, end, [size](const Tile& tile) {
-      copyPlane(tile.planes[0], tile.planes[1], tile.rows, tile.cols, size);
+    alignas(16) char buffer[kTileBytes];
+    nest.visit(begin, end, [&](const Tile& tile) {
+      const Plane& target = tile.planes[0];
+      Plane source = tile.planes[1];
+      // Rows that lie a multiple of 2 KiB apart share cache sets, so a transpose must not write down them.
+      if (source.rowStride == 1 && source.colStride > 1 && target.rowStride * size % 2048 == 0) {
+        source = gatherPlane(buffer, to.dtype, source, to.dtype, tile.rows, tile.cols, nullptr);
+      }
+      copyPlane(target, source, tile.rows, tile.cols, size);
     });
   });
 }

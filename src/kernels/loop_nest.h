@@ -57,6 +57,7 @@ class LoopNest {
   /// unless `isTall` asks for several rows in each tile.
   int cut(int elements, bool isTall = false);
 
+  int cols() const { return loops_[0].size; }
   /// How far an operand moves from one column to the next.
   int colStride(int operand) const { return loops_[0].strides[operand]; }
 

@@ -8,6 +8,8 @@ namespace smolder::kernels {
 namespace {
 
 constexpr int kTileElements = 2048;
+/// When nothing has to pass through a buffer.
+constexpr int kTileElementsInPlace = 16384;
 /// Shorter rows are gathered side by side, so that one kernel call covers many.
 constexpr int kShortRow = 48;
 
@@ -105,7 +107,10 @@ void map(const MapOp* op, DType computeType, const Dims& shape, const Strided* o
                 count,
                 params};
   LoopNest nest(shape, operands, count);
-  const int tiles = nest.cut(kTileElements);
+  bool isInPlace = nest.cols() >= kShortRow && operands[0].dtype == job.resultType;
+  for (int k = 1; k < count; ++k)
+    isInPlace = isInPlace && operands[k].dtype == computeType && nest.colStride(k) == 1;
+  const int tiles = nest.cut(isInPlace ? kTileElementsInPlace : kTileElements);
   const int cyclesPerVector = count + (op != nullptr ? op->cycles : 0);
   parallelFor(tiles, elements / tiles * cyclesPerVector / 4 + 60, [&](int begin, int end, int) {
     Mapper mapper(job);
