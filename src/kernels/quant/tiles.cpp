@@ -35,30 +35,38 @@ struct SegmentSums {
     }
   }
 
+  /// Binaryen and the V8 of Node 20 move all loads ahead of the arithmetic, and the registers run out. A
+  /// store that needs the sums so far keeps them from it.
+  template <bool HasOdd>
+  SMOLDER_INLINE void fence() const {
+    [[maybe_unused]] volatile I32 sink;
+    SMOLDER_EACH(half, 2) {
+      SMOLDER_EACH(row, Rows) sink = sums[row][half];
+      if (HasOdd) sink = odd[half];
+    }
+  }
+
   template <int Depth>
   SMOLDER_INLINE void add(const Split& split, const uint16_t*& codes, const int32_t*& words) {
-    // The V8 of Node 20 does all loads first, and spills them, unless a store needs the sums in between.
-    constexpr bool kIsFenced = IsWide && Depth > kCellSide;
-    [[maybe_unused]] volatile I32 fence;
+    constexpr bool kHasOdd = Rows == 1 && !(IsWide && Depth == kUsualSegment);
     SMOLDER_EACH(step, Depth / Split::kDepth) {
-      if (kIsFenced && step > 0 && step * Split::kDepth % kCellSide == 0)
-        SMOLDER_EACH(half, 2) fence = sums[0][half];
-      const U16 packed[] = {load(codes), load(codes + 8)};
-      codes += 16;
+      U16 packed[2];
       SMOLDER_EACH(part, Split::kParts) {
-        if (Rows == 2 && part == 2) SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) fence = sums[row][half];
+        const int word = step * Split::kParts + part;
+        if (Rows < kTileSlots && word > 0 && word * Rows % 4 == 0) fence<kHasOdd>();
+        if (part == 0) SMOLDER_EACH(half, 2) packed[half] = load(codes + 8 * half);
         const U16 operands[] = {split(packed[0], part), split(packed[1], part)};
         SMOLDER_EACH(row, Rows) {
           const I32 activations = wordAt(words, 0, row);
           SMOLDER_EACH(half, 2) {
-            I32& sum = Rows == 1 && !kIsFenced && (step * Split::kParts + part) % 2 == 1 ? odd[half]
-                                                                                         : sums[row][half];
+            I32& sum = kHasOdd && word % 2 == 1 ? odd[half] : sums[row][half];
             sum = addDot<IsWide>(sum, activations, operands[half]);
             pin(sum);
           }
         }
         words += kTileSlots;
       }
+      codes += 16;
     }
   }
 
@@ -156,7 +164,7 @@ void multiplyStrip(const Strip& strip, CodeWidth width, int height) {
                        rounding.paddedDepth() % kUsualSegment == 0 && strip.segmentsPerGroup <= 1;
   // By the width of the codes, and then for heights 1, 2 and 4 and for a lone row of usual segments. Longer
   // passes would not keep their sums in registers.
-  const auto run = [&](const StripKernel (&kernels)[2][4]) {
+  const auto run = [&](const StripKernel(&kernels)[2][4]) {
     kernels[width == Nibbles ? 0 : 1][isUsual ? 3 : height / 2](strip);
   };
   if constexpr (kRelaxed) {
@@ -170,8 +178,8 @@ void multiplyStrip(const Strip& strip, CodeWidth width, int height) {
   static constexpr StripKernel kWide[2][4] = {
       {multiplyTiles<true, Nibbles, 1, 8>, multiplyTiles<true, Nibbles, 2, 8>,
        multiplyTiles<true, Shorts, 4, 2>, multiplyTiles<true, Nibbles, 1, 32>},
-      {multiplyTiles<true, Bytes, 1, 8>, multiplyTiles<true, Bytes, 2, 4>,
-       multiplyTiles<true, Shorts, 4, 2>, multiplyTiles<true, Bytes, 1, 8>}};
+      {multiplyTiles<true, Bytes, 1, 8>, multiplyTiles<true, Bytes, 2, 4>, multiplyTiles<true, Shorts, 4, 2>,
+       multiplyTiles<true, Bytes, 1, 8>}};
   run(kWide);
 }
 
