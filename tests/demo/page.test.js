@@ -8,7 +8,7 @@ test("the first page measures this device, with threads only where it is isolate
     await shown(page, "Relaxed SIMD");
     const cores = await page.evaluate(() => Math.min(8, navigator.hardwareConcurrency));
     assert.equal(await stat(page, "Build"), isIsolated ? cores : 1);
-    assert.ok((await stat(page, "512² matmul")) > 0);
+    assert.ok((await stat(page, "384² matmul")) > 0);
   }
 });
 

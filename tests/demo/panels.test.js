@@ -96,11 +96,9 @@ test("training: it stops, resumes and learns", async (t) => {
 
   await page.getByLabel("Learning rate").selectOption("0.03");
   for (const data of ["Three rings", "Two moons", "A checkerboard"]) {
+    const last = await page.locator("circle").first().getAttribute("cx");
     await page.getByLabel("Data").selectOption(data);
-    await page
-      .locator('dt:text-is("Step") + dd b')
-      .filter({ hasText: /^\d\d?$/ })
-      .waitFor();
+    await page.locator(`circle:first-child:not([cx="${last}"])`).waitFor();
     await shown(page, /^(9\d|100)\.\d%$/);
   }
 });

@@ -17,6 +17,9 @@ const [OURS, ...OTHERS] = LIBRARIES;
 const PRODUCTS = ROWS.filter(({ workload }) => workload.flops);
 const SWEEPS = ROWS.filter(({ workload }) => !workload.flops);
 
+/** No one row counts for more than this in the mean. */
+const CAP = 10;
+
 const geometricMean = (values: number[]) =>
   Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 
@@ -70,7 +73,9 @@ export function Benchmark({ isOpen }: { isOpen: boolean }) {
         <Card title="Settings">
           <Choice label="Threads" value={threads} onChange={setThreads} options={THREADS} />
           {!crossOriginIsolated && (
-            <p class="note">This host does not isolate the page across origins, so no library has threads.</p>
+            <p class="note">
+              This host does not isolate the page across origins, so there are no threads, and the clock is coarse.
+            </p>
           )}
           {PEERS ? (
             <fieldset class="field">
@@ -108,9 +113,15 @@ export function Benchmark({ isOpen }: { isOpen: boolean }) {
             />
             {PEERS && (
               <Stat
-                name="Against the best peer"
-                value={isCompared ? `${geometricMean(ratios).toFixed(1)}×` : undefined}
-                note={isCompared ? `geometric mean of ${plural(ratios.length, "row")}` : "run with peers to see"}
+                name="Against the best chosen peer"
+                value={
+                  isCompared ? `${geometricMean(ratios.map((ratio) => Math.min(ratio, CAP))).toFixed(1)}×` : undefined
+                }
+                note={
+                  isCompared
+                    ? `geometric mean of ${plural(ratios.length, "row")}, each capped at ${CAP}×`
+                    : "run with peers to see"
+                }
               />
             )}
           </dl>

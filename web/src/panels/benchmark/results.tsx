@@ -67,7 +67,7 @@ export function Times({ results }: { results: Results[] }) {
                   </small>
                 </th>
               ))}
-              {hasPeers && <th scope="col">Against the best peer</th>}
+              {hasPeers && <th scope="col">Against the best</th>}
             </tr>
           </thead>
           <tbody>

@@ -3,7 +3,8 @@ import { measure } from "../../../../bench/lib/measure.js";
 
 await init();
 
-const SIDE = 512;
+/** Short enough for some call to run undisturbed while the page is still loading. */
+const SIDE = 384;
 const BUDGET_MS = 400;
 
 export async function glance() {

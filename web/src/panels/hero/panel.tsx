@@ -33,7 +33,7 @@ export function Hero() {
         <section aria-label="Measured on this device">
           <p class="live">Measured just now, on this device</p>
           <dl class="stats">
-            <Stat name="512² matmul" value={facts && brief(facts.gigaflops)} note="GFLOP/s" />
+            <Stat name="384² matmul" value={facts && brief(facts.gigaflops)} note="GFLOP/s" />
             <Stat name="One small op" value={facts && brief(facts.callMs * 1e6)} note="nanoseconds" />
             <Stat
               name="Build"
