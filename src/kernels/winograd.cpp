@@ -61,7 +61,10 @@ void transformInputs(const Tiles& tiles, float* to, int first, int count, float*
   return !any(witness != witness);
 }
 
-/// Blocks of channels are never narrower than a vector: the last one starts earlier instead.
+/// Blocks of channels are never narrower than a vector: the last one starts earlier instead, which can make
+/// it wider than the rest.
+constexpr int kBlockExcess = 4;
+
 Span channelBlock(int index, int width, int channels, int unit) {
   const int begin = index * width;
   const int end = std::min(begin + width, channels);
@@ -109,8 +112,8 @@ SMOLDER_SETUP bool convolveByWinograd(const Convolution& conv, const float* weig
   const int blockTiles = evenBlock(tiles.count, mostTiles, kTileRows, colBlocks);
   const int pointSize = depth * roundUp(conv.outChannels, kPanelCols);
   const ThreadRoom inputs(uint64_t{sizeof(float)} * blockTiles * inStride);
-  const ThreadRoom products(sizeof(float) * blockTiles * tiles.strideFor(blockCols));
-  const ThreadRoom spare(spareBytes(std::max(depth, blockCols)));
+  const ThreadRoom products(sizeof(float) * blockTiles * tiles.strideFor(blockCols + kBlockExcess));
+  const ThreadRoom spare(spareBytes(std::max(depth, blockCols + kBlockExcess)));
   // Every output takes this point with a factor of 1, so the bias goes there.
   const int biasPoint = tiles.hasHeight ? kPoints + 1 : 1;
   bool isFinite = true;
@@ -153,9 +156,9 @@ SMOLDER_SETUP bool weightGradientByWinograd(const Convolution& conv, float* grad
   const int blockFilters = evenBlock(conv.outChannels, 64, kTileRows, parts);
   const int filterBlocks = ceilDiv(conv.outChannels, blockFilters);
   const ThreadRoom inputs(uint64_t{sizeof(float)} * blockTiles * inStride);
-  const ThreadRoom cotangents(sizeof(float) * blockTiles * tiles.strideFor(blockFilters));
-  const ThreadRoom totals(uint64_t{sizeof(float)} * blockFilters * inStride);
-  const ThreadRoom spares(spareBytes(std::max(inCell, 2 * blockFilters)));
+  const ThreadRoom cotangents(sizeof(float) * blockTiles * tiles.strideFor(blockFilters + kBlockExcess));
+  const ThreadRoom totals(uint64_t{sizeof(float)} * (blockFilters + kBlockExcess) * inStride);
+  const ThreadRoom spares(spareBytes(std::max(inCell, 2 * (blockFilters + kBlockExcess))));
   bool isFinite = true;
   const int64_t cycles = int64_t{tiles.count} / parts * inStride * blockFilters / 8;
   parallelFor(parts * filterBlocks, cycles, [&](int begin, int end, int thread) {

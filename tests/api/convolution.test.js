@@ -133,6 +133,19 @@ test("layers that are wide enough for Winograd agree with plain loops", () => {
   }
 });
 
+test("few outputs split among threads leave a narrow last block", () => {
+  const x = sample([1, 64, 16, 16], 1);
+  for (let outputs = 5; outputs <= 19; outputs++) {
+    const weight = sample([outputs, 64, 3, 3], 2);
+    const g = sample([1, outputs, 16, 16], 3);
+    const [got, want] = ["float32", "float64"].map((dtype) =>
+      vjp((w) => x.conv2d(w, { padding: 1 }), [weight.cast(dtype)], g.cast(dtype)),
+    );
+    assertNear(got.value, want.value, 3e-5);
+    assertNear(got.grads[0], want.grads[0], 3e-5);
+  }
+});
+
 test("one weight serves several strides, sizes and dtypes", () => {
   const weight = sample([24, 16, 5, 5], 1);
   for (const [height, stride] of [
