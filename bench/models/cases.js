@@ -61,7 +61,6 @@ async function llama(precision) {
       {
         library: "wllama",
         path: await exported(`llama-${GGUF_TYPES[precision]}.gguf`),
-        settings: JSON.parse(process.env.W ?? "{}"),
       },
     ],
     figures: { "prompt tokens/s": (result) => result.prompt, "generated tokens/s": (result) => result.generation },
