@@ -39,8 +39,12 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
       const F32 low = load(from[0] + 2 * i);
       const F32 high = load(from[0] + 2 * i + 4);
       const F32 even = shuffle<0, 2, 4, 6>(low, high);
-      result = fold(even, shuffle<1, 3, 5, 7>(low, high));
-      if constexpr (Count == 3) result = fold(result, shuffle<1, 2, 3, 4>(even, load(from[0] + 2 * i + 8)));
+      const F32 pairs = result = fold(even, shuffle<1, 3, 5, 7>(low, high));
+      if constexpr (Count > 2) {
+        F32 next = load(from[0] + 2 * i + 8);
+        if (Count == 4) next = fold(next, shuffle<1, 1, 1, 1>(next, next));
+        result = fold(pairs, shuffle<1, 2, 3, 4>(Count == 4 ? pairs : even, next));
+      }
     } else if constexpr (How == Way::EveryOther) {
       result = shuffle<0, 2, 4, 6>(foldAt(2 * i, sum), foldAt(2 * i + 4, sum));
     } else {
@@ -48,7 +52,7 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
     }
     return IsSum ? result * scale : result;
   };
-  constexpr bool kIsUnrolled = !IsSum && How == Way::Plain;
+  constexpr bool kIsUnrolled = !IsSum && How == Way::Plain && Count < 4;
   F32 witness{};
   F32 sums[2] = {};
   if (length < 4) {
@@ -68,6 +72,7 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
     for (; i < last; i += 4) {
       store(out.data + i, resultAt(i, sums[0]));
       if (kIsUnrolled) break;
+      witness += sums[0];
     }
     store(out.data + last, resultAt(last, sums[1]));
     witness += sums[0] + sums[1];
@@ -80,11 +85,13 @@ using Kernel = bool (*)(RowBlock, const RowBlock*, int, int, float);
 
 /// By the way, and by the number of blocks less one.
 template <bool IsSum>
-constexpr Kernel kKernels[][3] = {
-    {foldBlocks<IsSum, 1, Way::Plain>, foldBlocks<IsSum, 2, Way::Plain>, foldBlocks<IsSum, 3, Way::Plain>},
-    {nullptr, foldBlocks<IsSum, 2, Way::EveryOther>, foldBlocks<IsSum, 3, Way::EveryOther>},
+constexpr Kernel kKernels[][RowFolder::kMostBlocks] = {
+    {foldBlocks<IsSum, 1, Way::Plain>, foldBlocks<IsSum, 2, Way::Plain>, foldBlocks<IsSum, 3, Way::Plain>,
+     foldBlocks<IsSum, 4, Way::Plain>},
+    {nullptr, foldBlocks<IsSum, 2, Way::EveryOther>, foldBlocks<IsSum, 3, Way::EveryOther>,
+     foldBlocks<IsSum, 4, Way::EveryOther>},
     {nullptr, foldBlocks<IsSum, 2, Way::EveryOtherOfNeighbours>,
-     foldBlocks<IsSum, 3, Way::EveryOtherOfNeighbours>}};
+     foldBlocks<IsSum, 3, Way::EveryOtherOfNeighbours>, foldBlocks<IsSum, 4, Way::EveryOtherOfNeighbours>}};
 
 }  // namespace
 
@@ -109,7 +116,7 @@ void RowFolder::fold(RowBlock out, Shape shape, float scale) {
 }
 
 void RowFolder::add(RowBlock block) {
-  if (count_ == 3) {
+  if (count_ == kMostBlocks) {
     const int length = shape_.skips ? 2 * shape_.length - 1 : shape_.length;
     const RowBlock partial{blocks_[0].data == spare_ ? spare_ + spareSize_ : spare_, length};
     fold(partial, {shape_.rows, length}, 1);

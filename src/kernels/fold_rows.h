@@ -11,9 +11,11 @@ struct RowBlock {
 /// The same for `count` neighbours, at least four. A maximum drops a NaN.
 float foldRun(bool isSum, const float* run, int count);
 
-/// Takes the blocks one by one, and folds them three at a time. It does not allocate.
+/// Takes the blocks one by one, and folds them four at a time. It does not allocate.
 class RowFolder {
  public:
+  static constexpr int kMostBlocks = 4;
+
   struct Shape {
     int rows;
     int length;
@@ -47,7 +49,7 @@ class RowFolder {
   float* spare_;
   int spareSize_;
   Shape shape_{};
-  RowBlock blocks_[3]{};
+  RowBlock blocks_[kMostBlocks]{};
   int count_ = 0;
 };
 
