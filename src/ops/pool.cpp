@@ -5,6 +5,7 @@
 #include "kernels/separable_pool.h"
 #include "ops/arithmetic.h"
 #include "ops/cast.h"
+#include "ops/long_windows.h"
 #include "ops/quantize.h"
 #include "ops/reduce.h"
 #include "ops/spatial.h"
@@ -72,6 +73,11 @@ Tensors maxOver(const Tensor& x, const Tensor& volume, int dims, const Window& w
   };
   const bool needsIndices = givesIndices || isTracked(x);
   if (!needsIndices && isGlobal(window)) return {finish(max(volume, Dims{2, 3, 4}, true))};
+  if (!needsIndices && isFloat(dtype) && hasLongAxis(window)) {
+    Window rest = window;
+    const Tensor folded = foldLongAxes(volume, rest, true);
+    return maxOver(x, folded, dims, rest, false);
+  }
   if (dtype == DType::Uint64)
     fail(Fault::DType, "{} is not supported; convert the tensor with cast()", dtype);
   const Images images(cast(volume.detached(), dtype == DType::Int64 ? dtype : exactFloat(dtype)));
@@ -114,6 +120,11 @@ Tensor divisorOf(const Window& window, bool countsPadding, DType dtype) {
 Tensor meanOver(const Tensor& volume, const Window& window, bool countsPadding) {
   if (isGlobal(window)) return mean(volume, Dims{2, 3, 4}, true);
   const Tensor divisor = divisorOf(window, countsPadding, volume.dtype());
+  if (hasLongAxis(window)) {
+    Window rest = window;
+    const Tensor folded = foldLongAxes(volume, rest, false);
+    return div(sumWindows(folded, rest, false), divisor);
+  }
   const Images images(volume);
   Tensor means;
   if (volume.dtype() == DType::Float32 && window.axes[2].kernel > 0) {

@@ -7,7 +7,14 @@
 namespace smolder {
 namespace {
 
-constexpr int64_t kLeastCyclesPerShare = 30'000;
+#ifdef SMOLDER_CHECKED
+/// The sanitizers run on one thread. Acting as three, on every job, shows them each thread's scratch memory.
+constexpr bool kActsAsThree = true;
+#else
+constexpr bool kActsAsThree = false;
+#endif
+
+constexpr int64_t kLeastCyclesPerShare = kActsAsThree ? 1 : 30'000;
 constexpr int kSharesPerThread = 8;
 /// Some 200 microseconds: enough to stay awake between the ops of a model.
 constexpr int kSpinsBeforeSleep = 400'000;
@@ -18,7 +25,7 @@ struct Job {
   int shares;
 };
 
-int threads = 1;
+int threads = kActsAsThree ? 3 : 1;
 Job job;
 alignas(64) std::atomic<int> unclaimed;
 alignas(64) std::atomic<int> unfinished;
@@ -31,7 +38,8 @@ void runShares(int thread) {
     if (!unclaimed.compare_exchange_weak(left, left - 1)) continue;
     const int64_t share = job.shares - left;
     (*job.body)(static_cast<int>(share * job.count / job.shares),
-                static_cast<int>((share + 1) * job.count / job.shares), thread);
+                static_cast<int>((share + 1) * job.count / job.shares),
+                kActsAsThree ? 2 - share % 3 : thread);
     --unfinished;
     left = unclaimed;
   }
@@ -40,7 +48,7 @@ void runShares(int thread) {
 }  // namespace
 
 int threadCount() { return threads; }
-void setThreadCount(int count) { threads = count; }
+void setThreadCount(int count) { threads = kActsAsThree ? 3 : count; }
 
 void parallelFor(int count, int64_t cycles, RangeBody body) {
   if (count <= 0) return;
