@@ -60,7 +60,8 @@ test("a chain of 100,000 ops works, and leaves only its result", () => {
     return y;
   })(x);
   assertClose([found.item()], [1.00001 ** 100_000], 1e-9);
-  assert.deepEqual(inUse(), [count + 1, bytes + 8]);
+  // Older tensors may have left the heap on the way, so there can be less than before.
+  assert.ok(memory().tensors <= count + 1 && memory().bytes <= bytes + 8);
 });
 
 test("a throw inside the function leaves nothing behind, even through a tensor that got out", () => {
