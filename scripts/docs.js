@@ -33,7 +33,9 @@ await main(async () => {
   for (const family of project.getReflectionsByKind(ReflectionKind.ClassOrInterface)) {
     if (family.name.endsWith("Methods")) project.removeReflection(family);
   }
-  for (const member of project.getChildByName(["smolder-tensor", "Tensor"]).children) member.inheritedFrom = undefined;
+  for (const member of project.getChildByName(["smolder-tensor", "Tensor"]).children) {
+    for (const part of [member, ...(member.signatures ?? [])]) part.inheritedFrom = undefined;
+  }
   await app.generateDocs(project, out);
   if (app.logger.hasErrors()) throw new SetupError("TypeDoc failed; see above");
   say(`the reference is at ${pathToFileURL(join(out, "index.html"))}`);
