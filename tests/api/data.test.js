@@ -105,3 +105,9 @@ test("a bad argument gets its class, the op's name and the way to mend it", () =
     assert.throws(call, { name, message });
   }
 });
+
+test("a tensor of one element compares as its number, and a larger one refuses to", () => {
+  assert.deepEqual([tensor(3) > 2, tensor([3]) < 2, Number(tensor(true))], [true, false, 1]);
+  assert.throws(() => tensor([1, 2]) > 0, { name: "ShapeError" });
+  assert.equal(`${tensor(3)}`, tensor(3).toString());
+});

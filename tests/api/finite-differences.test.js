@@ -10,7 +10,7 @@ import * as lib from "../support/lib.js";
 const NOT_CHECKED = Object.values({
   notOps:
     "init features memory scope manualSeed getRngState setRngState grad valueAndGrad vjp customGrad checkpoint constructor dispose keep",
-  readers: "data toArray item toString allClose toImage",
+  readers: "data toArray item toString toJSON allClose toImage",
   makers:
     "tensor fromImage zeros ones full eye arange linspace rand randn randint randperm hannWindow hammingWindow blackmanWindow",
   giveIntegers:

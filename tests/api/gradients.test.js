@@ -158,3 +158,17 @@ test("where there is no gradient, the call says so", () => {
   assert.throws(() => grad((x) => x.item())(tensor(1)), { name: "ArgumentError", message: /return a tensor/ });
   assert.throws(() => grad((x) => x)([1, 2]), { name: "ArgumentError" });
 });
+
+test("a value that reaches the input only through integers or plain numbers is refused, not given zero", () => {
+  const x = tensor([1.5, -2]);
+  for (const [f, op] of [
+    [(y) => y.cast("int32").cast("float32").sum(), "cast"],
+    [(y) => y.gt(0).mean(), "gt"],
+    [(y) => tensor(y.data()).sum(), "data"],
+  ]) {
+    assert.throws(() => grad(f)(x), { name: "ArgumentError", message: new RegExp(`only through ${op}`) });
+  }
+  assert.deepEqual(grad((y) => y.mul(y.gt(0)).sum())(x).toArray(), [1, 0]);
+  assert.deepEqual(grad((y) => y.detach().sum())(x).toArray(), [0, 0]);
+  assert.equal(grad(grad((y) => y.relu()))(tensor(1)).item(), 0);
+});

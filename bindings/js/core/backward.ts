@@ -1,12 +1,13 @@
 // One gradient call, from the first recorded op to the last gradient. src/autodiff/tape.h has the model.
 import { describe, tensorList } from "./arguments.js";
+import { isInteger } from "./dtype.js";
 import { during } from "./entry.js";
 import { ArgumentError } from "./errors.js";
 import { scoped } from "./scope.js";
 import { residents } from "./slot.js";
 import { handle, isTensor, result, results, type Tensor } from "./tensor.js";
 import { mapTree } from "./tree.js";
-import { checked, core, numberFrom } from "./wasm.js";
+import { call, checked, core, numberFrom } from "./wasm.js";
 
 /** Given the cotangent, the output if it was kept, and the saved tensors; it calls `addCotangent`. */
 type HostRule = (cotangent: Tensor, ...kept: Tensor[]) => void;
@@ -59,6 +60,32 @@ function advance(caller: string): boolean {
   return number !== undefined;
 }
 
+export const isTracked = (tensor: Tensor): boolean => numberFrom(core.levelsOf(handle(tensor))) !== 0;
+
+const READERS = ["data", "toArray", "item"];
+
+/**
+ * Runs `f`. A value that is not tracked is a constant, whose gradient is zero, unless `f` took its input through
+ * integers or out of the library: then the zero would be false.
+ */
+function runForward(caller: string, f: () => unknown): Tensor {
+  const { observe } = call;
+  let barrier: string | undefined;
+  call.observe = (self, outcome) => {
+    const stops = isTensor(outcome)
+      ? outcome.dtype === "bool" || isInteger(outcome.dtype)
+      : READERS.includes(call.name);
+    if (stops && isTensor(self) && isTracked(self)) barrier ??= call.name;
+  };
+  try {
+    const value = requireTensorResult(scoped(caller, f), caller);
+    if (!barrier || !value.dtype.includes("float") || during(caller, () => isTracked(value))) return value;
+    throw new ArgumentError(`${caller}: no gradient exists: the value depends on the input only through ${barrier}`);
+  } finally {
+    call.observe = observe;
+  }
+}
+
 /** What one gradient call gives. `unreached` has the gradients of inputs that the value does not depend on. */
 export interface Differentiated<Inputs> {
   value: Tensor;
@@ -85,10 +112,7 @@ export function differentiate<Inputs>(
   const run = () => {
     const watched = eachInput(inputs, (input) => result(core.watch(handle(input))));
     // `f` gets tensors of its own to dispose of, and its temporaries go before the backward pass.
-    const value = requireTensorResult(
-      scoped(caller, () => f(eachInput(watched, alias))),
-      caller,
-    );
+    const value = runForward(caller, () => f(eachInput(watched, alias)));
     core.setRecording(0);
     addCotangent(caller, value, seed(value));
     while (scoped(caller, () => advance(caller)));

@@ -20,7 +20,9 @@ export function entry<Body extends (...args: never[]) => unknown>(name: string, 
       if (args.length > most) {
         refuse(ArgumentError, `takes ${most > 0 ? `at most ${most}` : "no"} arguments, but got ${args.length}`);
       }
-      return body.apply(this, args);
+      const outcome = body.apply(this, args);
+      if (call.observe && call.depth === 1) call.observe(this, outcome);
+      return outcome;
     } catch (error) {
       if (call.depth === 1) call.undo?.();
       throw error;

@@ -20,6 +20,8 @@ export const call = {
   name: "",
   /** Takes back what the outermost call has changed, if it is refused. */
   undo: undefined as (() => void) | undefined,
+  /** While a gradient call runs, it is shown each outermost call's `this` and result. */
+  observe: undefined as ((self: unknown, outcome: unknown) => void) | undefined,
 };
 
 /** Throws an error that names the call under way. */

@@ -3,6 +3,7 @@ import {
   addCotangent,
   type Differentiated,
   differentiate,
+  isTracked,
   recordingAgain,
   requireTensorResult,
   withHostRule,
@@ -11,9 +12,8 @@ import { during } from "../core/entry.js";
 import { ArgumentError, ShapeError } from "../core/errors.js";
 import { replaying } from "../core/random.js";
 import { requireSynchronous } from "../core/scope.js";
-import { handle, type Tensor } from "../core/tensor.js";
+import type { Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
-import { core, numberFrom } from "../core/wasm.js";
 import { ones } from "./filled.js";
 
 /** @internal `valueAndGrad(f)(input)`, for a call that has another name in errors. */
@@ -96,8 +96,6 @@ export function vjp<Inputs extends TensorTree[]>(
   );
   return { value, grads: gradients };
 }
-
-const isTracked = (tensor: Tensor): boolean => numberFrom(core.levelsOf(handle(tensor))) !== 0;
 
 /**
  * A function of tensors with a gradient of your own. `backward` is given the cotangent, the inputs and the

@@ -114,3 +114,10 @@ Object.defineProperty(Tensor.prototype, Symbol.for("nodejs.util.inspect.custom")
     return print(this);
   },
 });
+
+// Otherwise `loss < 0.1` would compare with NaN, and be false whatever the loss.
+Object.defineProperty(Tensor.prototype, Symbol.toPrimitive, {
+  value(this: Tensor, hint: string) {
+    return hint === "number" ? Number(this.item()) : print(this);
+  },
+});

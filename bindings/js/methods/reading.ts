@@ -105,6 +105,18 @@ export class ReadingMethods {
   }
 
   /**
+   * What `JSON.stringify` writes: the nested arrays of `toArray()`.
+   *
+   * @example
+   * ```ts
+   * JSON.stringify({ x: tensor([1, 2]) }); // '{"x":[1,2]}'
+   * ```
+   */
+  toJSON(this: Tensor, _key?: string): NestedArray {
+    return this.toArray();
+  }
+
+  /**
    * The same values in another dtype. Floats truncate and saturate to integers, with NaN as 0.
    *
    * @example

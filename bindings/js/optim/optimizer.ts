@@ -1,9 +1,9 @@
 import { isPlainObject } from "../core/arguments.js";
+import { isTracked } from "../core/backward.js";
 import { during } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
-import { handle, isTensor, type Tensor } from "../core/tensor.js";
-import { core, numberFrom } from "../core/wasm.js";
+import { isTensor, type Tensor } from "../core/tensor.js";
 import { gradientOfScalar } from "../functions/gradients.js";
 import { alias, isTrainable, ledgerOf, type Place, snapshotOwners, tiesOf, withStandIns } from "../nn/fields.js";
 import type { Module } from "../nn/module.js";
@@ -147,7 +147,7 @@ export abstract class Optimizer {
           for (const [index, tie] of ties.entries()) standIn(tie, tracked[index]);
           const value = loss();
           isState = ties.map((tie, index) => tie.some(({ holder, key }) => holder[key] !== tracked[index]));
-          if (!isTensor(value) || during(caller, () => numberFrom(core.levelsOf(handle(value)))) !== 0) return value;
+          if (!isTensor(value) || during(caller, () => isTracked(value))) return value;
           throw new ArgumentError(
             `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
           );
