@@ -8,7 +8,7 @@ namespace {
 using namespace simd;
 
 enum class Way : uint8_t {
-  /// A maximum also sums its inputs, to learn whether one is NaN.
+  /// A maximum also combines its inputs, to learn whether one is NaN.
   Plain,
   EveryOther,
   /// The same, where each block starts one element after the last. One block's loads serve all.
@@ -26,11 +26,14 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
     pitches[k] = blocks[k].pitch;
   }
   const auto foldAt = [&](int i, F32& sum) {
-    F32 result = sum = load(from[0] + i);
-    SMOLDER_EACH(k, Count - 1) {
-      sum += load(from[k + 1] + i);
-      result = fold(result, load(from[k + 1] + i));
-    }
+    F32 values[Count];
+    SMOLDER_EACH(k, Count) values[k] = load(from[k] + i);
+    F32 result = sum = values[0];
+    SMOLDER_EACH(k, Count - 1) result = fold(result, values[k + 1]);
+    // A product keeps a NaN as a sum does, and runs on units that the maxima leave idle.
+    if constexpr (Count == 2) sum *= values[1];
+    if constexpr (Count > 2) sum = madd(sum, values[1], values[2]);
+    if constexpr (Count > 3) sum += values[3];
     return result;
   };
   const auto resultAt = [&](int i, F32& sum) {
