@@ -17,9 +17,8 @@ using namespace simd;
 struct Strip {
   Target out;
   const void* const* starts;
-  int taps;
   Panels b;
-  int run;
+  int depth;
   int cols;
 };
 
@@ -47,21 +46,18 @@ void multiplyStrip(const Strip& strip) {
     Vec<T> sums[Rows][kVectors] = {};
     const T* b[2] = {panel, left > kWidth / 2 ? panel + strip.b.panelStride : panel};
     const int step = strip.b.depthStride;
-    int tap = 0;
+    const T* a[Rows];
+    SMOLDER_EACH(row, Rows) a[row] = static_cast<const T*>(strip.starts[row]);
+    const T* end = a[0] + strip.depth;
     do {
-      const T* a[Rows];
-      SMOLDER_EACH(row, Rows) a[row] = static_cast<const T*>(strip.starts[row * strip.taps + tap]);
-      const T* end = a[0] + strip.run;
-      do {
-        Vec<T> weights[kVectors];
-        SMOLDER_EACH(v, kVectors) weights[v] = load(b[v / 2] + v % 2 * kLanes<T>);
-        SMOLDER_EACH(i, Span) b[i] += step;
-        SMOLDER_EACH(row, Rows) {
-          const Vec<T> factor = splat(*a[row]++);
-          SMOLDER_EACH(v, kVectors) sums[row][v] = multiplyAdd(factor, weights[v], sums[row][v]);
-        }
-      } while (a[0] != end);
-    } while (++tap < strip.taps);
+      Vec<T> weights[kVectors];
+      SMOLDER_EACH(v, kVectors) weights[v] = load(b[v / 2] + v % 2 * kLanes<T>);
+      SMOLDER_EACH(i, Span) b[i] += step;
+      SMOLDER_EACH(row, Rows) {
+        const Vec<T> factor = splat(*a[row]++);
+        SMOLDER_EACH(v, kVectors) sums[row][v] = multiplyAdd(factor, weights[v], sums[row][v]);
+      }
+    } while (a[0] != end);
 
     if (left < kWidth) {
       alignas(16) T tile[Rows * kWidth];
@@ -131,7 +127,7 @@ void multiplyPanels(const Target& out, const void* a, int aStride, const Panels&
   const StripKernel* kernels = kernelsFor(out.dtype);
   const int size = itemSize(out.dtype);
   const void* starts[kTileRows];
-  Strip strip{out, starts, 1, b, depth, cols};
+  Strip strip{out, starts, b, depth, cols};
   for (int row = 0; row < rows;) {
     int count = std::min(kTileRows, rows - row);
     if (kernels[count - 1] == nullptr) count = 1;
@@ -139,16 +135,6 @@ void multiplyPanels(const Target& out, const void* a, int aStride, const Panels&
     strip.out.data = advance(out.data, row * out.rowStride, size);
     kernels[count - 1](strip);
     row += count;
-  }
-}
-
-void multiplyIndirect(const Target& out, const float* const* starts, int taps, const Panels& b, int rows,
-                      int run, int cols) {
-  Strip strip{out, nullptr, taps, b, run, cols};
-  for (int row = 0; row < rows; row += kTileRows) {
-    strip.starts = reinterpret_cast<const void* const*>(starts + row * taps);
-    strip.out.data = static_cast<float*>(out.data) + row * out.rowStride;
-    kFloatKernels[std::min(kTileRows, rows - row) - 1](strip);
   }
 }
 

@@ -63,11 +63,6 @@ void packRows(void* to, const Matrix& source, int rows, int cols, DType dtype = 
 void multiplyPanels(const Target& out, const void* a, int aStride, const Panels& b, int rows, int depth,
                     int cols);
 
-/// The same in float32, where a row of `a` is `taps` runs of `run` elements, which start at
-/// `starts[row * taps + tap]`. The depth of `b` is `taps * run`.
-void multiplyIndirect(const Target& out, const float* const* starts, int taps, const Panels& b, int rows,
-                      int run, int cols);
-
 /// The product with a `b` whose columns are contiguous, as in a linear layer's weight. It needs no packing,
 /// and keeps up with `multiplyPanels` from a depth of some hundreds on. `b` is of the target's dtype, or
 /// for float32 may be bfloat16, which pays for one row.
