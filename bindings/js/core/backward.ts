@@ -5,7 +5,7 @@ import { during } from "./entry.js";
 import { ArgumentError } from "./errors.js";
 import { scoped } from "./scope.js";
 import { residents } from "./slot.js";
-import { handle, isTensor, result, results, type Tensor } from "./tensor.js";
+import { alias, handle, isFloat, isTensor, result, results, type Tensor } from "./tensor.js";
 import { mapTree } from "./tree.js";
 import { call, checked, core, numberFrom } from "./wasm.js";
 
@@ -79,7 +79,7 @@ function runForward(caller: string, f: () => unknown): Tensor {
   };
   try {
     const value = requireTensorResult(scoped(caller, f), caller);
-    if (!barrier || !value.dtype.includes("float") || during(caller, () => isTracked(value))) return value;
+    if (!barrier || !isFloat(value) || during(caller, () => isTracked(value))) return value;
     throw new ArgumentError(`${caller}: no gradient exists: the value depends on the input only through ${barrier}`);
   } finally {
     call.observe = observe;
@@ -102,7 +102,6 @@ export function differentiate<Inputs>(
 ): Differentiated<Inputs> {
   const eachInput = (tree: Inputs, change: (input: Tensor) => Tensor) =>
     during(caller, () => mapTree(tree, "the input", change));
-  const alias = (tensor: Tensor) => result(core.alias(handle(tensor)));
   const unreached = new Set<Tensor>();
   const gradientOf = (input: Tensor) => {
     const gradient = result(core.gradientOf(handle(input)));

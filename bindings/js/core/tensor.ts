@@ -187,6 +187,12 @@ export const handle = (tensor: Tensor): number => use(slotOf(tensor));
 /** @internal The tensor that a bound op gave. */
 export const result = (status: number): Tensor => new Tensor(admit(checked(status)));
 
+/** @internal Another owner of the same elements. Call it inside a public call. */
+export const alias = (tensor: Tensor): Tensor => result(core.alias(handle(tensor)));
+
+/** @internal */
+export const isFloat = (tensor: Tensor): boolean => tensor.dtype.includes("float");
+
 /** @internal The tensors that a bound op gave. */
 export const results = (status: number): Tensor[] =>
   Array.from({ length: checked(status) - 1 }, (_, index) => result(core.takeResult(index)));

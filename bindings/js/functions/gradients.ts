@@ -12,7 +12,7 @@ import { during } from "../core/entry.js";
 import { ArgumentError, ShapeError } from "../core/errors.js";
 import { replaying } from "../core/random.js";
 import { requireSynchronous } from "../core/scope.js";
-import type { Tensor } from "../core/tensor.js";
+import { isFloat, type Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
 import { ones } from "./filled.js";
 
@@ -122,7 +122,7 @@ export function customGrad<Inputs extends Tensor[]>(
       );
     }
     gradients.forEach((gradient, index) => {
-      if (gradient !== null && inputs[index].dtype.includes("float"))
+      if (gradient !== null && isFloat(inputs[index]))
         addCotangent(caller, inputs[index], requireTensorResult(gradient, caller));
     });
   };

@@ -1,8 +1,7 @@
 import type { Options } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
-import type { Tensor } from "../core/tensor.js";
+import { isFloat, type Tensor } from "../core/tensor.js";
 import { ones } from "../functions/filled.js";
-import { isFloat } from "./fields.js";
 import { Module } from "./module.js";
 import { inputOf, inputOfRank, requireWithin, settleBare } from "./settings.js";
 

@@ -1,8 +1,7 @@
 // Where a model's tensors are, and what becomes of those that are replaced.
 import { isPlainObject } from "../core/arguments.js";
 import { park, spillUnused } from "../core/spill.js";
-import { handle, isTensor, result, slotOf, type Tensor } from "../core/tensor.js";
-import { core } from "../core/wasm.js";
+import { isFloat, isTensor, slotOf, type Tensor } from "../core/tensor.js";
 
 type Holder = Record<string, unknown>;
 
@@ -67,13 +66,9 @@ export function tiesOf(root: object): Place[][] {
 
 export const isBuffer = ({ ledger, path }: Place): boolean => ledger?.buffers.has(path) === true;
 export const isSaved = ({ ledger, path }: Place): boolean => ledger?.buffers.get(path) !== false;
-export const isFloat = (tensor: Tensor): boolean => tensor.dtype.includes("float");
 
 export const isTrainable = (tie: Place[]): boolean =>
   isFloat(tie[0].tensor) && !tie.some((place) => isBuffer(place) || place.ledger?.frozen.has(place.path));
-
-/** Another owner of the same elements. Call it inside a public call. */
-export const alias = (tensor: Tensor): Tensor => result(core.alias(handle(tensor)));
 
 /** Tensors that the library put in modules' fields and that no user has seen, with the number of their places. */
 export const unseen = new WeakMap<Tensor, number>();

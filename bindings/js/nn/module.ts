@@ -3,11 +3,9 @@ import type { PlainDType } from "../core/dtype.js";
 import { during } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
-import type { Tensor } from "../core/tensor.js";
+import { alias, isFloat, type Tensor } from "../core/tensor.js";
 import {
-  alias,
   isBuffer,
-  isFloat,
   isSaved,
   isTrainable,
   LEDGER,

@@ -1,8 +1,7 @@
 import { during } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
-import type { Shape, Tensor } from "../core/tensor.js";
+import { alias, type Shape, type Tensor } from "../core/tensor.js";
 import { tensor } from "../functions/from-data.js";
-import { alias } from "../nn/fields.js";
 import { listed, requireShape, requireStateDict, type StateDict } from "../nn/state.js";
 
 const CALLER = "loadStateDict";
