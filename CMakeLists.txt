@@ -13,7 +13,7 @@ option(SMOLDER_CHECKED "Build with AddressSanitizer, UBSan and allocation faults
 
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS src/kernels/*.cpp)
 file(GLOB_RECURSE HOT_SOURCES CONFIGURE_DEPENDS src/runtime/*.cpp src/tensor/*.cpp)
-file(GLOB_RECURSE COLD_SOURCES CONFIGURE_DEPENDS src/autodiff/*.cpp src/ops/*.cpp)
+file(GLOB_RECURSE COLD_SOURCES CONFIGURE_DEPENDS src/autodiff/*.cpp src/primitives/*.cpp src/ops/*.cpp)
 file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS bindings/embind/*.cpp)
 
 include_directories(src)

@@ -5,7 +5,8 @@ import { fileURLToPath } from "node:url";
 import { MODEL_CACHE, modelPath } from "../../examples/hub.ts";
 import { LLAMA_REPO } from "../../examples/models/llama-files.ts";
 import { RESNET_REPO } from "../../examples/models/resnet.ts";
-import { cacheDir, run, say } from "../../scripts/lib/run.js";
+import { pythonWith } from "../../scripts/lib/python.js";
+import { run, say } from "../../scripts/lib/run.js";
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 
@@ -24,15 +25,6 @@ export async function hubFile(repo, name) {
   return `${repo}/${name}`;
 }
 
-function exportingPython() {
-  const folder = join(cacheDir, "export-python");
-  const python = join(folder, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
-  const advice = "Exporting the peers' models needs Python 3.10 or later, with venv and pip.";
-  if (!existsSync(python)) run(process.platform === "win32" ? "python" : "python3", ["-m", "venv", folder], { advice });
-  run(python, ["-m", "pip", "install", "--quiet", "--requirement", here("requirements.txt")], { advice });
-  return python;
-}
-
 /** A file that export.py writes. */
 export async function exported(name) {
   const path = join(MODEL_CACHE, "exported", name);
@@ -40,7 +32,7 @@ export async function exported(name) {
     const repo = await hubFolder(name.startsWith("resnet") ? RESNET_REPO : LLAMA_REPO);
     say(`exporting ${path} (once)`);
     mkdirSync(dirname(path), { recursive: true });
-    run(exportingPython(), [here("export.py"), join(MODEL_CACHE, repo), path]);
+    run(pythonWith("export", here("requirements.txt")), [here("export.py"), join(MODEL_CACHE, repo), path]);
   }
   return `exported/${name}`;
 }

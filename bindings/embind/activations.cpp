@@ -1,9 +1,9 @@
-#include "ops/activations.h"
+#include "ops/elementwise/activations.h"
 
 #include "bind.h"
-#include "ops/losses.h"
-#include "ops/norms.h"
-#include "ops/softmax.h"
+#include "ops/loss/losses.h"
+#include "ops/norm/norms.h"
+#include "ops/norm/softmax.h"
 
 namespace smolder::binding {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "ops/quantize.h"
+#include "ops/quant/quantize.h"
 #include "runtime/allocator.h"
 
 namespace smolder::binding {

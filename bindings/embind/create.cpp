@@ -1,7 +1,7 @@
-#include "ops/create.h"
+#include "ops/elementwise/create.h"
 
 #include "bind.h"
-#include "ops/random.h"
+#include "ops/elementwise/random.h"
 
 namespace smolder::binding {
 

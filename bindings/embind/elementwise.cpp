@@ -1,8 +1,8 @@
 #include "bind.h"
-#include "ops/arithmetic.h"
-#include "ops/compare.h"
-#include "ops/logic.h"
-#include "ops/math.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/compare.h"
+#include "ops/elementwise/logic.h"
+#include "ops/elementwise/math.h"
 
 namespace smolder::binding {
 

@@ -1,6 +1,6 @@
 #include "bind.h"
-#include "ops/index.h"
-#include "ops/join.h"
+#include "ops/index/index.h"
+#include "ops/shape/join.h"
 
 namespace smolder::binding {
 

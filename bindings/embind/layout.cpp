@@ -1,8 +1,8 @@
-#include "ops/layout.h"
+#include "ops/shape/layout.h"
 
 #include "bind.h"
-#include "ops/cast.h"
-#include "ops/slice.h"
+#include "ops/elementwise/cast.h"
+#include "ops/shape/slice.h"
 
 namespace smolder::binding {
 

@@ -1,7 +1,7 @@
-#include "ops/linalg.h"
+#include "ops/linalg/linalg.h"
 
 #include "bind.h"
-#include "ops/signal.h"
+#include "ops/fft/signal.h"
 
 namespace smolder::binding {
 

@@ -1,6 +1,7 @@
 #include "bind.h"
-#include "ops/attention.h"
-#include "ops/matmul.h"
+#include "ops/attention/attention.h"
+#include "ops/attention/rope.h"
+#include "ops/gemm/matmul.h"
 
 namespace smolder::binding {
 

@@ -1,4 +1,4 @@
-#include "ops/quantize.h"
+#include "ops/quant/quantize.h"
 
 #include "bind.h"
 

@@ -1,8 +1,8 @@
-#include "ops/reduce.h"
+#include "ops/reduce/reduce.h"
 
 #include "bind.h"
-#include "ops/order.h"
-#include "ops/statistics.h"
+#include "ops/reduce/statistics.h"
+#include "ops/sort/order.h"
 
 namespace smolder::binding {
 

@@ -1,7 +1,7 @@
 #include "bind.h"
-#include "ops/conv.h"
-#include "ops/pool.h"
-#include "ops/resample.h"
+#include "ops/conv/conv.h"
+#include "ops/pool/pool.h"
+#include "ops/resample/resample.h"
 
 namespace smolder::binding {
 

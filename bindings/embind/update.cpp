@@ -1,4 +1,4 @@
-#include "ops/update.h"
+#include "ops/elementwise/update.h"
 
 #include "bind.h"
 

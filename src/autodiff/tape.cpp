@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "tensor/promotion.h"
+#include "tensor/checks.h"
 
 namespace smolder::autodiff {
 

@@ -4,14 +4,14 @@
 #include <utility>
 
 #include "autodiff/tape.h"
-#include "ops/arithmetic.h"
-#include "ops/cast.h"
-#include "ops/create.h"
-#include "ops/layout.h"
-#include "ops/map.h"
-#include "ops/reduce.h"
-#include "ops/slice.h"
-#include "tensor/promotion.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/cast.h"
+#include "ops/elementwise/create.h"
+#include "ops/reduce/reduce.h"
+#include "ops/shape/layout.h"
+#include "ops/shape/slice.h"
+#include "primitives/map.h"
+#include "tensor/checks.h"
 
 namespace smolder::ops {
 namespace {

@@ -1,9 +1,10 @@
 #include "ops/spatial.h"
 
 #include "autodiff/record.h"
-#include "ops/cast.h"
-#include "ops/layout.h"
-#include "ops/map.h"
+#include "ops/elementwise/cast.h"
+#include "ops/shape/layout.h"
+#include "primitives/map.h"
+#include "tensor/checks.h"
 
 namespace smolder::ops {
 namespace {

@@ -2,7 +2,7 @@
 // volume: a view of shape [batch, channels, depth, height, width].
 #pragma once
 
-#include "kernels/axis_map.h"
+#include "kernels/resample/axis_map.h"
 #include "kernels/window.h"
 #include "tensor/tensor.h"
 

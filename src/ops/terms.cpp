@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "autodiff/record.h"
-#include "ops/arithmetic.h"
-#include "ops/cast.h"
-#include "ops/index.h"
-#include "ops/layout.h"
-#include "ops/matmul.h"
-#include "ops/slice.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/cast.h"
+#include "ops/gemm/matmul.h"
+#include "ops/index/index.h"
+#include "ops/shape/layout.h"
+#include "ops/shape/slice.h"
 
 namespace smolder::ops {
 

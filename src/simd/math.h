@@ -102,7 +102,7 @@ SMOLDER_INLINE F32 quickExpNearZero(F32 r, double unit) {
                     0.041898157 * square * square, 0.00828962 * square * square * unit);
 }
 
-/// An exponential, halfway: see kernels/staged_op.h for why functions come in halves.
+/// An exponential, halfway: see kernels/elementwise/staged_op.h for why functions come in halves.
 struct SplitExp {
   F32 rest;
   F32 power;

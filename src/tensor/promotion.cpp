@@ -43,16 +43,4 @@ bool fitsIn(const Tensor& scalar, DType dtype) {
   return isWhole(scalar.item()) && holds(dtype, scalar.item());
 }
 
-void requireFloat(const Tensor& operand, const char* role) {
-  if (isFloat(operand.dtype()) || isQuantized(operand.dtype())) return;
-  fail(Fault::DType, "{} must have a float dtype, not {}; convert it with cast(\"float32\")", role,
-       operand.dtype());
-}
-
-void requireInteger(const Tensor& operand, const char* role) {
-  if (isInteger(operand.dtype())) return;
-  fail(Fault::DType, "{} must have an integer dtype, not {}; convert it with cast(\"int32\")", role,
-       operand.dtype());
-}
-
 }  // namespace smolder

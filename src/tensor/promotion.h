@@ -25,8 +25,4 @@ DType resultType(const Tensor& a, const Tensor& b, const Tensor& c = {});
 /// Whether a weak scalar has its value in `dtype`. Floats round, so they take any.
 bool fitsIn(const Tensor& scalar, DType dtype);
 
-/// Refuses an operand that is not of a float dtype. `role` names it in the message.
-void requireFloat(const Tensor& operand, const char* role = "the tensor");
-void requireInteger(const Tensor& operand, const char* role);
-
 }  // namespace smolder

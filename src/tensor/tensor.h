@@ -61,7 +61,7 @@ class [[clang::trivial_abi]] Tensor {
   int size() const { return descriptor().size; }
   Storage& storage() const { return *body_->storage.get(); }
 
-  /// The first element. A quantized tensor is read through ops/quantize.h instead.
+  /// The first element. A quantized tensor is read through ops/quant/quantize.h instead.
   template <class T = void>
   T* data() const {
     return static_cast<T*>(firstElement());

@@ -1,4 +1,4 @@
-// The generator's whole state. The core turns it into bits: see src/kernels/generate.h.
+// The generator's whole state. The core turns it into bits: see src/kernels/elementwise/generate.h.
 import { writeList } from "./area.js";
 import { call } from "./wasm.js";
 
@@ -10,7 +10,7 @@ export interface RngState {
 
 export const generator: RngState = { seed: Math.floor(Math.random() * 2 ** 53), draws: 0 };
 
-/** As `Stream` in src/ops/random.h. A call that is refused gives its draws back. */
+/** As `Stream` in src/ops/elementwise/random.h. A call that is refused gives its draws back. */
 export function nextStream(): number {
   const { draws } = generator;
   call.undo ??= () => {

@@ -14,7 +14,7 @@ import { core } from "../core/wasm.js";
 /** How a value meets the one already there. By default it replaces it, and the last one wins. */
 export type ScatterOptions = Options<{ reduce: "add" | "max" | "min" }>;
 
-/** As `Combine` in src/kernels/index.h. */
+/** As `Combine` in src/kernels/index/index.h. */
 function combineOf(settings: ScatterOptions): number {
   const { reduce } = options(settings, ["reduce"]);
   return reduce == null ? 0 : 1 + choice(reduce, "reduce", ["add", "max", "min"]);

@@ -24,7 +24,7 @@ function position(value: unknown, name: string): number {
   return Number.isInteger(value) ? (value as number) : expected(name, "a whole number or null", value);
 }
 
-/** As `Ranges` in src/ops/slice.h. */
+/** As `Ranges` in src/ops/shape/slice.h. */
 function rangeList(ranges: Range[]): number {
   const numbers: number[] = [];
   for (const range of ranges) {

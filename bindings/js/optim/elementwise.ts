@@ -1,4 +1,4 @@
-// Optimizers that treat each element by itself. One kernel serves them all: src/kernels/update.h.
+// Optimizers that treat each element by itself. One kernel serves them all: src/kernels/elementwise/update.h.
 import { writeList } from "../core/area.js";
 import { expected, type Options, optionalHandle } from "../core/arguments.js";
 import { during } from "../core/entry.js";

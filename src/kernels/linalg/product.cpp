@@ -1,5 +1,5 @@
-// `addProduct`, where nearly all of a factorization's work is done. Unlike kernels/gemm.h it works in place
-// on blocks, needs no memory, and starts fast enough for the thin products of a panel.
+// `addProduct`, where nearly all of a factorization's work is done. Unlike kernels/gemm/gemm.h it works in
+// place on blocks, needs no memory, and starts fast enough for the thin products of a panel.
 #include <algorithm>
 
 #include "kernels/linalg/matrix.h"

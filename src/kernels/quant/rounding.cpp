@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/gemm_vectors.h"
+#include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
 namespace smolder::kernels {

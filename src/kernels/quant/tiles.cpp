@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/gemm_vectors.h"
+#include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
 namespace smolder::kernels {

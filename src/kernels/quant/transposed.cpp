@@ -1,7 +1,7 @@
 // Reads a stored matrix as its transpose: the rows of a cell are then depth, and its columns are outputs.
 #include <algorithm>
 
-#include "kernels/gemm_vectors.h"
+#include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
 namespace smolder::kernels {

@@ -1,5 +1,5 @@
 // Splits the codes of a panel once, for all the tall tiles that it will meet.
-#include "kernels/gemm_vectors.h"
+#include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
 namespace smolder::kernels {

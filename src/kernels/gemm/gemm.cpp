@@ -1,0 +1,237 @@
+// Picks a method for a product, and cuts it into blocks for the caches and tasks for the threads. An
+// element's sum depends only on the method and the depth of a block, never on the other cuts.
+#include "kernels/gemm/gemm.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/copy.h"
+#include "runtime/allocator.h"
+#include "runtime/parallel.h"
+#include "simd/simd.h"
+
+namespace smolder::kernels {
+namespace {
+
+/// A block of one factor stays in the L2 cache while the other passes.
+constexpr int kBlockBytes = kGemmScratchBytes;
+/// A `b` of this size stays in the L1 cache as it lies.
+constexpr int kSmallBytes = 16 << 10;
+constexpr int kFewRows = 8;
+constexpr int kMostRowsForDots = 48;
+/// Streaming keeps the sums in memory, which without a fused multiply-add soon costs more than packing.
+constexpr int kMostStreamedRows = simd::kRelaxed ? 8 : 4;
+/// Threads share columns out in units of this many.
+constexpr int kUnitCols = 32;
+constexpr int kMostDepthParts = 8;
+
+enum class Method : uint8_t { Panels, Dots, Streaming };
+
+/// How a block of `b` is brought to the kernel.
+enum class Staging : uint8_t { None, Panels, Rows, Columns };
+
+struct Plan {
+  Method method;
+  Staging staging;
+  int blockRows;
+  int blockDepth;
+  int blockCols;
+};
+
+int panelColsOf(DType dtype) { return itemSize(dtype) == 4 ? kPanelCols : kPanelCols / 2; }
+
+/// The size of the fewest equal parts of `total` that are no larger than `most`.
+int evenPart(int total, int most, int multiple) {
+  return total <= most ? total : roundUp(ceilDiv(total, ceilDiv(total, most)), multiple);
+}
+
+Plan planFor(const Product& p) {
+  const DType dtype = p.out.dtype;
+  const int size = itemSize(dtype);
+  const bool isSameType = p.b.dtype == dtype;
+  const auto fitting = [size](int depth) { return kBlockBytes / kUnitCols / (size * depth) * kUnitCols; };
+  const auto inPanels = [&](Staging staging) {
+    const int depth = evenPart(p.depth, 2048 / size, 4);
+    return Plan{Method::Panels, staging, p.rows, depth, fitting(depth)};
+  };
+  if (p.panels.data != nullptr) return inPanels(Staging::None);
+
+  // Dots save the packing, which costs by the element of `b`, and pay a sum of lanes for each result.
+  const bool isDeep = p.b.rowStride == 1 && p.depth >= std::max(16, 4 * std::min(p.rows, 64));
+  const bool isShort = p.rows <= (size == 4 ? kMostRowsForDots : kFewRows) || p.cols < 16;
+  const bool isNarrow = p.cols < 4 && p.rows > 4 && p.depth >= 32;
+  if (isFloat(dtype) && ((isDeep && isShort) || isNarrow)) {
+    const bool isReadable = isSameType || (p.rows == 1 && p.b.dtype == DType::Bfloat16 && size == 4);
+    const int depth = evenPart(p.depth, (p.rows <= kFewRows ? 8192 : 4096) / size, 4);
+    const int rows = evenPart(p.rows, fitting(depth), 2);
+    if (p.b.rowStride == 1 && isReadable)
+      return {Method::Dots, Staging::None, rows, depth,
+              rows > 1 && p.rows % 2 == 1 ? fitting(depth) : p.cols};
+    return {Method::Dots, Staging::Columns, rows, depth, 4};
+  }
+
+  if (p.b.colStride != 1) return inPanels(Staging::Panels);
+  if (isSameType && int64_t{p.depth} * p.cols * size <= kSmallBytes)
+    return {Method::Panels, Staging::None, p.rows, p.depth, p.cols};
+  if (p.rows > kMostStreamedRows) return inPanels(Staging::Panels);
+  // A few rows of `b` are read side by side, so that memory is met in long runs.
+  const bool isLongRun =
+      isSameType && dtype == DType::Float32 && p.b.rowStride == p.cols && p.cols >= 64 && p.depth >= 512;
+  if (p.cols * size <= 512 && !isLongRun)
+    return {Method::Panels, isSameType ? Staging::None : Staging::Rows, p.rows, 64, p.cols};
+  if (!isSameType) return {Method::Panels, Staging::Rows, p.rows, 16, 384};
+  return {dtype == DType::Float32 ? Method::Streaming : Method::Panels, Staging::None, p.rows,
+          dtype == DType::Float32 ? 4096 : 8, 8192};
+}
+
+void multiplyBlock(const Product& p, const Plan& plan, void* scratch) {
+  const DType dtype = p.out.dtype;
+  Matrix b = p.b;
+  if (plan.staging == Staging::Columns) {
+    packRows(scratch, b.transposed(), p.cols, p.depth, dtype);
+    b = {scratch, 1, p.depth, dtype};
+  } else if (plan.staging == Staging::Rows) {
+    packRows(scratch, b, p.depth, p.cols, dtype);
+    b = {scratch, p.cols, 1, dtype};
+  }
+  if (plan.method == Method::Dots)
+    return multiplyDots(p.out, p.a.data, p.a.rowStride, b, p.rows, p.depth, p.cols);
+  if (plan.method == Method::Streaming) return multiplyStreaming(p.out, p.a, b, p.rows, p.depth, p.cols);
+  Panels panels = p.panels.data != nullptr ? p.panels : Panels{b.data, panelColsOf(dtype), b.rowStride};
+  if (plan.staging == Staging::Panels) panels = packPanels(scratch, b, p.depth, p.cols, dtype);
+  multiplyPanels(p.out, p.a.data, p.a.rowStride, panels, p.rows, p.depth, p.cols);
+}
+
+void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol, void* scratch) {
+  if (p.rows <= plan.blockRows && p.depth <= plan.blockDepth &&
+      p.cols <= std::min(plan.blockCols, endCol - firstCol))
+    return multiplyBlock(p, plan, scratch);
+  Product block = p;
+  for (int row = 0; row < p.rows; row += block.rows) {
+    block.rows = std::min(plan.blockRows, p.rows - row);
+    for (int col = firstCol; col < endCol; col += block.cols) {
+      block.cols = std::min(plan.blockCols, endCol - col);
+      block.out = p.out.from(row, col);
+      for (int k = 0; k < p.depth; k += block.depth, block.out.accumulates = true) {
+        block.depth = std::min(plan.blockDepth, p.depth - k);
+        block.a = p.a.from(row, k);
+        block.b = p.b.from(k, col);
+        if (p.panels.data != nullptr) {
+          const int offset = col / panelColsOf(p.out.dtype) * p.panels.panelStride + k * p.panels.depthStride;
+          block.panels.data = advance(p.panels.data, offset, itemSize(p.out.dtype));
+        }
+        multiplyBlock(block, plan, scratch);
+      }
+    }
+  }
+}
+
+/// How many parts of the depth are multiplied on their own, and then summed. Threads then read whole rows of
+/// `b`, and have work even if the result is tiny.
+int depthPartsOf(const Product& p) {
+  const bool pays = p.rows <= kMostStreamedRows && p.b.colStride == 1 && p.out.dtype == DType::Float32 &&
+                    p.panels.data == nullptr && int64_t{p.depth} * p.cols >= 1 << 16;
+  return pays ? static_cast<int>(std::bit_floor<unsigned>(std::min(p.depth / 128, kMostDepthParts))) : 1;
+}
+
+void multiplyInParts(const Product& p, const Plan& plan, int parts, char* scratch, int scratchBytes) {
+  static constexpr float kOnes[kMostDepthParts] = {1, 1, 1, 1, 1, 1, 1, 1};
+  const int stride = roundUp(p.cols, 16) | 16;  // Keeps the rows out of each other's cache sets.
+  const int size = p.rows * stride;
+  const Scratch<float> sums(static_cast<uint64_t>(parts) * size);
+  const int depth = p.depth / parts;
+  parallelFor(parts, int64_t{p.rows + 2} * depth * p.cols / 8, [&](int begin, int end, int thread) {
+    for (int part = begin; part < end; ++part) {
+      const int k = part * depth;
+      multiplyBlocks({{&sums[part * size], stride},
+                      p.a.from(0, k),
+                      p.b.from(k, 0),
+                      p.rows,
+                      part + 1 < parts ? depth : p.depth - k,
+                      p.cols},
+                     plan, 0, p.cols, scratch + thread * scratchBytes);
+    }
+  });
+  for (int row = 0; row < p.rows; ++row)
+    multiplyPanels(p.out.from(row, 0), kOnes, 0, {&sums[row * stride], kPanelCols, size}, 1, parts, p.cols);
+}
+
+void fillWithBias(const Product& p, int rows) {
+  uint64_t zero = 0;
+  const Target& out = p.out;
+  const Strided from = out.bias != nullptr ? Strided{const_cast<void*>(out.bias), out.dtype, {0, 1}}
+                                           : Strided{&zero, out.dtype, {0, 0}};
+  if (!out.accumulates) copy({rows, p.cols}, {out.data, out.dtype, {out.rowStride, 1}}, from);
+}
+
+}  // namespace
+
+bool packsPanels(const Product& product) {
+  if (product.rows == 0 || product.depth == 0 || product.cols == 0) return false;
+  return planFor(product).staging == Staging::Panels;
+}
+
+int offsetAt(int index, const Dims& shape, const Dims& strides) {
+  int offset = 0;
+  for (int dim = shape.size() - 1; dim > 0; index /= shape[dim--])
+    offset += index % shape[dim] * strides[dim];
+  return offset + index * strides[0];
+}
+
+void gemmSerial(const Product& product, void* scratch) {
+  multiplyBlocks(product, planFor(product), 0, product.cols, scratch);
+}
+
+void gemm(const Product& product, const Batch& batch) {
+  const Product& p = product;
+  if (p.rows == 0 || p.cols == 0) return;
+  const int matrices = elementCount(batch.shape);
+  if (matrices == 0) return;
+  if (p.depth == 0) return fillWithBias(p, matrices * p.rows);
+
+  const Plan plan = planFor(p);
+  const int size = itemSize(p.out.dtype);
+
+  const int scratchBytes =
+      plan.staging != Staging::None
+          ? plan.blockDepth * roundUp(std::min(plan.blockCols, p.cols), kPanelCols) * size
+          : 0;
+  const Scratch<char> scratch(static_cast<uint64_t>(scratchBytes) * threadCount());
+
+  if (const int parts = depthPartsOf(p); matrices == 1 && parts > 1)
+    return multiplyInParts(p, plan, parts, scratch.data(), scratchBytes);
+
+  // Rows are shared out only if there are too few columns, since each group of rows packs `b` anew.
+  const int units = ceilDiv(p.cols, kUnitCols);
+  const int wantedGroups = threadCount() > 1 ? ceilDiv(4 * threadCount(), matrices * units) : 1;
+  const int groupRows = std::max(32, roundUp(ceilDiv(p.rows, wantedGroups), kTileRows));
+  const int groups = ceilDiv(p.rows, groupRows);
+  const int64_t cycles =
+      int64_t{std::min(groupRows, p.rows) + 2} * p.depth * std::min(kUnitCols, p.cols) * size / 32 + 50;
+
+  parallelFor(matrices * groups * units, cycles, [&](int begin, int end, int thread) {
+    Product part = p;
+    int unit = begin % units;
+    int row = begin / units % groups * groupRows;
+    for (int matrix = begin / units / groups, left = end - begin; left > 0;) {
+      const int count = std::min(units - unit, left);
+      part.rows = std::min(groupRows, p.rows - row);
+      part.out.data = advance(p.out.data, (matrix * p.rows + row) * p.out.rowStride, size);
+      part.a.data =
+          advance(p.a.data, offsetAt(matrix, batch.shape, batch.aStrides) + row * p.a.rowStride, size);
+      part.b.data = advance(p.b.data, offsetAt(matrix, batch.shape, batch.bStrides), itemSize(p.b.dtype));
+      multiplyBlocks(part, plan, unit * kUnitCols,
+                     unit + count == units ? p.cols : (unit + count) * kUnitCols,
+                     scratch.data() + thread * scratchBytes);
+      left -= count;
+      unit = 0;
+      row += part.rows;
+      if (row == p.rows) {
+        row = 0;
+        ++matrix;
+      }
+    }
+  });
+}
+
+}  // namespace smolder::kernels

@@ -1,0 +1,45 @@
+// Dense matrix products: out[rows, cols] = a[rows, depth] * b[depth, cols]. Strides count elements.
+// `gemm` is the whole job; kernels/gemm/tiles.h has its pieces, for loops that bring their own blocking.
+#pragma once
+
+#include "kernels/gemm/tiles.h"
+#include "runtime/dims.h"
+
+namespace smolder::kernels {
+
+struct Product {
+  /// The matrices of a batch follow one another, `rows * out.rowStride` apart.
+  Target out;
+  /// Of the dtype of `out`, with a column stride of 1.
+  Matrix a;
+  /// Of any dtype and strides. It is converted a block at a time.
+  Matrix b;
+  int rows;
+  int depth;
+  int cols;
+  /// `b` from `packPanels`, if the caller keeps that. It may have more depth and columns than are used.
+  Panels panels = {};
+};
+
+/// Products of one size: their shape, and how the factors step through it.
+struct Batch {
+  Dims shape;
+  Dims aStrides;
+  Dims bStrides;
+};
+
+/// Allocates and uses threads, so it may not run inside `parallelFor`. Any size may be 0.
+void gemm(const Product& product, const Batch& batch = {});
+
+constexpr int kGemmScratchBytes = 256 << 10;
+
+/// The same on the calling thread, with `kGemmScratchBytes` of scratch. Sizes are 1 or more.
+void gemmSerial(const Product& product, void* scratch);
+
+/// Whether `gemm` would pack `b` into panels.
+bool packsPanels(const Product& product);
+
+/// How many elements on from the first lies the one numbered `index` in row-major order.
+int offsetAt(int index, const Dims& shape, const Dims& strides);
+
+}  // namespace smolder::kernels

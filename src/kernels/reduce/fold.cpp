@@ -1,0 +1,112 @@
+#include "kernels/reduce/fold.h"
+
+#include "kernels/reduce/reducers.h"
+
+namespace smolder::kernels {
+namespace {
+
+using namespace simd;
+
+template <class Way>
+struct Loops {
+  using T = Way::Element;
+  using Lane = Way::Lane;
+  using Total = Way::Total;
+  using V = Vec<Lane>;
+  static constexpr int kWidth = kLanes<Lane>;
+  /// Rows of a column that are folded before they join the total.
+  static constexpr int kRun = 32;
+
+  SMOLDER_INLINE static V at(const T* from) { return Way::enter(loadAs<Lane>(from)); }
+
+  static void start(void* totals, int count) {
+    for (int i = 0; i < count; ++i) static_cast<Total*>(totals)[i] = Way::kStart;
+  }
+
+  static void rows(void* totals, int totalStride, const Plane& data, int rows, int cols) {
+    for (int row = 0; row < rows; ++row) {
+      const T* x = reinterpret_cast<const T*>(data.data) + row * data.rowStride;
+      Total total = static_cast<Total*>(totals)[row * totalStride];
+      int i = 0;
+      while (i + kWidth <= cols) {
+        const int end = cols - i > 8 * kRun * kWidth ? i + 8 * kRun * kWidth : cols;
+        V a = splat(Way::kStart), b = a, c = a, d = a;
+        for (; i + 8 * kWidth <= end; i += 8 * kWidth) {
+          a = Way::join(a, Way::join(at(x + i), at(x + i + kWidth)));
+          b = Way::join(b, Way::join(at(x + i + 2 * kWidth), at(x + i + 3 * kWidth)));
+          c = Way::join(c, Way::join(at(x + i + 4 * kWidth), at(x + i + 5 * kWidth)));
+          d = Way::join(d, Way::join(at(x + i + 6 * kWidth), at(x + i + 7 * kWidth)));
+        }
+        for (; i + kWidth <= end; i += kWidth) a = Way::join(a, at(x + i));
+        a = Way::join(Way::join(a, b), Way::join(c, d));
+        if constexpr (kWidth == 16) {
+          for (int lane = 2; lane < kWidth; ++lane) total = Way::join(total, a[lane]);
+        }
+        if constexpr (kWidth == 4) a = Way::join(a, shuffle<2, 3, 0, 1>(a, a));
+        total = Way::join(total, static_cast<Total>(Way::join(a[0], a[1])));
+      }
+      for (; i < cols; ++i) total = Way::join(total, Way::enter(static_cast<Total>(x[i])));
+      static_cast<Total*>(totals)[row * totalStride] = total;
+    }
+  }
+
+  static void columns(void* totals, const Plane& data, int rows, int cols) {
+    constexpr int kBlock = 4 * kWidth;
+    for (int first = 0; first < rows; first += kRun) {
+      const int count = rows - first < kRun ? rows - first : kRun;
+      for (int col = 0; col < cols; col += kBlock) {
+        const T* x = reinterpret_cast<const T*>(data.data) + first * data.rowStride + col;
+        V a = splat(Way::kStart), b = a, c = a, d = a;
+        for (int row = 0; row < count; ++row, x += data.rowStride) {
+          a = Way::join(a, at(x));
+          b = Way::join(b, at(x + kWidth));
+          c = Way::join(c, at(x + 2 * kWidth));
+          d = Way::join(d, at(x + 3 * kWidth));
+        }
+        const V folded[] = {a, b, c, d};
+        Total* total = static_cast<Total*>(totals) + col;
+        const int length = cols - col < kBlock ? cols - col : kBlock;
+        for (int i = 0; i < length; i += kLanes<Total>) {
+          const Vec<Total> part = loadAs<Total>(reinterpret_cast<const Lane*>(folded) + i);
+          storeFirst(total + i, Way::join(load(total + i), part), length - i);
+        }
+      }
+    }
+  }
+};
+
+template <class Way>
+constexpr Folds kFolds{Loops<Way>::start, Loops<Way>::rows, Loops<Way>::columns};
+
+template <bool IsMax>
+Folds picks(DType computeType) {
+  switch (computeType) {
+    case DType::Uint8: return kFolds<Pick<uint8_t, IsMax>>;
+    case DType::Float32: return kFolds<Pick<float, IsMax>>;
+    case DType::Float64: return kFolds<Pick<double, IsMax>>;
+    case DType::Int32: return kFolds<Pick<int32_t, IsMax>>;
+    case DType::Int64: return kFolds<Pick<int64_t, IsMax>>;
+    default: return kFolds<Pick<uint64_t, IsMax>>;
+  }
+}
+
+}  // namespace
+
+Folds foldsFor(Reduction reduction, DType computeType) {
+  const bool isFloat32 = computeType == DType::Float32;
+  switch (reduction) {
+    case Reduction::Max: return picks<true>(computeType);
+    case Reduction::Min: return picks<false>(computeType);
+    case Reduction::SumOfSquares:
+      return isFloat32 ? kFolds<Add<float, double, double, true>> : kFolds<Add<double, double, double, true>>;
+    case Reduction::Product:
+      return isFloat(computeType) ? kFolds<Multiply<double, double>> : kFolds<Multiply<int64_t, int64_t>>;
+    case Reduction::Sum: break;
+  }
+  if (isFloat(computeType))
+    return isFloat32 ? kFolds<Add<float, float, double>> : kFolds<Add<double, double, double>>;
+  return computeType == DType::Int32 ? kFolds<Add<int32_t, int64_t, int64_t>>
+                                     : kFolds<Add<int64_t, int64_t, int64_t>>;
+}
+
+}  // namespace smolder::kernels

@@ -1,0 +1,31 @@
+#include "ops/elementwise/update.h"
+
+#include "ops/elementwise/cast.h"
+#include "ops/terms.h"
+
+namespace smolder::ops {
+
+using kernels::kUpdateArrays;
+
+Tensors update(kernels::UpdateRule rule, const Tensor& gradient, const Tensors& arrays,
+               std::span<const double> factors) {
+  const Terms scope;
+  const Tensor& parameter = arrays[kernels::kParameter];
+  const DType dtype = widened(parameter.dtype());
+  const auto elementsOf = [dtype](Term x) { return term(contiguous, x.detached().as(dtype))->data(); };
+  const void* before[kUpdateArrays] = {};
+  void* after[kUpdateArrays] = {};
+  Tensors outputs;
+  for (int k = 0; k < kUpdateArrays; ++k) {
+    if (!arrays[k]) continue;
+    before[k] = elementsOf(arrays[k]);
+    outputs.push_back(unwritten(parameter.shape(), dtype));
+    after[k] = outputs.back().data();
+  }
+  kernels::update(rule, dtype, parameter.size(), elementsOf(gradient), before, after,
+                  *reinterpret_cast<const kernels::UpdateFactors*>(factors.data()));
+  outputs[0] = Term(outputs[0]).as(parameter.dtype());
+  return outputs;
+}
+
+}  // namespace smolder::ops

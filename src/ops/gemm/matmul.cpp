@@ -1,0 +1,93 @@
+#include "ops/gemm/matmul.h"
+
+#include "autodiff/record.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/quant/quantize.h"
+#include "ops/shape/layout.h"
+#include "primitives/dense_product.h"
+#include "primitives/quantized_product.h"
+#include "tensor/checks.h"
+#include "tensor/promotion.h"
+
+namespace smolder::ops {
+namespace {
+
+DType productType(const Tensor& a, const Tensor& b, const Tensor& bias) {
+  const DType dtype = resultType(a, b, bias);
+  if (dtype == DType::Bool) fail(Fault::DType, "bool has no matrix product; use cast(\"int32\") first");
+  return dtype;
+}
+
+/// All leading dims as one.
+Tensor asRows(const Tensor& x) { return flatten(x, 0, -2); }
+
+/// The gradient for the right-hand factor. It is made in the factor's own memory order, which keeps an
+/// optimizer's elementwise steps contiguous.
+Tensor rightGradient(const Tensor& a, Grad g, bool isShared, bool isTransposed) {
+  const Tensor left = isShared ? asRows(a) : a;
+  const Tensor right = isShared ? asRows(g) : g;
+  return isTransposed ? transpose(matmul(transpose(right), left)) : matmul(transpose(left), right);
+}
+
+/// Both factors have rank 2 or more.
+Tensor matrixProduct(const Tensor& a, const Tensor& b, const Tensor& bias) {
+  const bool isShared = b.rank() == 2;
+  const bool isTransposed = b.strides().back() != 1;
+  return record(isQuantized(a.dtype()) || isQuantized(b.dtype())
+                    ? quantizedProduct(a, b, bias)
+                    : denseProduct(a, b, bias, productType(a, b, bias)))
+      .wrt(a, [b](Grad g) { return matmul(g, transpose(b)); })
+      .wrt(b, [a, isShared, isTransposed](Grad g) { return rightGradient(a, g, isShared, isTransposed); })
+      .wrt(bias);
+}
+
+/// A vector stands for one row on the left and one column on the right, and that dim is dropped again.
+Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias) {
+  if (b.rank() == 1) return squeeze(product(a, unsqueeze(b, 1), bias), Dims{-1});
+  if (a.rank() == 1) return squeeze(product(unsqueeze(a, 0), b, bias), Dims{-2});
+  return matrixProduct(a, b, bias);
+}
+
+void requireVectors(const Tensor& a, const Tensor& b) {
+  requireRank(a, 1, 1);
+  requireRank(b, 1, 1, "other");
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  requireRank(a, 1, kMaxRank);
+  requireRank(b, 1, kMaxRank, "other");
+  const int depth = b.shape()[b.rank() == 1 ? 0 : b.rank() - 2];
+  if (a.shape().back() != depth) {
+    fail(Fault::Shape, "shapes {} and {} do not fit: the inner sizes {} and {} must be equal", a.shape(),
+         b.shape(), a.shape().back(), depth);
+  }
+  return product(a, b, {});
+}
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  requireRank(x, 1, kMaxRank);
+  requireRank(weight, 1, 2, "weight");
+  if (weight.shape().back() != x.shape().back()) {
+    fail(Fault::Shape, "weight has shape {}, but for an input of shape {} it must be [outputs, {}]",
+         weight.shape(), x.shape(), x.shape().back());
+  }
+  const Dims outputs = weight.shape().slice(0, weight.rank() - 1);
+  const Tensor right = weight.rank() == 2 ? transpose(weight) : weight;
+  if (!bias || (bias.rank() == 1 && bias.shape() == outputs)) return product(x, right, dequantize(bias));
+  requireBroadcastsTo(bias, x.shape().slice(0, x.rank() - 1) + outputs, "bias");
+  return add(product(x, right, {}), dequantize(bias));
+}
+
+Tensor dot(const Tensor& a, const Tensor& b) {
+  requireVectors(a, b);
+  return matmul(a, b);
+}
+
+Tensor outer(const Tensor& a, const Tensor& b) {
+  requireVectors(a, b);
+  return mul(unsqueeze(a, 1), b);
+}
+
+}  // namespace smolder::ops

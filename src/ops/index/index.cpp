@@ -1,0 +1,230 @@
+// Each op here comes down to `take` or `put` on the middle dim of [outer, length, inner]. Each of those
+// two is the other's gradient.
+#include "ops/index/index.h"
+
+#include "autodiff/record.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/cast.h"
+#include "ops/elementwise/compare.h"
+#include "ops/elementwise/create.h"
+#include "ops/quant/quantize.h"
+#include "ops/reduce/reduce.h"
+#include "ops/shape/layout.h"
+#include "ops/shape/slice.h"
+#include "primitives/map.h"
+#include "tensor/checks.h"
+
+namespace smolder::ops {
+namespace {
+
+/// [the dims before `first`, those up to `last`, the rest].
+Dims inThree(const Dims& shape, int first, int last) {
+  return {elementCount(shape.slice(0, first)), elementCount(shape.slice(first, last)),
+          elementCount(shape.slice(last, shape.size()))};
+}
+
+Tensor take(const Tensor& x, const Tensor& positions);
+Tensor put(const Tensor& x, const Tensor& positions, const Tensor& values, Combine combine);
+
+Tensor putIntoZeros(const Dims& shape, const Tensor& positions, const Tensor& values, Combine combine) {
+  return put(expand(zeros({}, values.dtype()), shape), positions, values, combine);
+}
+
+Tensor take(const Tensor& x, const Tensor& positions) {
+  const kernels::Along along{x.shape()[0], positions.size(), x.shape()[2]};
+  Tensor out = Tensor::empty({along.outer, along.length, along.inner}, x.dtype());
+  kernels::take(out.data(), along, x.strided(), positions.data<int32_t>());
+  return record(std::move(out)).wrt(x, [shape = x.shape(), positions](Grad g) {
+    return putIntoZeros(shape, positions, g, Combine::Add);
+  });
+}
+
+Tensor recordPicks(Tensor out, const Tensor& x, const Tensor& positions, const Tensor& values) {
+  const auto shareAmongTies = [x, positions, values](const autodiff::Step& step, Tensor* gradients) {
+    const Tensor stays = cast(eq(x, step.output), widened(x.dtype()));
+    const Tensor wins = cast(eq(values, take(step.output, positions)), stays.dtype());
+    const Tensor ties = put(stays, positions, wins, Combine::Add);
+    const Tensor share = div(step.cotangent, where(eq(ties, 0.0), 1.0, ties));
+    gradients[0] = mul(share, stays);
+    gradients[1] = mul(take(share, positions), wins);
+  };
+  return record(std::move(out)).wrtAll({x, values}, shareAmongTies).keepingOutput();
+}
+
+/// `values` has the dtype of `x`.
+Tensor put(const Tensor& x, const Tensor& positions, const Tensor& values, Combine combine) {
+  const DType dtype = combine == Combine::Replace ? x.dtype() : widened(x.dtype());
+  const kernels::Along along{x.shape()[0], x.shape()[1], x.shape()[2]};
+  Tensor out = Tensor::empty(x.shape(), dtype);
+  fill(out, x);
+  kernels::put(out.data(), along, dtype, contiguous(cast(values, dtype)).data(), positions.data<int32_t>(),
+               positions.size(), combine);
+  out = cast(out, x.dtype());
+  if (combine == Combine::Add)
+    return record(std::move(out)).wrt(x).wrt(values, [positions](Grad g) { return take(g, positions); });
+  if (combine != Combine::Replace) return recordPicks(std::move(out), x, positions, values);
+  return record(std::move(out))
+      .wrt(x, [positions, shape = values.shape()](
+                  Grad g) { return put(g, positions, zeros(shape, g.dtype()), Combine::Replace); })
+      .wrt(values, [positions](Grad g) {
+        const Tensor order = reshape(iota(positions.size()), {1, positions.size(), 1});
+        const Tensor lastWriter = putIntoZeros({1, g.shape()[1], 1}, positions, order, Combine::Replace);
+        return where(eq(take(lastWriter, positions), order), take(g, positions), 0.0);
+      });
+}
+
+/// Writes `values` of shape `wanted`, or a number, at `positions` of the dims from `first` up to `last`.
+Tensor write(const Tensor& x, int first, int last, const Tensor& positions, const Tensor& values,
+             const Dims& wanted, Combine combine) {
+  if (!values.isWeak() && values.shape() != wanted) {
+    fail(Fault::Shape, "the values must have shape {} to fit the indices, not {}", wanted, values.shape());
+  }
+  if (isFloat(values.dtype()) && !values.isWeak() && !isFloat(x.dtype())) {
+    fail(Fault::DType, "{} values cannot be written to a tensor of {}; cast one of them first",
+         values.dtype(), x.dtype());
+  }
+  const Dims three = inThree(x.shape(), first, last);
+  const Tensor slices = reshape(expand(cast(values, x.dtype()), wanted), three.with(1, positions.size()));
+  return reshape(put(reshape(x, three), positions, slices, combine), x.shape());
+}
+
+/// Where the elements that `indices` picks along `axis` lie, under `strides`.
+Tensor offsetsAlong(const Tensor& x, const Dims& strides, int axis, const Tensor& indices) {
+  bool fits = indices.rank() == x.rank();
+  for (int dim = 0; fits && dim < x.rank(); ++dim)
+    fits = dim == axis || indices.shape()[dim] <= x.shape()[dim];
+  if (!fits) {
+    fail(Fault::Shape,
+         "indices of shape {} must have the rank of shape {}, and be no larger in any dim but {}",
+         indices.shape(), x.shape(), axis);
+  }
+  Tensor offsets = checkedPositions(indices, x.rank() == 0 ? 1 : x.shape()[axis]);
+  if (x.rank() > 0)
+    kernels::positionsToOffsets(offsets.data<int32_t>(), offsets.data<int32_t>(), indices.shape(), strides,
+                                axis);
+  return offsets;
+}
+
+/// The row-major position, among the leading dims of `x`, that each row of `indices` names.
+Tensor leadingPositions(const Tensor& x, const Tensor& indices) {
+  requireRank(indices, 1, kMaxRank, "the indices");
+  requireInteger(indices, "the indices");
+  const int depth = indices.shape().back();
+  if (depth > x.rank())
+    fail(Fault::Shape, "the last dim of indices {} must be at most the rank of shape {}", indices.shape(),
+         x.shape());
+  Tensor positions = zeros(indices.shape().slice(0, indices.rank() - 1), DType::Int32);
+  for (int dim = 0; dim < depth; ++dim) {
+    positions =
+        add(mul(positions, x.shape()[dim]), checkedPositions(select(indices, -1, dim), x.shape()[dim]));
+  }
+  return positions;
+}
+
+/// Keeps the elements whose column less their row is at least `diagonal`, or at most.
+Tensor triangle(const Tensor& x, int diagonal, bool isUpper) {
+  requireRank(x, 2, kMaxRank);
+  if (x.size() == 0) return x;
+  const int rows = x.shape()[x.rank() - 2];
+  const int cols = x.shape().back();
+  const Tensor differences = arange(1 - rows, cols, 1, DType::Int32);
+  const Tensor keeps = isUpper ? ge(differences, diagonal) : le(differences, diagonal);
+  return where(keeps.view({{rows, cols}, {-1, 1}, rows - 1}), x, zeros({}, x.dtype()));
+}
+
+}  // namespace
+
+Tensor checkedPositions(const Tensor& indices, int size) {
+  requireInteger(indices, "the indices");
+  const Tensor wide = contiguous(cast(indices, widened(indices.dtype())));
+  Tensor positions = Tensor::empty(indices.shape(), DType::Int32);
+  const int bad =
+      kernels::normalizeIndices(positions.data<int32_t>(), wide.data(), wide.dtype(), wide.size(), size);
+  if (bad < 0) return positions;
+  fail(Fault::Index, "index {} is out of range for a dim of size {}", select(flatten(wide), 0, bad).item(),
+       size);
+}
+
+Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices) {
+  const int axis = normalizeDim(dim, x.rank());
+  requireRank(indices, 0, 1, "the indices");
+  if (x.rank() == 0) return reshape(indexSelect(flatten(x), 0, indices), {});
+  const Tensor positions = checkedPositions(indices, x.shape()[axis]);
+  if (isQuantized(x.dtype())) {
+    if (isTracked(x)) return indexSelect(dequantize(x), axis, positions);
+    return dequantizeRows(x, axis, positions.data<int32_t>(), positions.size());
+  }
+  return reshape(take(reshape(x, inThree(x.shape(), axis, axis + 1)), positions),
+                 x.shape().with(axis, indices.size()));
+}
+
+Tensor indexAdd(const Tensor& x, int dim, const Tensor& indices, const Tensor& values) {
+  const int axis = normalizeDim(dim, x.rank());
+  requireRank(indices, 0, 1, "the indices");
+  if (x.rank() == 0)
+    return write(x, 0, 0, checkedPositions(reshape(indices, {}), 1), values, {}, Combine::Add);
+  return write(x, axis, axis + 1, checkedPositions(indices, x.shape()[axis]), values,
+               x.shape().with(axis, indices.size()), Combine::Add);
+}
+
+Tensor embedding(const Tensor& indices, const Tensor& weight) {
+  requireRank(weight, 2, 2, "the weight");
+  return reshape(indexSelect(weight, 0, flatten(indices)), indices.shape() + Dims{weight.shape()[1]});
+}
+
+Tensor gather(const Tensor& x, int dim, const Tensor& indices) {
+  const int axis = normalizeDim(dim, x.rank());
+  // Without a gradient to follow, a view is read in place, as offsets from its first element.
+  const Tensor source = isTracked(x) ? contiguous(x) : x;
+  const Tensor flat =
+      isTracked(x) ? reshape(source, {1, x.size(), 1}) : x.view({{1, 1, 1}, {0, 1, 0}, x.layout().offset});
+  return reshape(take(flat, offsetsAlong(x, source.strides(), axis, indices)), indices.shape());
+}
+
+Tensor scatter(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Combine combine) {
+  const Tensor offsets = offsetsAlong(x, rowMajorStrides(x.shape()), normalizeDim(dim, x.rank()), indices);
+  Tensor used = values;
+  for (int axis = 0; values.rank() == indices.rank() && axis < values.rank(); ++axis) {
+    if (values.shape()[axis] > indices.shape()[axis]) used = narrow(used, axis, 0, indices.shape()[axis]);
+  }
+  return write(x, 0, x.rank(), offsets, used, indices.shape(), combine);
+}
+
+Tensor gatherNd(const Tensor& x, const Tensor& indices) {
+  const Tensor positions = leadingPositions(x, indices);
+  const int depth = indices.shape().back();
+  return reshape(take(reshape(x, inThree(x.shape(), 0, depth)), positions),
+                 positions.shape() + x.shape().slice(depth, x.rank()));
+}
+
+Tensor scatterNd(const Tensor& x, const Tensor& indices, const Tensor& values, Combine combine) {
+  const Tensor positions = leadingPositions(x, indices);
+  const int depth = indices.shape().back();
+  return write(x, 0, depth, positions, values, positions.shape() + x.shape().slice(depth, x.rank()), combine);
+}
+
+Tensor oneHot(const Tensor& indices, int classes) {
+  if (classes < 1) fail(Fault::Argument, "the number of classes must be 1 or more, not {}", classes);
+  const Tensor background = expand(zeros({}, DType::Float32), indices.shape() + Dims{classes});
+  return scatter(background, -1, unsqueeze(indices, -1), 1.0, Combine::Replace);
+}
+
+Tensor nonzero(const Tensor& x) {
+  const Tensor mask = contiguous(cast(x, DType::Bool));
+  const int count = static_cast<int>(sum(mask, {}, false).item());
+  Tensor out = Tensor::empty({count, x.rank()}, DType::Int32);
+  kernels::coordinatesOfTrue(out.data<int32_t>(), mask.data<uint8_t>(), x.shape(), count);
+  return out;
+}
+
+Tensor maskedSelect(const Tensor& x, const Tensor& mask) {
+  requireBool(mask, "the mask");
+  const Dims shape = broadcastShapes(x.shape(), mask.shape());
+  return flatten(
+      take(reshape(expand(x, shape), {1, elementCount(shape), 1}), nonzero(flatten(expand(mask, shape)))));
+}
+
+Tensor triu(const Tensor& x, int diagonal) { return triangle(x, diagonal, true); }
+Tensor tril(const Tensor& x, int diagonal) { return triangle(x, diagonal, false); }
+
+}  // namespace smolder::ops

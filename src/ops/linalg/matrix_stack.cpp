@@ -1,0 +1,81 @@
+#include "ops/linalg/matrix_stack.h"
+
+#include "ops/elementwise/create.h"
+#include "ops/linalg/linalg.h"
+#include "ops/shape/join.h"
+#include "ops/shape/layout.h"
+#include "primitives/map.h"
+#include "runtime/allocator.h"
+#include "runtime/parallel.h"
+#include "tensor/checks.h"
+
+namespace smolder::ops {
+
+Dims batchOf(const Tensor& x, const Dims& rest) { return x.shape().slice(0, x.rank() - 2) + rest; }
+
+Term checkedMatrices(Term a) {
+  requireRank(a, 2, kMaxRank);
+  requireFloat(a);
+  return a.as(widened(a->dtype()));
+}
+
+Term checkedSquares(Term a) {
+  if (a->rank() >= 2 && rowsOf(a) != colsOf(a))
+    fail(Fault::Shape, "needs square matrices, but the shape is {}", a->shape());
+  return checkedMatrices(a);
+}
+
+Term workingCopy(Term x) {
+  const Term copy = unwritten(x->shape(), x->dtype());
+  fill(copy, x);
+  return copy;
+}
+
+kernels::linalg::Matrix matrixAt(const Tensor& x, int index) {
+  const auto& [shape, strides, offset] = x.layout();
+  const int size = itemSize(x.dtype());
+  const int rowDim = shape.size() - 2;
+  char* data = x.data<char>();
+  for (int dim = rowDim - 1; index > 0; index /= shape[dim--])
+    data += index % shape[dim] * strides[dim] * size;
+  return {data, shape[rowDim], shape[rowDim + 1], strides[rowDim] * size, strides[rowDim + 1] * size, size};
+}
+
+void forEachMatrix(const Tensor& x, uint64_t bytes, const char* problem,
+                   FunctionRef<bool(int index, kernels::linalg::Arena arena)> body) {
+  const int count = elementCount(batchOf(x));
+  if (count == 0) return;
+  bytes = (bytes + 63) & ~uint64_t{63};
+  const Scratch<char> arenas(bytes * (count == 1 ? 1 : threadCount()));
+  const Scratch<bool> isFine(count);
+  const int64_t cycles =
+      200 + int64_t{x.size() / count} * (20 + (rowsOf(x) < colsOf(x) ? rowsOf(x) : colsOf(x)) / 4);
+  parallelFor(count, cycles, [&](int begin, int end, int thread) {
+    for (int index = begin; index < end; ++index) isFine[index] = body(index, {&arenas[bytes * thread]});
+  });
+  for (int index = 0; index < count; ++index) {
+    if (isFine[index]) continue;
+    if (x.rank() == 2) fail(Fault::Argument, "the matrix is {}", problem);
+    fail(Fault::Argument, "matrix {} of the batch is {}", index, problem);
+  }
+}
+
+Term identity(int rows, int cols, Term like) { return term(eye, rows, cols, like->dtype()); }
+Term solveUpper(Term upper, Term b) { return term(solveTriangular, upper, b, true); }
+Term solveFromRight(Term upper, Term b) { return solveUpper(upper, b.t()).t(); }
+Term mirrored(Term x) { return x.upper() + x.upper(1).t(); }
+
+Term joined(Term first, Term second, int dim) {
+  Tensors parts(2);
+  parts[0] = first;
+  parts[1] = second;
+  return term(cat, parts, dim);
+}
+
+Tensors resultsLike(Term input, std::initializer_list<Term> results) {
+  Tensors tensors;
+  for (const Term result : results) tensors.push_back(result.as(input->dtype()));
+  return tensors;
+}
+
+}  // namespace smolder::ops

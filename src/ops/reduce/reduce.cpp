@@ -1,0 +1,94 @@
+#include "ops/reduce/reduce.h"
+
+#include "autodiff/record.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/cast.h"
+#include "ops/elementwise/compare.h"
+#include "ops/elementwise/create.h"
+#include "ops/shape/layout.h"
+#include "ops/sort/order.h"
+#include "primitives/reducing.h"
+
+namespace smolder::ops {
+namespace {
+
+DType sumType(DType dtype) { return isFloat(dtype) ? dtype : DType::Int64; }
+
+Tensor extreme(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  if (over.count == 0)
+    fail(Fault::Shape, "there is nothing to pick from in dims {} of shape {}", over.dims, x.shape());
+  return over.finish(sharedAmongTies(cast(totalsOf(reduction, x, over), x.dtype()), x, over.dims), keepDim);
+}
+
+Tensor truth(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  const Tensor totals = totalsOf(reduction, cast(x, DType::Bool), over);
+  return over.finish(cast(gt(totals, 0.0), x.dtype() == DType::Uint8 ? DType::Uint8 : DType::Bool), keepDim);
+}
+
+/// For each element, the product of the others that it is reduced with. It never divides, so zeros are safe.
+Tensor productOfOthers(const Tensor& x, const Dims& dims) {
+  if (dims.empty()) return full({}, 1.0, x.dtype());
+  const int dim = dims.back();
+  const Tensor within = mul(productBefore(x, dim), flip(productBefore(flip(x, Dims{dim}), dim), Dims{dim}));
+  return mul(within, productOfOthers(prod(x, Dims{dim}, true), dims.slice(0, dims.size() - 1)));
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  return over.finish(record(cast(totalsOf(Reduction::Sum, x, over), sumType(x.dtype()))).wrt(x), keepDim);
+}
+
+Tensor mean(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  const double count = over.count;
+  const bool mayWrap = widened(x.dtype()) > DType::Int32 && isInteger(x.dtype());
+  const Tensor totals =
+      cast(totalsOf(Reduction::Sum, mayWrap ? cast(x, DType::Float64) : x, over), DType::Float64);
+  const auto spread = [count](Grad g) { return div(cast(g, widened(g.dtype())), count); };
+  return over.finish(record(cast(div(totals, count), floating(x.dtype()))).wrt(x, spread), keepDim);
+}
+
+Tensor max(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return extreme(Reduction::Max, x, dims, keepDim);
+}
+Tensor min(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return extreme(Reduction::Min, x, dims, keepDim);
+}
+
+Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  const auto rule = [x, dims = over.dims](Grad g) { return mul(g, productOfOthers(x, dims)); };
+  return over.finish(record(cast(totalsOf(Reduction::Product, x, over), sumType(x.dtype()))).wrt(x, rule),
+                     keepDim);
+}
+
+Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return truth(Reduction::Max, x, dims, keepDim);
+}
+Tensor all(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return truth(Reduction::Min, x, dims, keepDim);
+}
+
+bool hasAny(const Tensor& mask) { return any(mask, {}, false).item() != 0; }
+
+Tensor sharedAmongTies(Tensor picked, const Tensor& x, const Dims& dims) {
+  return record(std::move(picked)).wrt(x, [x, dims](Grad g, const Tensor& y) {
+    const Tensor isTie = eq(x, y);
+    return mul(div(g, cast(sum(isTie, dims, true), widened(g.dtype()))), isTie);
+  });
+}
+
+Tensor sumToShape(const Tensor& x, const Dims& shape) {
+  const int added = x.rank() - shape.size();
+  Dims dims;
+  for (int dim = 0; dim < x.rank(); ++dim) {
+    if (x.shape()[dim] != (dim < added ? 1 : shape[dim - added])) dims.push(dim);
+  }
+  return reshape(dims.empty() ? x : sum(x, dims, true), shape);
+}
+
+}  // namespace smolder::ops

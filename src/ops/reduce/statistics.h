@@ -1,0 +1,13 @@
+// Reductions of real numbers. Integers count as float32.
+#pragma once
+
+#include "ops/reduce/reduce.h"
+
+namespace smolder::ops {
+
+Tensor variance(const Tensor& x, const SomeDims& dims, bool keepDim, double correction);
+Tensor standardDeviation(const Tensor& x, const SomeDims& dims, bool keepDim, double correction);
+Tensor norm(const Tensor& x, const SomeDims& dims, bool keepDim, double p);
+Tensor logSumExp(const Tensor& x, const SomeDims& dims, bool keepDim);
+
+}  // namespace smolder::ops

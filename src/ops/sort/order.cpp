@@ -1,0 +1,175 @@
+#include "ops/sort/order.h"
+
+#include "autodiff/record.h"
+#include "kernels/reduce/along.h"
+#include "kernels/sort/sort.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/cast.h"
+#include "ops/elementwise/compare.h"
+#include "ops/elementwise/create.h"
+#include "ops/index/index.h"
+#include "ops/reduce/reduce.h"
+#include "ops/shape/join.h"
+#include "ops/shape/layout.h"
+#include "ops/shape/slice.h"
+
+namespace smolder::ops {
+namespace {
+
+using kernels::Reduction;
+
+int lengthOf(const Tensor& x, int axis) { return x.rank() == 0 ? 1 : x.shape()[axis]; }
+
+/// A tensor made dense in `dtype` and in its own memory order, so that a transposed one is not copied.
+struct Block {
+  Block(const Tensor& x, int axis, DType dtype)
+      : order(x.layout().memoryOrder()), values(inOrder(cast(x.detached(), dtype), order)) {
+    int* side = &along.outer;
+    for (const int dim : order) {
+      if (dim == axis) side = &along.inner;
+      (dim == axis ? along.length : *side) *= x.shape()[dim];
+    }
+  }
+
+  Dims order;
+  Tensor values;
+  kernels::Along along{1, 1, 1};
+};
+
+Tensor scan(Reduction reduction, const Tensor& x, int axis) {
+  const bool picks = reduction == Reduction::Max || reduction == Reduction::Min;
+  const DType dtype = picks || isFloat(x.dtype()) ? x.dtype() : DType::Int64;
+  const Block block(x, axis, widened(dtype));
+  const Tensor out = Tensor::empty(x.shape(), block.values.dtype(), block.order);
+  kernels::scan(reduction, out.dtype(), block.along, out.data(), block.values.data());
+  return cast(out, dtype);
+}
+
+Tensor sumFromEnd(const Tensor& x, int axis) { return flip(cumsum(flip(x, Dims{axis}), axis), Dims{axis}); }
+
+/// Moved toward the front along `axis`, or with a negative `count` toward the end, with `filler` in the gap.
+Tensor shifted(const Tensor& x, int axis, int count, double filler) {
+  const double amounts[] = {-static_cast<double>(count), static_cast<double>(count)};
+  return moveDim(pad(moveDim(x, axis, -1), amounts, PadMode::Constant, filler), -1, axis);
+}
+
+/// s[i] = g[i] + x[i + 1] s[i + 1], by doubling the reach each round. It never divides, so zeros are safe.
+Tensor carriedBack(Grad g, const Tensor& x, int axis) {
+  Tensor sums = g;
+  Tensor factors = shifted(x, axis, 1, 0);
+  for (int64_t reach = 1; reach < x.shape()[axis]; reach *= 2) {
+    sums = add(sums, mul(factors, shifted(sums, axis, static_cast<int>(reach), 0)));
+    factors = mul(factors, shifted(factors, axis, static_cast<int>(reach), 0));
+  }
+  return sums;
+}
+
+Tensor runningPick(Reduction reduction, const Tensor& x, int dim) {
+  const int axis = normalizeDim(dim, x.rank());
+  if (x.rank() == 0) return x;
+  return record(scan(reduction, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) {
+    // As in PyTorch, the latest of equal values takes the gradient.
+    const Tensor positions =
+        reshape(iota(x.shape()[axis]), Dims::filled(x.rank(), 1).with(axis, x.shape()[axis]));
+    const Tensor sources = cummax(where(where(eq(x, x), eq(x, y), ne(x, x)), positions, 0.0), axis);
+    return scatter(zeros(x.shape(), g.dtype()), axis, sources, g, Combine::Add);
+  });
+}
+
+/// Runs a reduction of one dim that keeps it, over `dim` or over the flattened tensor.
+Tensor overOneDim(const Tensor& x, std::optional<int> dim, bool keepDim,
+                  FunctionRef<Tensor(const Tensor&, int)> reduce) {
+  const int axis = dim ? normalizeDim(*dim, x.rank()) : 0;
+  if (!dim || x.rank() == 0) return reshape(reduce(flatten(x), 0), Dims::filled(keepDim ? x.rank() : 0, 1));
+  const Tensor kept = reduce(x, axis);
+  return keepDim ? kept : squeeze(kept, Dims{axis});
+}
+
+Tensor positionOfExtreme(const Tensor& x, int axis, bool isMax) {
+  const Block block(x, axis, widened(x.dtype()));
+  const Tensor targets = inOrder((isMax ? max : min)(block.values, Dims{axis}, true), block.order);
+  Tensor out = Tensor::empty(targets.shape(), DType::Int32, block.order);
+  kernels::findFirst(targets.dtype(), block.along, out.data<int32_t>(), block.values.data(), targets.data());
+  return out;
+}
+
+Tensor firstInOrder(const Tensor& x, int axis, int count, bool isDescending) {
+  const Tensor rows = contiguous(cast(moveDim(x.detached(), axis, -1), widened(x.dtype())));
+  const Tensor out =
+      Tensor::empty(x.rank() == 0 ? Dims() : rows.shape().with(x.rank() - 1, count), DType::Int32);
+  if (out.size() > 0) {
+    const int length = lengthOf(x, axis);
+    kernels::sortPositions(out.data<int32_t>(), rows.data(), rows.dtype(), x.size() / length, length,
+                           x.rank() == 0 ? 1 : count, isDescending);
+  }
+  return moveDim(out, -1, axis);
+}
+
+/// The lower middle, or NaN if there is one.
+Tensor middleOf(const Tensor& x, int axis) {
+  const Tensor largest = argmax(x, axis, true);
+  const Tensor top = gather(x, axis, largest);
+  const Tensor middle = narrow(argsort(x, axis, false), axis, (x.shape()[axis] - 1) / 2, 1);
+  return gather(x, axis, where(eq(top, top), middle, largest));
+}
+
+}  // namespace
+
+Tensor cumsum(const Tensor& x, int dim) {
+  const int axis = normalizeDim(dim, x.rank());
+  return record(scan(Reduction::Sum, x, axis)).wrt(x, [axis](Grad g) { return sumFromEnd(g, axis); });
+}
+
+Tensor cumprod(const Tensor& x, int dim) {
+  const int axis = normalizeDim(dim, x.rank());
+  return record(scan(Reduction::Product, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) {
+    if (x.size() <= 1) return g;
+    if (!hasAny(eq(y, 0.0))) return div(sumFromEnd(mul(g, y), axis), x);
+    return mul(productBefore(x, axis), carriedBack(g, x, axis));
+  });
+}
+
+Tensor productBefore(const Tensor& x, int dim) {
+  return x.size() == 0 ? x : cumprod(shifted(x, dim, -1, 1), dim);
+}
+
+Tensor cummax(const Tensor& x, int dim) { return runningPick(Reduction::Max, x, dim); }
+Tensor cummin(const Tensor& x, int dim) { return runningPick(Reduction::Min, x, dim); }
+
+Tensor argmax(const Tensor& x, std::optional<int> dim, bool keepDim) {
+  return overOneDim(x, dim, keepDim,
+                    [](const Tensor& values, int axis) { return positionOfExtreme(values, axis, true); });
+}
+
+Tensor argmin(const Tensor& x, std::optional<int> dim, bool keepDim) {
+  return overOneDim(x, dim, keepDim,
+                    [](const Tensor& values, int axis) { return positionOfExtreme(values, axis, false); });
+}
+
+Tensor median(const Tensor& x, std::optional<int> dim, bool keepDim) {
+  Tensor middle =
+      overOneDim(x, dim, keepDim, [](const Tensor& values, int axis) { return middleOf(values, axis); });
+  return dim ? middle : sharedAmongTies(std::move(middle), x, Dims::upTo(x.rank()));
+}
+
+Tensor argsort(const Tensor& x, int dim, bool isDescending) {
+  const int axis = normalizeDim(dim, x.rank());
+  return firstInOrder(x, axis, lengthOf(x, axis), isDescending);
+}
+
+Tensors sort(const Tensor& x, int dim, bool isDescending) {
+  return topk(x, lengthOf(x, normalizeDim(dim, x.rank())), dim, isDescending);
+}
+
+Tensors topk(const Tensor& x, int count, int dim, bool isLargest) {
+  const int axis = normalizeDim(dim, x.rank());
+  if (count < 0 || count > lengthOf(x, axis)) {
+    fail(Fault::Argument, "k is {}, but must be from 0 to the size of dim {} of shape {}", count, dim,
+         x.shape());
+  }
+  const Tensor indices = firstInOrder(x, axis, count, isLargest);
+  // With the dim last, the indices are row-major already.
+  return {moveDim(gather(moveDim(x, axis, -1), -1, moveDim(indices, axis, -1)), -1, axis), indices};
+}
+
+}  // namespace smolder::ops

@@ -1,0 +1,119 @@
+#include "primitives/dense_product.h"
+
+#include "kernels/gemm/gemm.h"
+#include "primitives/map.h"
+#include "runtime/allocator.h"
+#include "tensor/derived.h"
+
+namespace smolder::ops {
+namespace {
+
+/// Packing costs what some three rows of the product do, so with more rows than this it is not worth keeping.
+constexpr int kMostRowsForKeptPanels = 256;
+/// Kept panels are a second copy. None are added past this total, so a large model does not double.
+constexpr uint64_t kMostCacheBytes = 64 << 20;
+constexpr int kFewCols = 8;
+
+/// Integers wrap, so only their low bits count.
+DType computeTypeOf(DType dtype) {
+  if (isFloat(dtype)) return widened(dtype);
+  return itemSize(dtype) == 8 ? DType::Int64 : DType::Int32;
+}
+
+bool hasContiguousRows(const Tensor& x, DType dtype) {
+  return x.dtype() == dtype && (x.strides().back() == 1 || x.shape().back() <= 1);
+}
+
+Tensor rowMajorCopy(const Tensor& x, DType dtype) {
+  Tensor copy = Tensor::empty(x.shape(), dtype);
+  fill(copy, x);
+  return copy;
+}
+
+Tensor transposedView(const Tensor& x) {
+  Layout layout = x.layout();
+  std::swap(layout.shape.back(), layout.shape.end()[-2]);
+  std::swap(layout.strides.back(), layout.strides.end()[-2]);
+  return x.view(layout);
+}
+
+Dims batchOf(const Tensor& x) { return x.shape().slice(0, x.rank() - 2); }
+
+Dims batchStrides(const Tensor& x, const Dims& batch) {
+  return x.layout().expanded(batch + x.shape().slice(x.rank() - 2, x.rank())).strides;
+}
+
+/// The panels of a matrix that has been a right-hand factor before.
+Ref<Storage> keptPanels(const Tensor& b, const kernels::Product& product) {
+  const Recipe recipe{&kMostRowsForKeptPanels};
+  const bool pays = b.rank() == 2 && !b.strides().contains(0) && b.dtype() == DType::Float32 &&
+                    product.out.dtype == DType::Float32 && product.rows <= kMostRowsForKeptPanels &&
+                    product.cols >= 4 * kernels::kPanelCols && kernels::packsPanels(product);
+  if (!pays) return {};
+  const uint64_t bytes = uint64_t{sizeof(float)} * product.depth * roundUp(product.cols, kernels::kPanelCols);
+  const bool hasRoom = memoryUse.cacheBytes + bytes <= kMostCacheBytes;
+  if (hasRoom ? !isReused(b, recipe) : !hasDerivedForm(b, recipe)) return {};
+  return derivedForm(b, recipe, bytes,
+                     [&](void* to) { kernels::packPanels(to, product.b, product.depth, product.cols); });
+}
+
+Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType dtype) {
+  const Tensor a = withContiguousRows(left, dtype);
+  const Tensor addend = bias ? withContiguousRows(bias, dtype) : bias;
+  const int cols = b.shape().back();
+  kernels::Product product{{}, matrixOf(a), matrixOf(b), a.shape().end()[-2], a.shape().back(), cols};
+  kernels::Batch batch;
+  if (a.rank() > 2 || b.rank() > 2) {
+    batch.shape = broadcastShapes(batchOf(a), batchOf(b));
+    batch.aStrides = batchStrides(a, batch.shape);
+    batch.bStrides = batchStrides(b, batch.shape);
+  }
+  Tensor out = Tensor::empty(batch.shape + Dims{product.rows, cols}, dtype);
+  if (out.size() == 0) return out;
+  product.out = {out.data(), cols, addend ? addend.data() : nullptr, false, dtype};
+
+  // Matrices that share one `b`, and lie evenly, are just more rows.
+  for (int dim = batch.shape.size() - 1; dim >= 0; batch.shape.erase(dim--)) {
+    if (batch.shape[dim] == 1) continue;
+    if (batch.bStrides[dim] != 0) break;
+    if (product.rows == 1) product.a.rowStride = batch.aStrides[dim];
+    if (batch.aStrides[dim] != int64_t{product.rows} * product.a.rowStride) break;
+    product.rows *= batch.shape[dim];
+  }
+  const Ref<Storage> panels = keptPanels(b, product);
+  if (panels) product.panels = {panels->data(), product.depth * kernels::kPanelCols};
+  kernels::gemm(product, batch);
+  return out;
+}
+
+}  // namespace
+
+kernels::Matrix matrixOf(const Tensor& x) {
+  return {x.data(), x.strides().end()[-2], x.strides().back(), x.dtype()};
+}
+
+Tensor withContiguousRows(const Tensor& x, DType dtype) {
+  return hasContiguousRows(x, dtype) ? x : rowMajorCopy(x, dtype);
+}
+
+Tensor emptyRowsLike(const Tensor& model, const Dims& shape, DType dtype) {
+  const int last = model.rank() - 1;
+  return Tensor::empty(shape, dtype, model.layout().selected(last, 0).memoryOrder() + Dims{last});
+}
+
+Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype) {
+  const DType computeType = computeTypeOf(dtype);
+  const int cols = b.shape().back();
+  // Only the right-hand factor is read in any form without a copy, so a large `a` changes sides.
+  const int64_t rows = a.shape().end()[-2];
+  const int64_t depth = a.shape().back();
+  const bool isLopsided = cols <= kFewCols ? rows > cols : (rows + depth) * cols < rows * depth / 2;
+  const bool isTurned =
+      !bias && isLopsided && (!hasContiguousRows(a, computeType) || (cols == 1 && isFloat(dtype)));
+  const Tensor out = isTurned
+                         ? transposedView(multiply(transposedView(b), transposedView(a), {}, computeType))
+                         : multiply(a, b, bias, computeType);
+  return dtype == computeType && (!isTurned || cols == 1) ? out : rowMajorCopy(out, dtype);
+}
+
+}  // namespace smolder::ops

@@ -1,0 +1,22 @@
+// Runs the dense matrix product over tensors. Nothing here is checked, or recorded for gradients.
+#pragma once
+
+#include "kernels/gemm/tiles.h"
+#include "tensor/tensor.h"
+
+namespace smolder::ops {
+
+/// The last two dims of a tensor.
+kernels::Matrix matrixOf(const Tensor& x);
+
+/// `x` in `dtype`, with its last dim contiguous. It is copied only if it must be.
+Tensor withContiguousRows(const Tensor& x, DType dtype);
+
+/// A new tensor with its last dim contiguous, and the others in the memory order of `model`.
+Tensor emptyRowsLike(const Tensor& model, const Dims& shape, DType dtype);
+
+/// `a` and `b` have rank 2 or more, and leading dims that broadcast. `bias` is missing, or has one value
+/// for each column. The result is row-major.
+Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype);
+
+}  // namespace smolder::ops

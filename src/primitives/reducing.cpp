@@ -1,0 +1,33 @@
+#include "primitives/reducing.h"
+
+#include "ops/shape/layout.h"
+#include "tensor/checks.h"
+
+namespace smolder::ops {
+
+Reducing::Reducing(const Tensor& x, const std::optional<Dims>& asked)
+    : dims(dimsOrAll(x, asked)), kept(x.shape()) {
+  for (int dim = 0; dim < x.rank(); ++dim) {
+    if (dims.contains(dim)) {
+      count *= kept[dim];
+      kept[dim] = 1;
+    } else {
+      dropped.push(kept[dim]);
+    }
+  }
+}
+
+Tensor Reducing::finish(const Tensor& result, bool keepDim) const {
+  return keepDim ? result : reshape(result, dropped);
+}
+
+Tensor totalsOf(Reduction reduction, const Tensor& x, const Reducing& over) {
+  Tensor totals =
+      Tensor::empty(over.kept, kernels::totalType(reduction, x.dtype()), x.layout().memoryOrder());
+  kernels::Strided spread = totals.strided();
+  for (const int dim : over.dims) spread.strides[dim] = 0;
+  kernels::reduce(reduction, x.shape(), spread, totals.size(), x.strided());
+  return totals;
+}
+
+}  // namespace smolder::ops

@@ -1,0 +1,160 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { assertClose, property, sample, sizeOf, viewsOf } from "../../support/check.js";
+import { full, grad, ShapeError, tensor } from "../../support/lib.js";
+import { assertGradients, channelsLast, windowsOf } from "../../support/spatial.js";
+
+const upTo = (max, min = 1) => fc.integer({ min, max });
+
+/** Each axis is `[extra size, kernel, stride, padding, dilation]`. `special` replaces some of the values. */
+function assertPools(axes, channels, ceilMode, special) {
+  const [extras, kernel, stride, wanted, dilation] = axes[0].map((_, field) => axes.map((axis) => axis[field]));
+  const padding = wanted.map((size, a) => Math.min(size, kernel[a] >> 1));
+  const sizes = extras.map((extra, a) => (kernel[a] - 1) * dilation[a] + extra);
+  const plain = sample([2, channels, ...sizes], 1)
+    .mul(8)
+    .round();
+  const planar = special === undefined ? plain : plain.maskedFill(plain.lt(-2), special);
+  const values = planar.data();
+  const gather = (result, spread) => {
+    const windows = windowsOf(sizes, result.shape.slice(2), kernel, { stride, padding, dilation: spread });
+    return Array.from({ length: 2 * channels }, (_, image) =>
+      windows.map((window) => window.map(([, at]) => [values[image * sizeOf(sizes) + at], at])),
+    ).flat();
+  };
+  const max = (x, suffix = "") => x[`maxPool${axes.length}d${suffix}`](kernel, { stride, padding, dilation, ceilMode });
+  const mean = (x) => x[`avgPool${axes.length}d`](kernel, { stride, padding, ceilMode, countIncludePad: false });
+  const beats = (a, b) => a > b || (Number.isNaN(a) && !Number.isNaN(b));
+  const winners = gather(max(planar), dilation).map((taps) =>
+    taps.reduce((best, tap) => (beats(tap[0], best[0]) ? tap : best)),
+  );
+  const means = gather(mean(planar), [1, 1, 1]).map(
+    (taps) => taps.reduce((sum, [value]) => sum + value, 0) / taps.length,
+  );
+  for (const x of [planar, channelsLast(planar), planar.cast("float64")]) {
+    const found = max(x, "WithIndices");
+    for (const maxima of [max(x), found.values])
+      assertClose(
+        maxima,
+        winners.map(([value]) => value),
+      );
+    assertClose(
+      found.indices,
+      winners.map(([, at]) => at),
+    );
+    assertClose(mean(x), means, 1e-6);
+  }
+}
+
+test("pooling agrees with plain loops, in either memory order", () => {
+  const special = fc.constantFrom(undefined, undefined, undefined, NaN, -Infinity);
+  for (const [dims, extra, kernel, runs] of [
+    [1, 70, 9, 80],
+    [2, 18, 4, 60],
+    [3, 5, 3, 20],
+  ]) {
+    const axis = fc.tuple(upTo(extra), upTo(kernel), upTo(4), upTo(4, 0), fc.constantFrom(1, 1, 2));
+    property([fc.array(axis, { minLength: dims, maxLength: dims }), upTo(6), fc.boolean(), special], assertPools, runs);
+  }
+});
+
+test("inputs of many tiles agree too", () => {
+  assertPools(
+    [
+      [75, 3, 2, 1, 1],
+      [90, 3, 2, 1, 1],
+    ],
+    1,
+    true,
+  );
+  assertPools(
+    [
+      [29, 2, 2, 0, 1],
+      [27, 2, 2, 0, 1],
+    ],
+    37,
+    false,
+  );
+  assertPools([[61, 23, 19, 7, 1]], 3, true);
+  assertPools([[9001, 4, 2, 2, 1]], 1, false);
+});
+
+test("a lone NaN is found wherever it lies", () => {
+  const x = sample([1, 1, 4, 19], 1);
+  for (let at = 0; at < x.size; at++) {
+    const holed = x.flatten().sliceAssign(NaN, at).reshape(x.shape);
+    const want = holed.cast("float64").maxPool2d(3, { stride: 2, padding: 1 });
+    assertClose(holed.maxPool2d(3, { stride: 2, padding: 1 }), want);
+    assertClose(holed.maxPool2dWithIndices(3, { stride: 2, padding: 1 }).values, want);
+  }
+});
+
+test("adaptive pooling is the same for views and in float64", () => {
+  property(
+    [upTo(12), upTo(20), upTo(9), upTo(9), upTo(6)],
+    (height, width, rows, cols, channels) => {
+      const x = sample([2, channels, height, width], 1);
+      for (const op of ["adaptiveMaxPool2d", "adaptiveAvgPool2d"]) {
+        const want = x.cast("float64")[op]([rows, cols]);
+        for (const view of [x, channelsLast(x), ...viewsOf(x)]) assertClose(view[op]([rows, cols]), want, 1e-6);
+      }
+    },
+    40,
+  );
+});
+
+test("integers keep their dtype and every digit", () => {
+  const big = 2n ** 62n;
+  assert.deepEqual(
+    tensor(BigInt64Array.of(big, big + 1n, -big, -big - 1n), { shape: [1, 4] })
+      .maxPool1d(2)
+      .data(),
+    BigInt64Array.of(big + 1n, -big),
+  );
+  assert.deepEqual(
+    tensor([[2 ** 30, 2 ** 30 + 1, 0]], { dtype: "int32" })
+      .maxPool1d(2)
+      .data(),
+    Int32Array.of(2 ** 30 + 1),
+  );
+  assert.deepEqual(
+    tensor([[1, 3, 5, -1, -2, -2]], { dtype: "int8" })
+      .avgPool1d(3)
+      .data(),
+    Int8Array.of(3, -1),
+  );
+});
+
+test("gradients nest", () => {
+  const x = sample([2, 5, 6, 7], 1, { dtype: "float64" });
+  for (const pool of [
+    (t) => t.maxPool2d(3, { stride: 2, padding: 1 }),
+    (t) => t.avgPool2d(3, { stride: 2, padding: 1, ceilMode: true, countIncludePad: false }),
+    (t) => t.adaptiveMaxPool2d(4),
+    (t) => channelsLast(t).adaptiveAvgPool2d(4),
+  ]) {
+    assertGradients((t) => pool(t).square(), [x]);
+  }
+});
+
+test("an empty result has a gradient of zeros", () => {
+  const x = full([1, 2, 3, 3], 5);
+  for (const op of ["adaptiveAvgPool2d", "adaptiveMaxPool2d"]) {
+    for (const size of [0, [0, 2], [5, 0]]) assertClose(grad((t) => t[op](size).sum())(x), full(x.shape, 0));
+  }
+});
+
+test("extreme windows work or are refused", () => {
+  const x = full([1, 2, 3, 3], 5);
+  const huge = 2 ** 29;
+  const settings = { padding: huge / 2, stride: 2 };
+  assertClose(x.maxPool2d(huge, settings), full([1, 2, 2, 2], 5));
+  assertClose(x.maxPool2dWithIndices(huge, settings).values, full([1, 2, 2, 2], 5));
+  assertClose(x.avgPool2d(huge, { ...settings, countIncludePad: false }), full([1, 2, 2, 2], 5));
+  assertClose(x.maxPool2d(2, { stride: 2 ** 31 - 1, ceilMode: true }), full([1, 2, 1, 1], 5));
+  assert.deepEqual(x.adaptiveMaxPool2d([0, 2]).shape, [1, 2, 0, 2]);
+  assert.deepEqual(x.adaptiveAvgPool2d([2, 0]).shape, [1, 2, 2, 0]);
+  assert.throws(() => x.maxPool2d(2, { dilation: 4, padding: 1 }), ShapeError);
+  assert.throws(() => x.adaptiveAvgPool2d(2 ** 30), ShapeError);
+});
