@@ -1,10 +1,18 @@
-import { isPlainObject, type Optional, type Options } from "../core/arguments.js";
-import type { PlainDType } from "../core/dtype.js";
+import {
+  isPlainObject,
+  type Optional,
+  type Options,
+  optionalHandle,
+  options,
+  requireTensor,
+  tensorHandle,
+  wholeNumbers,
+} from "../core/arguments.js";
 import { during } from "../core/entry.js";
 import { ShapeError } from "../core/errors.js";
-import { scoped } from "../core/scope.js";
-import { isFloat, type Tensor } from "../core/tensor.js";
-import { cat, stack, zeros } from "../index.js";
+import { handle, results, type Tensor } from "../core/tensor.js";
+import { core } from "../core/wasm.js";
+import { cat, stack, tensor } from "../index.js";
 import { byFanIn } from "./initial.js";
 import { Module } from "./module.js";
 import { demand, inputOfRank, requireCounts, requireWithin, settle } from "./settings.js";
@@ -22,8 +30,20 @@ export interface RecurrentSettings {
 
 const DEFAULTS: RecurrentSettings = { numLayers: 1, bias: true, dropout: 0, bidirectional: false, batchFirst: true };
 
-/** The next state, from the input's and the hidden state's shares of the gates. */
-type Cell = (fromInput: Tensor, fromHidden: Tensor, state: Tensor[]) => Tensor[];
+/**
+ * `lengths` has the length of each sequence of a padded batch. Later positions are not read, and their output
+ * is zero; the last state is that of a sequence's own end.
+ */
+export type SequenceOptions = Options<{ lengths: Tensor | readonly number[] }>;
+
+/** In the order of `Cell` in src/kernels/recurrent/cells.h. */
+const CELLS = ["tanh", "relu", "gru", "lstm"] as const;
+
+function lengthsOf(settings: SequenceOptions): Tensor | undefined {
+  const { lengths } = options(settings, ["lengths"]);
+  if (Array.isArray(lengths)) return tensor(wholeNumbers(lengths, "lengths"), { dtype: "int32" });
+  return lengths == null ? undefined : requireTensor(lengths, "lengths").flatten();
+}
 
 /** Its parameters are fields with PyTorch's names, such as `weight_ih_l0` and `bias_hh_l1_reverse`. */
 abstract class Recurrent extends Module {
@@ -61,36 +81,59 @@ abstract class Recurrent extends Module {
   }
 
   /** The output, then each part of the last state. */
-  protected run(x: Tensor, initial: Record<string, Optional<Tensor>>, cell: Cell): Tensor[] {
+  protected run(
+    x: Tensor,
+    initial: Record<string, Optional<Tensor>>,
+    cell: (typeof CELLS)[number],
+    settings: SequenceOptions,
+  ): Tensor[] {
     const owner = this.#owner;
     const { shape } = inputOfRank(owner, x, [2, 3], "[batch, position, feature] or [position, feature]");
     if (shape.at(-2) === 0)
       throw new ShapeError(`${owner}: needs a position or more, but the shape is [${shape.join(", ")}]`);
+    const isBatch = shape.length === 3;
     const stateShape = [this.#suffixes.flat().length, ...shape.slice(0, -2), this.#hiddenSize];
-    const blank = zeros(stateShape, { dtype: isFloat(x) ? (x.dtype as PlainDType) : null });
-    const starts = Object.entries(initial).map(([name, given]) =>
-      during(owner, () => requireShape(name, given ?? blank, stateShape)),
-    );
+    const lengths = during(owner, () => lengthsOf(settings));
+    const starts = Object.entries(initial).map(([name, given]) => {
+      const start = given == null ? undefined : during(owner, () => requireShape(name, given, stateShape));
+      return isBatch ? start : start?.unsqueeze(1);
+    });
 
+    // The core takes time as the first dim.
+    let sequence = isBatch ? x.swapDims(0, 1) : x.unsqueeze(1);
     const ends: Tensor[][] = [];
-    let sequence = x;
     for (const [layer, suffixes] of this.#suffixes.entries()) {
-      const input = layer > 0 && this.training && this.#dropout > 0 ? sequence.dropout(this.#dropout) : sequence;
+      const drops = layer > 0 && this.training && this.#dropout > 0;
+      const input = drops ? sequence.swapDims(0, 1).dropout(this.#dropout).swapDims(0, 1) : sequence;
       const outputs = suffixes.map((suffix, direction) => {
-        // The input's share of every position is one large product.
-        const steps = input.linear(this[`weight_ih_${suffix}`], this[`bias_ih_${suffix}`]).unbind(-2);
-        const [weight, bias] = [this[`weight_hh_${suffix}`], this[`bias_hh_${suffix}`]];
-        let state = starts.map((start) => start.slice(ends.length));
-        const hiddens = (direction === 0 ? steps : steps.reverse()).map((step) => {
-          state = scoped(owner, () => cell(step, state[0].linear(weight, bias), state));
-          return state[0];
-        });
-        ends.push(state);
-        return stack(direction === 0 ? hiddens : hiddens.reverse(), -2);
+        const weights = ["ih", "hh"].map((source) => this[`weight_${source}_${suffix}`]);
+        const biases = ["ih", "hh"].map((source) => this[`bias_${source}_${suffix}`]);
+        const state = starts.map((start) => start?.slice(ends.length));
+        const [output, ...end] = during(owner, () =>
+          results(
+            core.recurrent(
+              CELLS.indexOf(cell),
+              direction,
+              tensorHandle(weights[0], "weight_ih"),
+              tensorHandle(weights[1], "weight_hh"),
+              optionalHandle(biases[0], "bias_ih"),
+              optionalHandle(biases[1], "bias_hh"),
+              handle(input),
+              optionalHandle(state[0], "hidden"),
+              optionalHandle(state[1], "cell"),
+              optionalHandle(lengths, "lengths"),
+            ),
+          ),
+        );
+        ends.push(end);
+        return output;
       });
       sequence = outputs.length === 1 ? outputs[0] : cat(outputs, -1);
     }
-    return [sequence, ...starts.map((_, part) => stack(ends.map((end) => end[part])))];
+    const lasts = starts.map((_, part) => stack(ends.map((end) => end[part])));
+    return isBatch
+      ? [sequence.swapDims(0, 1).contiguous(), ...lasts]
+      : [sequence, ...lasts].map((part) => part.squeeze(1));
   }
 }
 
@@ -126,10 +169,8 @@ export class RNN extends Recurrent {
     this.nonlinearity = nonlinearity;
   }
 
-  override forward(x: Tensor, initial?: Optional<Tensor>): RecurrentOutput {
-    const [output, hidden] = this.run(x, { hidden: initial }, (fromInput, fromHidden) => [
-      fromInput.add(fromHidden)[this.nonlinearity](),
-    ]);
+  override forward(x: Tensor, initial?: Optional<Tensor>, settings?: SequenceOptions): RecurrentOutput {
+    const [output, hidden] = this.run(x, { hidden: initial }, this.nonlinearity, settings);
     return { output, hidden };
   }
 }
@@ -139,7 +180,8 @@ export class RNN extends Recurrent {
  *
  * @example
  * ```ts
- * new nn.GRU(3, 8, { bidirectional: true }).forward(ones([2, 5, 3])).output.shape; // [2, 5, 16]
+ * const gru = new nn.GRU(3, 8, { bidirectional: true });
+ * gru.forward(ones([2, 5, 3]), null, { lengths: [5, 2] }).output.shape; // [2, 5, 16]
  * ```
  */
 export class GRU extends Recurrent {
@@ -147,14 +189,8 @@ export class GRU extends Recurrent {
     super("GRU", 3, inputSize, hiddenSize, settle("GRU", settings, DEFAULTS));
   }
 
-  override forward(x: Tensor, initial?: Optional<Tensor>): RecurrentOutput {
-    const [output, hidden] = this.run(x, { hidden: initial }, (fromInput, fromHidden, [previous]) => {
-      const size = previous.shape[previous.rank - 1];
-      const [inputGates, inputNew] = fromInput.split(2 * size, -1);
-      const [hiddenGates, hiddenNew] = fromHidden.split(2 * size, -1);
-      const [reset, update] = inputGates.add(hiddenGates).sigmoid().chunk(2, -1);
-      return [inputNew.add(reset.mul(hiddenNew)).tanh().lerp(previous, update)];
-    });
+  override forward(x: Tensor, initial?: Optional<Tensor>, settings?: SequenceOptions): RecurrentOutput {
+    const [output, hidden] = this.run(x, { hidden: initial }, "gru", settings);
     return { output, hidden };
   }
 }
@@ -177,15 +213,12 @@ export class LSTM extends Recurrent {
   override forward(
     x: Tensor,
     initial?: Optional<{ hidden: Tensor; cell: Tensor }>,
+    settings?: SequenceOptions,
   ): RecurrentOutput & { cell: Tensor } {
     const isState = initial == null || (isPlainObject(initial) && "hidden" in initial && "cell" in initial);
     demand("LSTM", isState, "the state", "{ hidden, cell }", initial);
     const state = { hidden: initial?.hidden, cell: initial?.cell };
-    const [output, hidden, cell] = this.run(x, state, (fromInput, fromHidden, [, previous]) => {
-      const [input, forget, candidate, out] = fromInput.add(fromHidden).chunk(4, -1);
-      const next = forget.sigmoid().mul(previous).add(input.sigmoid().mul(candidate.tanh()));
-      return [out.sigmoid().mul(next.tanh()), next];
-    });
+    const [output, hidden, cell] = this.run(x, state, "lstm", settings);
     return { output, hidden, cell };
   }
 }
