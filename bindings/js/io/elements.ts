@@ -52,7 +52,10 @@ export async function allocate(
   bytes: number,
   make: () => Tensor,
 ): Promise<Tensor> {
-  await reader.fill(reader.size === undefined ? Math.min(bytes, EARNEST_BYTES) : 0, what, bytes);
+  // Where the header and the server's stated size disagree, only a byte past that size shows the header right.
+  const stated = (reader.statedSize ?? 0) - reader.position;
+  const earnest = Math.max(Math.min(bytes, EARNEST_BYTES), bytes > stated ? stated + 1 : 0);
+  await reader.fill(reader.size === undefined ? Math.min(bytes, earnest) : 0, what, bytes);
   try {
     return load.make(make);
   } catch (error) {
@@ -101,7 +104,8 @@ export function entriesOf(tensors: unknown): [string, Tensor][] {
 export function newFile(bytes: number): Uint8Array<ArrayBuffer> {
   try {
     return new Uint8Array(bytes);
-  } catch {
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
     return refuse(OutOfMemoryError, `no room for a file of ${bytes} bytes; save fewer tensors at a time`);
   }
 }

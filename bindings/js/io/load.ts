@@ -7,6 +7,7 @@ import { slotOf, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 import { Reader } from "./reader.js";
 import { malformed, messageOf } from "./refusal.js";
+import { type RequestHeaders, Requests } from "./request.js";
 import { labelOf, open, type Source, type Stream } from "./source.js";
 
 /** How many bytes have been read, and how many there are, if that is known. */
@@ -16,12 +17,16 @@ export interface Progress {
 }
 
 /** What every loader takes. */
-export type LoadOptions = Options<{
+export type LoadOptions = Options<LoadSettings>;
+
+export interface LoadSettings {
+  /** Sent with each request to the source's origin, and to no other. */
+  headers: RequestHeaders;
   /** Called as bytes arrive. On the last call, `loaded` equals `total`. */
   onProgress: (progress: Progress) => void;
   /** Stops the load, which then rejects with the signal's reason. */
   signal: AbortSignal;
-}>;
+}
 
 export class Load {
   private loaded = 0;
@@ -30,6 +35,7 @@ export class Load {
 
   constructor(
     private readonly name: string,
+    private readonly requests: Requests,
     private readonly signal?: AbortSignal,
     private readonly onProgress?: (progress: Progress) => void,
   ) {}
@@ -60,11 +66,12 @@ export class Load {
     this.signal?.addEventListener("abort", close);
     try {
       const opened = await this.transfer("cannot be read", async () => {
-        stream = await open(source, this.signal);
+        stream = await open(source, this.requests);
         return stream;
       });
       if (isFirst) this.expectMore(opened.size);
-      return await parse(new Reader(() => this.next(opened), opened.isSizeCertain ? opened.size : undefined), opened);
+      const { size, isSizeCertain } = opened;
+      return await parse(new Reader(() => this.next(opened), isSizeCertain ? size : undefined, size), opened);
     } catch (error) {
       if (!(error instanceof FormatError) || error === this.signal?.reason) throw error;
       const parts = [isFirst && this.name, labelOf(source), error.message];
@@ -94,6 +101,7 @@ export class Load {
     );
     if (!chunk) return undefined;
     this.loaded += chunk.length;
+    if (this.total === stream.size && this.loaded > (this.total ?? 0)) this.total = undefined; // It was stated wrongly.
     this.onProgress?.({ loaded: this.loaded, total: this.total && Math.max(this.total, this.loaded) });
     return chunk;
   }
@@ -113,20 +121,23 @@ export class Load {
   }
 }
 
-/** Makes a public loader. */
-export function loader<Result>(
+/** Makes a public loader. `own` names its options beyond those of every loader, which `parse` must check. */
+export function loader<Result, Own extends object = object>(
   name: string,
-  parse: (load: Load, reader: Reader, stream: Stream) => Promise<Result>,
-): (source: Source, settings?: LoadOptions) => Promise<Result> {
-  const start = entry(name, (_source: Source, settings?: LoadOptions) => {
-    const { onProgress, signal } = options(settings, ["onProgress", "signal"]);
+  parse: (load: Load, reader: Reader, stream: Stream, settings: Partial<Own>) => Promise<Result>,
+  own: readonly (keyof Own & string)[] = [],
+): (source: Source, settings?: Options<LoadSettings & Own>) => Promise<Result> {
+  const start = entry(name, (_source: Source, settings?: Options<LoadSettings & Own>) => {
+    const given = options(settings as LoadSettings & Own, [...own, "headers", "onProgress", "signal"]);
+    const { headers, onProgress, signal }: Partial<LoadSettings> = given;
     if (onProgress != null && typeof onProgress !== "function") expected("onProgress", "a function", onProgress);
     if (signal != null && !signal.throwIfAborted) expected("signal", "an AbortSignal", signal);
     void core.HEAPU8; // Without init(), fail before the download.
-    return new Load(name, signal ?? undefined, onProgress ?? undefined);
+    const load = new Load(name, new Requests(headers, signal), signal ?? undefined, onProgress ?? undefined);
+    return { load, given: given as Partial<Own> };
   });
   return async (...args) => {
-    const load = start(...args);
-    return load.complete(() => load.read(args[0], (reader, stream) => parse(load, reader, stream)));
+    const { load, given } = start(...args);
+    return load.complete(() => load.read(args[0], (reader, stream) => parse(load, reader, stream, given)));
   };
 }

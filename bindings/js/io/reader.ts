@@ -24,10 +24,11 @@ export class Reader {
   private front = NOTHING;
   private rest = NOTHING;
 
-  /** `size` is the stream's length, where that is certain. */
+  /** `size` is the stream's length, where that is certain, and `statedSize` what a server says that it is. */
   constructor(
     private readonly next: NextChunk,
     readonly size?: number,
+    readonly statedSize?: number,
   ) {}
 
   /** How many bytes `take` can give without waiting. */

@@ -1,5 +1,6 @@
 import { isPlainObject } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
+import { fileBeside } from "./beside.js";
 import { isCount, type NamedTensors, readElements, tensorNamed } from "./elements.js";
 import { type Load, loader } from "./load.js";
 import type { Reader } from "./reader.js";
@@ -39,27 +40,21 @@ async function readFile(load: Load, reader: Reader): Promise<Safetensors> {
   return { tensors: Object.fromEntries(tensors), metadata };
 }
 
-/** An index must not reach files or hosts outside its own folder. */
-const isInFolder = (name: string): boolean => name.split("/").every((part) => !/^\.*$|[\\:\0]/.test(part));
-
-async function readShards(load: Load, reader: Reader, { beside }: Stream): Promise<Safetensors> {
+async function readShards(load: Load, reader: Reader, stream: Stream): Promise<Safetensors> {
   checkHeaderSize(reader.size ?? 0);
   const text = await reader.peek(MOST_HEADER_BYTES);
   const index = parseJsonObject(text, "the shard index");
   const places = index.weight_map;
   if (!isStringRecord(places)) wrongFormat(text, "a safetensors file, nor a shard index with a weight_map");
   checkTensorCount(Object.keys(places).length);
-  if (!beside) malformed("this is a shard index; give its path or URL, so that its shards can be found");
-  const files = [...new Set(Object.values(places))];
-  for (const file of files)
-    if (!isInFolder(file)) malformed(`the shard ${quote(file)} lies outside the index's folder`);
+  const sources = new Map(Object.values(places).map((file) => [file, fileBeside(stream, file, "the shard")]));
 
   const total = isPlainObject(index.metadata) ? index.metadata.total_size : undefined;
   load.expectMore(isCount(total) ? total : undefined);
   const tensors = new Map<string, Tensor>();
   let metadata = {};
-  for (const file of files) {
-    const shard = await load.read(beside(file), (shardReader) => readFile(load, shardReader));
+  for (const [file, source] of sources) {
+    const shard = await load.read(source, (shardReader) => readFile(load, shardReader));
     metadata = { ...metadata, ...shard.metadata };
     for (const [name, tensor] of Object.entries(shard.tensors)) {
       if (places[name] === file) tensors.set(name, tensor);

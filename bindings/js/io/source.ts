@@ -3,6 +3,7 @@ import { expected } from "../core/arguments.js";
 import { builtin } from "../host/node.js";
 import type { NextChunk } from "./reader.js";
 import { malformed } from "./refusal.js";
+import { absolute, type Requests } from "./request.js";
 
 /** A file: its bytes, a `Blob`, a `Response`, a URL, or in Node a path. */
 export type Source = ArrayBufferLike | ArrayBufferView | Blob | Response | URL | string;
@@ -12,10 +13,10 @@ export interface Stream {
   /** Also ends a `next` that is waiting. */
   close(): Promise<void>;
   size?: number;
-  /** False where `size` may be that of a compressed transfer. */
+  /** False for a Content-Length, which may be that of a compressed transfer. */
   isSizeCertain: boolean;
-  /** Where a file of that name in the same folder would be. */
-  beside?(name: string): Source;
+  /** Its path or URL, if it lies in a folder. See `fileBeside`. */
+  location?: string | URL;
 }
 
 const CHUNK_BYTES = 1 << 20;
@@ -40,18 +41,20 @@ function fromWebStream(stream: ReadableStream<Uint8Array>, size: number | undefi
   return { next: async () => (await reader.read()).value, close, size, isSizeCertain };
 }
 
-const urlsBeside = (location: string) => (name: string) =>
-  new URL(name.split("/").map(encodeURIComponent).join("/"), new URL(location, globalThis.location?.href));
+const UNAUTHORIZED = 401;
 
-async function fromResponse(response: Response, location = response.url): Promise<Stream> {
+/** `location` is the URL that was asked for. A redirect may lead to a store in which the file has no neighbours. */
+async function fromResponse(response: Response, requests: Requests, location = response.url): Promise<Stream> {
   if (response.bodyUsed) expected("the source", "a Response whose body is still unread", response);
   const { headers, status, statusText } = response;
   const length = headers.has("content-encoding") ? undefined : Number(headers.get("content-length")) || undefined;
-  // Another origin's Content-Encoding is hidden from a page, though its Content-Length is not.
-  const stream = fromWebStream(response.body ?? new Blob().stream(), length, response.type !== "cors");
-  if (response.ok) return { ...stream, beside: location ? urlsBeside(location) : undefined };
+  // Another origin's Content-Encoding is hidden from a page, and is lost when a cache or a service worker rebuilds
+  // the Response. Its Content-Length stays.
+  const stream = fromWebStream(response.body ?? new Blob().stream(), length, false);
+  if (response.ok) return { ...stream, location: /^$|^(data|blob):/i.test(location) ? undefined : absolute(location) };
   await stream.close();
-  return malformed(`the server answered HTTP ${status} ${statusText}`.trim());
+  const answer = `the server answered HTTP ${status} ${statusText}`.trim();
+  return malformed(status === UNAUTHORIZED ? answer + requests.hint : answer);
 }
 
 async function fromFile(files: typeof import("node:fs/promises"), path: string | URL): Promise<Stream> {
@@ -66,22 +69,25 @@ async function fromFile(files: typeof import("node:fs/promises"), path: string |
     close: () => file.close(),
     size: stats.isFile() ? stats.size : undefined,
     isSizeCertain: true,
-    beside: typeof path === "string" ? (name) => path.replace(/[^/\\]*$/, () => name) : urlsBeside(path.href),
+    location: path,
   };
 }
 
-export async function open(source: Source, signal: AbortSignal | undefined): Promise<Stream> {
+export async function open(source: Source, requests: Requests): Promise<Stream> {
   if (ArrayBuffer.isView(source)) return fromBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
   if (isA(source, /ArrayBuffer]/)) return fromBytes(new Uint8Array(source as ArrayBuffer));
   if (isA(source, / (Blob|File)]/)) return fromWebStream((source as Blob).stream(), (source as Blob).size, true);
-  if (isA(source, / Response]/)) return fromResponse(source as Response);
+  if (isA(source, / Response]/)) {
+    requests.noteResponse(source as Response);
+    return fromResponse(source as Response, requests);
+  }
   if (typeof source !== "string" && !isA(source, / URL]/)) {
     expected("the source", "bytes, a Blob, a Response, a URL or a path", source);
   }
   const location = String(source);
   const files = builtin("node:fs/promises");
   if (!files || /^(https?|data|blob):/i.test(location))
-    return fromResponse(await fetch(location, { signal }), location);
+    return fromResponse(await requests.fetch(location), requests, location);
   return fromFile(files, /^file:/i.test(location) ? new URL(location) : location);
 }
 

@@ -9,7 +9,17 @@ import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { loadNpy, loadNpz, loadSafetensors, saveNpy, saveNpz, saveSafetensors } from "smolder-tensor/io";
-import { assertRefused, expected, fixture, fixturePath, LOADERS, summaries, trickle } from "../../files/support.js";
+import {
+  assertRefused,
+  expected,
+  fixture,
+  fixturePath,
+  LOADERS,
+  loaderOf,
+  safetensorsOf,
+  summaries,
+  trickle,
+} from "../../files/support.js";
 import { ArgumentError, arange, memory } from "../../support/lib.js";
 
 const bytes = fixture("all.safetensors");
@@ -89,6 +99,25 @@ test("a failed transfer names its cause, and not the URL's query", async () => {
   await assertRefused(() => loadNpy(folder), /cannot be read/);
 });
 
+test("a Content-Length is no more than a hint, since a rebuilt Response keeps that of its gzipped transfer", async () => {
+  for (const name of ["all.safetensors", "all.gguf", "stored.npz", "version1.npy"]) {
+    const file = fixture(name);
+    for (const length of [20, file.length - 1, file.length + 50]) {
+      const steps = [];
+      const rebuilt = new Response(trickle(file, 100).body, { headers: { "content-length": length } });
+      const tensors = await loaderOf(name)(rebuilt, { onProgress: (step) => steps.push(step) });
+      assert.deepEqual(summaries(tensors), loaded[name]);
+      assert.equal(steps.at(-1).total, steps.at(-1).loaded);
+      assert.ok(steps.slice(0, -3).every((step) => step.total !== step.loaded));
+    }
+  }
+  const { heapBytes } = memory();
+  const cut = safetensorsOf({ a: { dtype: "U8", shape: [2e9], data_offsets: [0, 2e9] } }, new Uint8Array(3e6));
+  const honest = new Response(trickle(cut, 1 << 16).body, { headers: { "content-length": cut.length } });
+  await assertRefused(() => loadSafetensors(honest), /truncated/);
+  assert.equal(memory().heapBytes, heapBytes);
+});
+
 test("an abort, or an error in onProgress, ends a load at any point and frees its tensors", async () => {
   const before = memory().tensors;
   const reason = new Error("enough");
@@ -124,6 +153,7 @@ test("a wrong argument is an ArgumentError", async () => {
     [used],
     [bytes, { progress: true }],
     [bytes, { signal: 1 }],
+    [bytes, { headers: 1 }],
     [bytes, { onProgress: 1 }],
     [bytes, {}, {}],
   ];
