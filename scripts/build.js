@@ -6,6 +6,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { generateBoundary } from "./lib/boundary.js";
 import { bundle, writeTypes } from "./lib/bundle.js";
 import { installDependencies } from "./lib/dependencies.js";
 import { fingerprint } from "./lib/files.js";
@@ -57,8 +58,10 @@ async function build() {
     });
     return embed(unshared, shared);
   });
+  const glue = readGlue();
   const generated = {
-    glue: readGlue(),
+    glue,
+    boundary: await generateBoundary(glue, linked[0], !flags.checked),
     link: `export const INITIAL_PAGES = ${Math.max(...linked.map(initialPagesOf))}, LINK_ID = [${linkId}];`,
     "baseline-wasm": embedded[0],
     "relaxed-wasm": embedded[embedded.length - 1],

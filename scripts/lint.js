@@ -8,7 +8,6 @@ import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { writeTypes } from "./lib/bundle.js";
 import { condaEnvironment } from "./lib/conda.js";
 import { installDependencies } from "./lib/dependencies.js";
 import { filesIn } from "./lib/files.js";
@@ -54,8 +53,8 @@ await main(async () => {
   run(clangTool("clang-format"), [...(flags.fix ? ["-i"] : ["--dry-run", "--Werror"]), ...cppFiles], { advice });
   run("npx", ["biome", "check", "--error-on-warnings", ...(flags.fix ? ["--write"] : [])], { advice });
   if (flags.fix) return;
-  // The examples import the package by its name.
-  if (!existsSync(join(root, "dist", "types"))) writeTypes();
+  // The build declares the core, and the package that the examples import by its name.
+  if (!existsSync(join(root, "dist", "types"))) run(process.execPath, ["scripts/build.js", "--draft", "--baseline"]);
   for (const project of [".", "web"]) run("npx", ["tsc", "--project", project]);
   await tidy(cppFiles.filter((name) => name.endsWith(".cpp")));
 });

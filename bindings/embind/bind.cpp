@@ -1,9 +1,17 @@
 #include "bind.h"
 
+#include <emscripten/em_js.h>
+
 #include <utility>
 
 #include "ops/quant/quantize.h"
 #include "runtime/allocator.h"
+
+// clang-format off
+EM_JS(void, describeToHost, (const char* name, const char* text, int value), {
+  Module["describe"]?.(name, text, value);
+});
+// clang-format on
 
 namespace smolder::binding {
 namespace {
@@ -47,6 +55,8 @@ Handle takeResult(int index) {
 
 }  // namespace
 
+void describe(const char* name, const char* text, int value) { describeToHost(name, text, value); }
+
 Tensor tensorOf(Handle handle, Quantized quantized) {
   if (handle < 0) return weakScalarAt(-handle);
   Tensor tensor(Ref<TensorBody>::share(bodyOf(handle)));
@@ -89,12 +99,14 @@ int keepFailure(const Error& error) {
 }
 
 EMSCRIPTEN_BINDINGS(wire) {
+  describeEnum<Fault>();
+  describeConstant("USUAL_PLACES", kUsualPlaces);
   bind<resizeArea>("resizeArea");
   expose("takeResult", takeResult);
   expose("failureFault", +[] { return static_cast<int>(failure.fault); });
   expose("failureMessage", +[] { return reinterpret_cast<int>(failure.message); });
-  emscripten::function("takeNumber", +[] { return number; });
-  emscripten::function("release", +[](Handle handle) { Counted::release(bodyOf(handle)); });
+  expose("takeNumber", +[] { return number; });
+  expose("release", +[](Handle handle) { Counted::release(bodyOf(handle)); });
 }
 
 }  // namespace smolder::binding

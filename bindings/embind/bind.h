@@ -17,6 +17,7 @@
 #include <span>
 #include <type_traits>
 
+#include "describe.h"
 #include "tensor/tensor.h"
 
 namespace smolder::binding {
@@ -85,14 +86,26 @@ constexpr auto overWires(Result (* /*op*/)(Params...)) {
   return +[](Wire<std::decay_t<Params>>... wires) { return callGuarded(Op, Mode, wires...); };
 }
 
-template <class... Wires>
-[[gnu::noinline]] void expose(const char* name, int (*function)(Wires...)) {
+template <class Result, class... Wires>
+[[gnu::noinline]] void expose(const char* name, Result (*function)(Wires...), const char* signature) {
   emscripten::function(name, function);
+  describe(name, signature);
+}
+
+/// Binds a function over numbers that cannot fail, and so gives its own result.
+template <class Result, class... Wires>
+void expose(const char* name, Result (*function)(Wires...)) {
+  expose(name, function, kSignature<'=', Result, Wires...>.data());
+}
+
+template <class Result, class... Params>
+constexpr const char* signatureOf(Result (* /*op*/)(Params...)) {
+  return kSignature<'?', Result, Params...>.data();
 }
 
 template <auto Op, Quantized Mode = Quantized::Expanded>
 void bind(const char* name) {
-  expose(name, overWires<Op, Mode>(Op));
+  expose(name, overWires<Op, Mode>(Op), signatureOf(Op));
 }
 
 }  // namespace smolder::binding

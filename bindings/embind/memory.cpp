@@ -19,9 +19,21 @@ namespace {
 
 constexpr int kDescriptorWords = sizeof(Descriptor) / sizeof(int);
 
-// bindings/js/core/slot.ts reads these fields.
-static_assert(offsetof(Descriptor, dtype) == 0 && offsetof(Descriptor, size) == 4 &&
-              offsetof(Descriptor, layout) == 8);
+/// The byte offsets of the fields that JavaScript reads in place.
+void describeFields() {
+  describeConstant("DESCRIPTOR_WORDS", kDescriptorWords);
+  describeConstant("DTYPE_OFFSET", offsetof(Descriptor, dtype));
+  describeConstant("SIZE_OFFSET", offsetof(Descriptor, size));
+  describeConstant("RANK_OFFSET", offsetof(Descriptor, layout.shape) + Dims::sizeOffset());
+  describeConstant("SHAPE_OFFSET", offsetof(Descriptor, layout.shape) + Dims::valuesOffset());
+  describeConstant("BITS_OFFSET", offsetof(Descriptor, scheme.bits));
+  describeConstant("CODING_OFFSET", offsetof(Descriptor, scheme.coding));
+  describeConstant("GROUP_DIM_OFFSET", offsetof(Descriptor, scheme.dim));
+  describeConstant("BLOCK_SIZE_OFFSET", offsetof(Descriptor, scheme.blockSize));
+  describeConstant("ALLOCATED_BYTES_OFFSET", offsetof(MemoryUse, allocatedBytes));
+  describeConstant("TENSOR_BYTES_OFFSET", offsetof(MemoryUse, tensorBytes));
+  describeConstant("CACHE_BYTES_OFFSET", offsetof(MemoryUse, cacheBytes));
+}
 
 double addressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -43,14 +55,14 @@ Tensor unpark(const Tensor& holder, std::span<const double> words, double histor
 /// Binds a question about a tensor that cannot fail.
 template <auto Question>
 void bindQuestion(const char* name) {
-  emscripten::function(
-      name, +[](Handle handle) -> double { return Question(tensorOf(handle, Quantized::Kept)); });
+  expose(name, +[](Handle handle) -> double { return Question(tensorOf(handle, Quantized::Kept)); });
 }
 
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(memory) {
   setReclaimer(Reclaimer::Host, reclaimFromHost);
+  describeFields();
   bind<empty>("empty");
   bind<holdStorage, Quantized::Kept>("holdStorage");
   bind<newStorage>("newStorage");
@@ -61,8 +73,7 @@ EMSCRIPTEN_BINDINGS(memory) {
   bindQuestion<[](const Tensor& x) { return addressOf(x.storage().data()); }>("storageAddress");
   bindQuestion<[](const Tensor& x) { return x.storage().bytes(); }>("storageBytes");
   bindQuestion<[](const Tensor& x) { return x.storage().owners(); }>("storageOwners");
-  expose("descriptorWords", +[] { return kDescriptorWords; });
-  emscripten::function("memoryUseAddress", +[] { return addressOf(&memoryUse); });
+  expose("memoryUseAddress", +[] { return addressOf(&memoryUse); });
 #ifdef SMOLDER_CHECKED
   showCoreToTests();
   expose("failAllocationAfter", failAllocationAfter);

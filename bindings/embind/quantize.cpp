@@ -4,10 +4,6 @@
 
 namespace smolder::binding {
 
-// bindings/js/core/scheme.ts reads these fields.
-static_assert(offsetof(Descriptor, scheme) == 21 * sizeof(int) && offsetof(kernels::Scheme, dim) == 2 &&
-              offsetof(kernels::Scheme, blockSize) == 4);
-
 EMSCRIPTEN_BINDINGS(quantize) {
   bind<ops::quantize>("quantize");
   bind<ops::fakeQuantize>("fakeQuantize");

@@ -1,4 +1,4 @@
-import "./methods/index.js";
+import "./methods/install.js";
 
 export type { Dims, Operand, Optional, Options, Scalar } from "./core/arguments.js";
 export type { DType, PlainDType, TypedArray } from "./core/dtype.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { root, run } from "./run.js";
 
 /**
- * Serves modules whose names start with "#", which bindings/js/host/generated.d.ts declares.
+ * Serves modules whose names start with "#", which bindings/js/host/generated.d.ts and boundary.js declare.
  * @param {Record<string, string>} sources
  * @returns {import("esbuild").Plugin}
  */
@@ -42,6 +42,5 @@ export async function bundle({ dist, generated, isDraft }) {
   });
 }
 
-/** Writes dist/types. Checking them is the linter's job. */
-export const writeTypes = () =>
-  run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings/js", "--noCheck"]);
+/** Writes dist/types, and fails if the TypeScript does not fit itself or the core. */
+export const writeTypes = () => run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings/js"]);

@@ -14,7 +14,7 @@ constexpr size_t kReadPadding = 64;
 void* allocate(uint64_t bytes);
 void deallocate(void* block) noexcept;
 
-/// What is in use. The binding reads these fields in place, in this order.
+/// What is in use. The binding reads these fields in place.
 struct MemoryUse {
   uint32_t allocatedBytes;
   uint32_t tensorBytes;

@@ -1,6 +1,7 @@
 // A list with one number per dim: a shape, strides, or a set of dims.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 
@@ -45,6 +46,10 @@ class Dims {
   Dims operator+(const Dims& other) const;
   /// The entries at the positions in `order`.
   Dims pick(const Dims& order) const;
+
+  /// Where the fields lie, for a host that reads them in place.
+  static constexpr int sizeOffset() { return offsetof(Dims, size_); }
+  static constexpr int valuesOffset() { return offsetof(Dims, values_); }
 
  private:
   int size_;

@@ -1,4 +1,4 @@
-// Element types. bindings/js/core/dtype.ts lists them in the same order.
+// Element types.
 #pragma once
 
 #include <cstdint>

@@ -10,7 +10,6 @@ namespace smolder {
 
 class Dims;
 
-/// bindings/js/core/errors.ts lists the matching classes in the same order.
 enum class Fault : uint8_t { Shape, DType, Index, Argument, Format, OutOfMemory };
 
 /// The only exception that the core throws. Its message lasts until the next one is thrown.

@@ -1,7 +1,7 @@
 // Lists and weak scalars reach the core through an area of doubles: see bindings/embind/bind.h.
+import { USUAL_PLACES } from "#boundary";
 import { core, numberFrom } from "./wasm.js";
-
-const USUAL_PLACES = 512;
+import type { Handle, HandleList, List } from "./wire.js";
 
 let start = 0;
 let capacity = 0;
@@ -15,7 +15,7 @@ function resize(places: number): void {
 }
 
 /** Gives the place of a list, which lasts until the outermost call ends. */
-export function writeList(items: ArrayLike<number>): number {
+export function writeList(items: ArrayLike<number>): List {
   const { length } = items;
   if (used + length + 1 > capacity) resize(2 * (used + length + 1));
   const place = used;
@@ -25,6 +25,8 @@ export function writeList(items: ArrayLike<number>): number {
   used += length + 1;
   return place;
 }
+
+export const handleList = (handles: ArrayLike<Handle>): HandleList => writeList(handles) as number;
 
 export function clearArea(): void {
   used = 1;

@@ -1,10 +1,11 @@
 // Checks a user's arguments and turns them into what bindings/embind/bind.h takes. In all of these, `null`
 // and `undefined` mean the default, and with no default the argument is required.
-import { writeList } from "./area.js";
+import { handleList, writeList } from "./area.js";
 import { DTYPES, PLAIN_DTYPES, type PlainDType } from "./dtype.js";
 import { ArgumentError, DTypeError, ShapeError } from "./errors.js";
 import { handle, isTensor, type Tensor } from "./tensor.js";
 import { refuse } from "./wasm.js";
+import type { Handle, HandleList, Int, List, Real, Wire } from "./wire.js";
 
 /** A value that may be left out. */
 export type Optional<T> = T | null | undefined;
@@ -54,36 +55,40 @@ export function options<T extends object>(value: Optional<T>, known: readonly (k
   return value;
 }
 
-export function integer(value: unknown, name: string, fallback?: number): number {
+export function integer(value: unknown, name: string, fallback?: number): Int {
   const given = value ?? fallback;
   if (typeof given === "number" && (given | 0) === given) return given;
   return expected(name, Number.isInteger(given) ? "smaller than 2^31" : "a whole number", value);
 }
 
 /** Any number but NaN. */
-export function real(value: unknown, name: string, fallback?: number): number {
+export function real(value: unknown, name: string, fallback?: number): Real {
   const given = value ?? fallback;
   return typeof given === "number" && !Number.isNaN(given) ? given : expected(name, "a number", value);
 }
 
-export const optionalInteger = (value: unknown, name: string): number => (value == null ? NaN : integer(value, name));
-export const optionalReal = (value: unknown, name: string): number => (value == null ? NaN : real(value, name));
+export const optionalInteger = (value: unknown, name: string): Int => (value == null ? NaN : integer(value, name));
+export const optionalReal = (value: unknown, name: string): Real => (value == null ? NaN : real(value, name));
 
-export function flag(value: unknown, name: string, fallback = false): number {
+export function flag(value: unknown, name: string, fallback = false): Int {
   const given = value ?? fallback;
   return typeof given === "boolean" ? +given : expected(name, "true or false", value);
 }
 
-/** The position of a word among `words`, which follow the order of an enum. The first is the default. */
-export function choice(value: unknown, name: string, words: readonly string[]): number {
+/** The position of a word among `words`. The first is the default. */
+export function choice(value: unknown, name: string, words: readonly string[]): Int {
   const index = words.indexOf((value ?? words[0]) as string);
   return index >= 0 ? index : expected(name, `one of "${words.join('", "')}"`, value);
 }
 
-export function dtypeCode(value: unknown, fallback?: PlainDType): number {
-  const index = PLAIN_DTYPES.indexOf((value ?? fallback) as PlainDType);
-  if (index >= 0) return index;
-  const hint = DTYPES.includes(value as PlainDType) ? "; quantize() makes that one" : "";
+/** The value of an enum of the core that a word stands for. The first is the default. */
+export const enumerator = <Code>(value: unknown, name: string, codes: Record<string, Code>): Code =>
+  Object.values(codes)[choice(value, name, Object.keys(codes))];
+
+export function dtypeCode(value: unknown, fallback?: PlainDType): Wire<"DType"> {
+  const index = DTYPES.indexOf((value ?? fallback) as PlainDType);
+  if (index >= 0 && DTYPES[index][0] !== "q") return index;
+  const hint = index >= 0 ? "; quantize() makes that one" : "";
   return refuse(DTypeError, `dtype must be one of ${PLAIN_DTYPES.join(", ")}, but got ${describe(value)}${hint}`);
 }
 
@@ -94,9 +99,9 @@ export function wholeNumbers(value: unknown, name: string): number[] {
   return value;
 }
 
-export const integerList = (value: unknown, name: string): number => writeList(wholeNumbers(value, name));
+export const integerList = (value: unknown, name: string): List => writeList(wholeNumbers(value, name));
 
-export function shapeList(value: unknown, name = "shape"): number {
+export function shapeList(value: unknown, name = "shape"): List {
   if (Array.isArray(value) && value.some((size) => typeof size === "number" && size >= 2 ** 31)) {
     refuse(
       ShapeError,
@@ -107,10 +112,10 @@ export function shapeList(value: unknown, name = "shape"): number {
 }
 
 /** One whole number or several, as a list. */
-export const dimList = (value: unknown, name: string): number =>
+export const dimList = (value: unknown, name: string): List =>
   Array.isArray(value) ? integerList(value, name) : writeList([integer(value, name)]);
 
-export const optionalDimList = (value: unknown, name = "dims"): number => (value == null ? 0 : dimList(value, name));
+export const optionalDimList = (value: unknown, name = "dims"): List => (value == null ? 0 : dimList(value, name));
 
 export function requireTensor(value: unknown, name: string): Tensor {
   if (isTensor(value)) return value;
@@ -118,12 +123,12 @@ export function requireTensor(value: unknown, name: string): Tensor {
   return expected(name, isData ? "a tensor (make one with tensor(data))" : "a tensor", value);
 }
 
-export const tensorHandle = (value: unknown, name: string): number => handle(requireTensor(value, name));
-export const optionalHandle = (value: unknown, name: string): number => (value == null ? 0 : tensorHandle(value, name));
+export const tensorHandle = (value: unknown, name: string): Handle => handle(requireTensor(value, name));
+export const optionalHandle = (value: unknown, name: string): Handle => (value == null ? 0 : tensorHandle(value, name));
 
-export function tensorList(value: unknown, name: string): number {
+export function tensorList(value: unknown, name: string): HandleList {
   if (!Array.isArray(value)) expected(name, "an array of tensors", value);
-  return writeList(Array.from(value, (item) => tensorHandle(item, `each of ${name}`)));
+  return handleList(Array.from(value, (item) => tensorHandle(item, `each of ${name}`)));
 }
 
 const [BOOL, UINT64, INT64, FLOAT64] = (["bool", "uint64", "int64", "float64"] as const).map((dtype) =>
@@ -131,7 +136,7 @@ const [BOOL, UINT64, INT64, FLOAT64] = (["bool", "uint64", "int64", "float64"] a
 );
 
 /** A weak scalar. */
-export function scalar(value: unknown, name: string, kind = "a number"): number {
+export function scalar(value: unknown, name: string, kind = "a number"): Handle {
   if (typeof value === "number") return -1 - writeList([FLOAT64, value]);
   if (typeof value === "boolean") return -1 - writeList([BOOL, 0, +value]);
   if (typeof value !== "bigint") return expected(name, kind, value);
@@ -142,11 +147,11 @@ export function scalar(value: unknown, name: string, kind = "a number"): number 
 }
 
 /** A tensor or a weak scalar. */
-export function operand(value: unknown, name = "other"): number {
+export function operand(value: unknown, name = "other"): Handle {
   if (isTensor(value)) return handle(value);
   return typeof value === "object" && value !== null
     ? tensorHandle(value, name)
     : scalar(value, name, "a tensor or a number");
 }
 
-export const optionalOperand = (value: unknown, name: string): number => (value == null ? 0 : operand(value, name));
+export const optionalOperand = (value: unknown, name: string): Handle => (value == null ? 0 : operand(value, name));

@@ -1,4 +1,6 @@
-/** In the order of `DType` in src/runtime/dtype.h: the array that `data()` gives, and the bits of an element. */
+import { DType as Codes } from "#boundary";
+
+/** The array that `data()` gives, and the bits of an element. */
 const TABLE = {
   bool: [Uint8Array, 8],
   uint8: [Uint8Array, 8],
@@ -15,7 +17,7 @@ const TABLE = {
   float64: [Float64Array, 64],
   qint8: [Float32Array, 8],
   qint4: [Float32Array, 4],
-} as const;
+} as const satisfies Record<Lowercase<keyof typeof Codes>, unknown>;
 
 /** The dtypes that a tensor can be made in or cast to. */
 export type PlainDType =
@@ -54,8 +56,9 @@ type TypedArrayClass = {
   new (buffer: ArrayBufferLike, byteOffset: number, length: number): TypedArray;
 };
 
-export const DTYPES = Object.keys(TABLE) as DType[];
-export const PLAIN_DTYPES = DTYPES.slice(0, -2) as PlainDType[];
+/** By their codes in the core. */
+export const DTYPES = Object.keys(Codes).map((name) => name.toLowerCase()) as DType[];
+export const PLAIN_DTYPES = DTYPES.filter((dtype) => dtype[0] !== "q") as PlainDType[];
 
 export const arrayClassOf = (dtype: DType): TypedArrayClass => TABLE[dtype][0];
 export const bitsOf = (dtype: DType): number => TABLE[dtype][1];

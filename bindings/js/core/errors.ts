@@ -111,6 +111,3 @@ export class OutOfMemoryError extends TensorError {
 export class InitError extends TensorError {
   override name = "InitError";
 }
-
-/** In the order of `Fault` in src/runtime/error.h. */
-export const FAULTS = [ShapeError, DTypeError, IndexError, ArgumentError, FormatError, OutOfMemoryError];

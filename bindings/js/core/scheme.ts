@@ -1,30 +1,29 @@
 // Reads `Scheme` of src/kernels/quant/scheme.h from a tensor's descriptor.
+import { BITS_OFFSET, BLOCK_SIZE_OFFSET, CODING_OFFSET, Coding, GROUP_DIM_OFFSET } from "#boundary";
 import type { Slot } from "./slot.js";
 
-/** In the order of `Coding`. Only the loaders make the last. */
-export const MODES = ["symmetric", "affine", "offset"] as const;
+/** @internal By their codes in the core. */
+export const MODES = Object.keys(Coding).map((name) => name.toLowerCase() as Lowercase<keyof typeof Coding>);
 
 /** How a quantized tensor's codes stand for its values. */
 export interface Quantization {
   bits: 8 | 4;
   /** `"offset"` is the form of some GGUF types: see `offsets()`. */
-  mode: (typeof MODES)[number];
+  mode: "symmetric" | "affine" | "offset";
   /** The dim that the groups follow, counted from the front; `undefined` if there is one scale. */
   dim: number | undefined;
   blockSize: number | undefined;
 }
 
-const SCHEME_WORD = 21;
-
 export function quantizationOf(slot: Slot): Quantization | undefined {
-  const word = slot.word(SCHEME_WORD);
-  if (word === 0) return undefined;
-  const dim = (word << 8) >> 24;
+  const bits = slot.byte(BITS_OFFSET);
+  if (bits === 0) return undefined;
+  const dim = slot.byte(GROUP_DIM_OFFSET);
   return {
-    bits: (word & 0xff) as 8 | 4,
-    mode: MODES[(word >> 8) & 0xff],
+    bits: bits as 8 | 4,
+    mode: MODES[slot.byte(CODING_OFFSET)],
     dim: dim < 0 ? undefined : dim,
-    blockSize: slot.word(SCHEME_WORD + 1) || undefined,
+    blockSize: slot.word(BLOCK_SIZE_OFFSET) || undefined,
   };
 }
 

@@ -80,8 +80,14 @@ export class Slot {
     this.parked = undefined;
   }
 
-  /** A word of `Descriptor` in src/tensor/tensor.h: the dtype, the size, the rank, then the shape. */
-  word(index: number): number {
+  /** The word of its descriptor that has the byte at `offset`. */
+  word(offset: number): number {
+    const index = offset >> 2;
     return this.parked ? this.parked.descriptor[index] : core.HEAP32[core.descriptorAddress(this.handle) / 4 + index];
+  }
+
+  /** A signed byte of its descriptor. */
+  byte(offset: number): number {
+    return (this.word(offset) << (24 - 8 * (offset & 3))) >> 24;
   }
 }

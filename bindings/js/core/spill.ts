@@ -1,4 +1,5 @@
 // Moves tensors out of the wasm heap, into memory that the garbage collector can see, and back.
+import { DESCRIPTOR_WORDS } from "#boundary";
 import { writeList } from "./area.js";
 import type { Parked, Scope, Slot } from "./slot.js";
 import { checked, core, numberFrom } from "./wasm.js";
@@ -99,7 +100,7 @@ export function park(slot: Slot): void {
   const claim = claimed.get(core.storageAddress(handle)) ?? new Claim().hold(checked(core.holdStorage(handle)));
   const start = core.descriptorAddress(handle) / 4;
   const heap = core.HEAP32;
-  const descriptor = new Array<number>(core.descriptorWords());
+  const descriptor = new Array<number>(DESCRIPTOR_WORDS);
   for (let i = 0; i < descriptor.length; i++) descriptor[i] = heap[start + i];
   claim.count(slot.scope, 1);
   slot.parked = new ParkedTensor(claim, descriptor, historyTicket);

@@ -1,16 +1,14 @@
-import type { Methods } from "../methods/index.js";
+import { DTYPE_OFFSET, RANK_OFFSET, SHAPE_OFFSET, SIZE_OFFSET } from "#boundary";
 import { bitsOf, DTYPES, type DType } from "./dtype.js";
 import { ArgumentError } from "./errors.js";
 import { admit, requireAlive, use } from "./residency.js";
 import { type Quantization, quantizationOf, tableBytes } from "./scheme.js";
 import { rootScope, Slot } from "./slot.js";
 import { checked, core, refuse } from "./wasm.js";
+import type { Handle, TensorsStatus } from "./wire.js";
 
 /** The sizes of a tensor's dims. */
 export type Shape = readonly number[];
-
-// methods/index.ts puts these on the class, one family to a file.
-export interface Tensor extends Methods {}
 
 /** @internal */
 export let slotOf: (tensor: Tensor) => Slot;
@@ -27,14 +25,13 @@ export let isTensor: (value: unknown) => value is Tensor;
  * t.mul(2).sum().item(); // 20
  * ```
  */
-// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the interface lists the methods that are mixed in.
 export class Tensor {
   readonly #slot: Slot;
   #shape: Shape | undefined;
 
   static {
     slotOf = (tensor) => (isTensor(tensor) ? tensor.#slot : refuse(ArgumentError, "must be called on a tensor"));
-    isTensor = (value) => typeof value === "object" && value !== null && #slot in value;
+    isTensor = (value): value is Tensor => typeof value === "object" && value !== null && #slot in value;
   }
 
   /** @internal */
@@ -43,9 +40,9 @@ export class Tensor {
     this.#slot = slot;
   }
 
-  #word(index: number): number {
+  #word(offset: number): number {
     requireAlive(this.#slot);
-    return this.#slot.word(index);
+    return this.#slot.word(offset);
   }
 
   /**
@@ -60,7 +57,7 @@ export class Tensor {
     requireAlive(this.#slot);
     if (!this.#shape) {
       const sizes: number[] = [];
-      for (let dim = 0, { rank } = this; dim < rank; dim++) sizes.push(this.#word(3 + dim));
+      for (let dim = 0, { rank } = this; dim < rank; dim++) sizes.push(this.#word(SHAPE_OFFSET + 4 * dim));
       this.#shape = Object.freeze(sizes);
     }
     return this.#shape;
@@ -75,7 +72,8 @@ export class Tensor {
    * ```
    */
   get dtype(): DType {
-    return DTYPES[this.#word(0) & 0xff];
+    requireAlive(this.#slot);
+    return DTYPES[this.#slot.byte(DTYPE_OFFSET)];
   }
 
   /**
@@ -87,7 +85,7 @@ export class Tensor {
    * ```
    */
   get rank(): number {
-    return this.#word(2);
+    return this.#word(RANK_OFFSET);
   }
 
   /**
@@ -99,7 +97,7 @@ export class Tensor {
    * ```
    */
   get size(): number {
-    return this.#word(1);
+    return this.#word(SIZE_OFFSET);
   }
 
   /**
@@ -182,10 +180,10 @@ export class Tensor {
 Reflect.set(Tensor.prototype, Symbol.dispose ?? Symbol.for("Symbol.dispose"), Tensor.prototype.dispose);
 
 /** @internal The handle of a value that is known to be a tensor. */
-export const handle = (tensor: Tensor): number => use(slotOf(tensor));
+export const handle = (tensor: Tensor): Handle => use(slotOf(tensor));
 
 /** @internal The tensor that a bound op gave. */
-export const result = (status: number): Tensor => new Tensor(admit(checked(status)));
+export const result = (status: Handle): Tensor => new Tensor(admit(checked(status)));
 
 /** @internal Another owner of the same elements. Call it inside a public call. */
 export const alias = (tensor: Tensor): Tensor => result(core.alias(handle(tensor)));
@@ -194,5 +192,5 @@ export const alias = (tensor: Tensor): Tensor => result(core.alias(handle(tensor
 export const isFloat = (tensor: Tensor): boolean => tensor.dtype.includes("float");
 
 /** @internal The tensors that a bound op gave. */
-export const results = (status: number): Tensor[] =>
+export const results = (status: TensorsStatus): Tensor[] =>
   Array.from({ length: checked(status) - 1 }, (_, index) => result(core.takeResult(index)));

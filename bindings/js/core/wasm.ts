@@ -1,5 +1,16 @@
 // The running module, and the state of the public call that is under way.
-import { FAULTS, InitError, type TensorError } from "./errors.js";
+import { ALLOCATED_BYTES_OFFSET, type Bound, CACHE_BYTES_OFFSET, Fault, TENSOR_BYTES_OFFSET } from "#boundary";
+import {
+  ArgumentError,
+  DTypeError,
+  FormatError,
+  IndexError,
+  InitError,
+  OutOfMemoryError,
+  ShapeError,
+  type TensorError,
+} from "./errors.js";
+import type { NumberStatus } from "./wire.js";
 
 /** Emscripten's views of the heap. It replaces them when the heap grows, so none may be kept across a call. */
 export interface Heap {
@@ -10,7 +21,7 @@ export interface Heap {
 }
 
 /** The functions of bindings/embind, all over plain numbers. */
-export type Core = Heap & { [name: string]: (...wires: number[]) => number };
+export type Core = Heap & Bound;
 
 export const call = {
   /** Public calls under way; the library's own calls nest inside a user's. */
@@ -44,21 +55,30 @@ export function setCore(loaded: Core): void {
 
 export const isLoaded = (): boolean => memoryUseWord !== 0;
 
-/** The fields of `MemoryUse` in src/runtime/allocator.h. */
-export const allocatedBytes = (): number => core.HEAPU32[memoryUseWord];
-export const tensorBytes = (): number => core.HEAPU32[memoryUseWord + 1];
-export const cacheBytes = (): number => core.HEAPU32[memoryUseWord + 2];
+export const allocatedBytes = (): number => core.HEAPU32[memoryUseWord + ALLOCATED_BYTES_OFFSET / 4];
+export const tensorBytes = (): number => core.HEAPU32[memoryUseWord + TENSOR_BYTES_OFFSET / 4];
+export const cacheBytes = (): number => core.HEAPU32[memoryUseWord + CACHE_BYTES_OFFSET / 4];
+
+const ERROR_CLASSES: Record<keyof typeof Fault, typeof TensorError> = {
+  Shape: ShapeError,
+  DType: DTypeError,
+  Index: IndexError,
+  Argument: ArgumentError,
+  Format: FormatError,
+  OutOfMemory: OutOfMemoryError,
+};
 
 /** Passes on what a bound op gave, or throws what it failed with. */
-export function checked(status: number): number {
+export function checked<Status extends number>(status: Status): Status {
   if (status !== 0) return status;
   const start = core.failureMessage() >>> 0;
   const message = new TextDecoder().decode(core.HEAPU8.slice(start, core.HEAPU8.indexOf(0, start)));
-  return refuse(FAULTS[core.failureFault()], message);
+  const fault = Object.keys(Fault)[core.failureFault()] as keyof typeof Fault;
+  return refuse(ERROR_CLASSES[fault], message);
 }
 
 /** The result of a bound op that gives a double. */
-export function numberFrom(status: number): number {
+export function numberFrom(status: NumberStatus): number {
   checked(status);
   return core.takeNumber();
 }

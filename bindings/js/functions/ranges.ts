@@ -31,8 +31,8 @@ export const arange = entry(
   "arange",
   (start: number, end?: Optional<number>, settings?: Options<{ step: number; dtype: PlainDType }>): Tensor => {
     const { step, dtype } = options(settings, ["step", "dtype"]);
-    const bounds = end == null ? [0, real(start, "end")] : [real(start, "start"), real(end, "end")];
-    const numbers = [...bounds, real(step, "step", 1)];
+    const [first, last] = end == null ? [0, real(start, "end")] : [real(start, "start"), real(end, "end")];
+    const numbers = [first, last, real(step, "step", 1)] as const;
     return result(core.arange(...numbers, dtypeCode(dtype, numbers.every(Number.isInteger) ? "int32" : "float32")));
   },
 );

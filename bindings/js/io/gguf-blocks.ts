@@ -141,7 +141,7 @@ export function writeGguf(tensor: Tensor, name: string, firstBlock: number, byte
       const elements = upload(new Int8Array(codes.buffer, 0, 4 * words), [4 * words], "int8");
       const tables = [scales, offsets].map((table) => upload(table.subarray(0, groups), [groups], "float32"));
       checked(core.writeCodes(handle(tensor), start, handle(elements)));
-      checked(core.writeGroups(handle(tensor), start / group, ...tables.map(handle)));
+      checked(core.writeGroups(handle(tensor), start / group, handle(tables[0]), handle(tables[1])));
     };
     during("loadGguf", () => scoped("loadGguf", write));
   }

@@ -75,7 +75,12 @@ function withTables(
     scales?.dtype === "float32" &&
     shifts?.dtype === [undefined, "int32", "float32"][coding];
   if (!fits) refuse(FormatError, `the parts of a quantized tensor do not fit its settings ${JSON.stringify(settings)}`);
-  const wires = [integer(bits, "bits"), coding, optionalInteger(dim, "dim"), optionalInteger(blockSize, "blockSize")];
+  const wires = [
+    integer(bits, "bits"),
+    coding,
+    optionalInteger(dim, "dim"),
+    optionalInteger(blockSize, "blockSize"),
+  ] as const;
   const tensor = result(core.emptyQuantized(shapeWire, ...wires));
   checked(core.writeTables(handle(tensor), handle(scales), optionalHandle(shifts, "shifts")));
   return tensor;

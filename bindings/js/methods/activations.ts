@@ -8,6 +8,10 @@ export type GeluOptions = Options<{ approximate: "none" | "tanh" }>;
 /** A larger `beta` makes the bend sharper. It is 1 by default. */
 export type SoftplusOptions = Options<{ beta: number }>;
 
+declare module "../core/tensor.js" {
+  interface Tensor extends ActivationsMethods {}
+}
+
 export class ActivationsMethods {
   /**
    * Each value, or 0 if it is negative.

@@ -13,6 +13,10 @@ import { core } from "../core/wasm.js";
 /** `"trunc"` rounds the quotient toward zero, and `"floor"` rounds it down. */
 export type DivOptions = Options<{ roundingMode: "trunc" | "floor" }>;
 
+declare module "../core/tensor.js" {
+  interface Tensor extends ArithmeticMethods {}
+}
+
 export class ArithmeticMethods {
   /**
    * Adds, with broadcasting.

@@ -29,6 +29,10 @@ export type RopeOptions = Options<{
   interleaved: boolean;
 }>;
 
+declare module "../core/tensor.js" {
+  interface Tensor extends AttentionMethods {}
+}
+
 export class AttentionMethods {
   /**
    * Scaled dot-product attention of these queries, on `[batch, heads, position, feature]`. The key and the

@@ -5,9 +5,13 @@ import { core, numberFrom } from "../core/wasm.js";
 /** The relative tolerance, 1e-5 by default, and the absolute one, 1e-8 by default. */
 export type Tolerances = Options<{ rtol: number; atol: number }>;
 
-function tolerancesOf(settings: Tolerances): number[] {
+function tolerancesOf(settings: Tolerances) {
   const { rtol, atol } = options(settings, ["rtol", "atol"]);
-  return [real(rtol, "rtol", 1e-5), real(atol, "atol", 1e-8)];
+  return [real(rtol, "rtol", 1e-5), real(atol, "atol", 1e-8)] as const;
+}
+
+declare module "../core/tensor.js" {
+  interface Tensor extends CompareMethods {}
 }
 
 export class CompareMethods {

@@ -14,15 +14,16 @@ export type ConvTransposeOptions = Options<Shared & { padding: PerDim; outputPad
 const SHARED = ["bias", "stride", "padding", "dilation", "groups"] as const;
 const TRANSPOSED = [...SHARED, "outputPadding"] as const;
 
-const wires = (x: Tensor, weight: Tensor, dims: number, given: NonNullable<Options<Shared>>): number[] => [
-  handle(x),
-  tensorHandle(weight, "weight"),
-  optionalHandle(given.bias, "bias"),
-  dims,
-  dimList(given.stride ?? 1, "stride"),
-  dimList(given.dilation ?? 1, "dilation"),
-  integer(given.groups, "groups", 1),
-];
+const wires = (x: Tensor, weight: Tensor, dims: number, given: NonNullable<Options<Shared>>) =>
+  [
+    handle(x),
+    tensorHandle(weight, "weight"),
+    optionalHandle(given.bias, "bias"),
+    dims,
+    dimList(given.stride ?? 1, "stride"),
+    dimList(given.dilation ?? 1, "dilation"),
+    integer(given.groups, "groups", 1),
+  ] as const;
 
 function conv(x: Tensor, weight: Tensor, dims: number, settings: ConvOptions): Tensor {
   const given = options(settings, SHARED);
@@ -37,6 +38,10 @@ function convTranspose(x: Tensor, weight: Tensor, dims: number, settings: ConvTr
   const padding = dimList(given.padding ?? 0, "padding");
   const outputPadding = dimList(given.outputPadding ?? 0, "outputPadding");
   return result(core.convTranspose(...wires(x, weight, dims, given), padding, outputPadding));
+}
+
+declare module "../core/tensor.js" {
+  interface Tensor extends ConvolutionMethods {}
 }
 
 export class ConvolutionMethods {

@@ -1,7 +1,8 @@
+import { PadMode } from "#boundary";
 import {
-  choice,
   type Dims,
   dimList,
+  enumerator,
   expected,
   integer,
   integerList,
@@ -16,10 +17,19 @@ import {
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
-const PAD_MODES = ["constant", "reflect", "replicate", "circular"] as const;
+const PAD_MODES = {
+  constant: PadMode.Constant,
+  reflect: PadMode.Reflect,
+  replicate: PadMode.Replicate,
+  circular: PadMode.Circular,
+};
 
 /** `value` fills in the mode `"constant"`, which is the default. */
-export type PadOptions = Options<{ mode: (typeof PAD_MODES)[number]; value: Scalar }>;
+export type PadOptions = Options<{ mode: keyof typeof PAD_MODES; value: Scalar }>;
+
+declare module "../core/tensor.js" {
+  interface Tensor extends GrowMethods {}
+}
 
 export class GrowMethods {
   /**
@@ -80,7 +90,7 @@ export class GrowMethods {
           pairs.flatMap((pair) => [...pair]),
           "the amounts",
         ),
-        choice(mode, "mode", PAD_MODES),
+        enumerator(mode, "mode", PAD_MODES),
         filler,
       ),
     );

@@ -1,5 +1,6 @@
+import { Combine } from "#boundary";
 import {
-  choice,
+  enumerator,
   integer,
   type Operand,
   type Optional,
@@ -14,10 +15,15 @@ import { core } from "../core/wasm.js";
 /** How a value meets the one already there. By default it replaces it, and the last one wins. */
 export type ScatterOptions = Options<{ reduce: "add" | "max" | "min" }>;
 
-/** As `Combine` in src/kernels/index/index.h. */
-function combineOf(settings: ScatterOptions): number {
+function combineOf(settings: ScatterOptions) {
   const { reduce } = options(settings, ["reduce"]);
-  return reduce == null ? 0 : 1 + choice(reduce, "reduce", ["add", "max", "min"]);
+  return reduce == null
+    ? Combine.Replace
+    : enumerator(reduce, "reduce", { add: Combine.Add, max: Combine.Max, min: Combine.Min });
+}
+
+declare module "../core/tensor.js" {
+  interface Tensor extends IndexingMethods {}
 }
 
 export class IndexingMethods {

@@ -2,6 +2,10 @@ import { type Dims, integer, integerList, type Optional, optionalDimList, shapeL
 import { handle, result, type Shape, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
+declare module "../core/tensor.js" {
+  interface Tensor extends LayoutMethods {}
+}
+
 export class LayoutMethods {
   /**
    * The same elements in another shape, where one size may be -1. It copies only if no view can have that

@@ -2,6 +2,10 @@ import { flag, integer, type Optional, type Options, options, real, tensorHandle
 import { handle, result, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
+declare module "../core/tensor.js" {
+  interface Tensor extends LinalgMethods {}
+}
+
 export class LinalgMethods {
   /**
    * The cross product of vectors of 3 along `dim`.

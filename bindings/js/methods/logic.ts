@@ -2,6 +2,10 @@ import { type Operand, operand } from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
+declare module "../core/tensor.js" {
+  interface Tensor extends LogicMethods {}
+}
+
 export class LogicMethods {
   /**
    * Where both are not zero, as `bool`.

@@ -1,4 +1,5 @@
-import { choice, integer, type Options, optionalHandle, options, real, tensorHandle } from "../core/arguments.js";
+import { LossReduction as Reduction } from "#boundary";
+import { enumerator, integer, type Options, optionalHandle, options, real, tensorHandle } from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -28,12 +29,20 @@ export type CrossEntropyOptions = Options<{
   reduction: LossReduction;
 }>;
 
-const REDUCTIONS = ["mean", "sum", "none"];
+const REDUCTIONS: Record<string, typeof Reduction.Mean> = {
+  mean: Reduction.Mean,
+  sum: Reduction.Sum,
+  none: Reduction.None,
+};
 
-const reductionCode = (value: unknown, words = REDUCTIONS): number => choice(value, "reduction", words);
+const reductionCode = (value: unknown, codes = REDUCTIONS) => enumerator(value, "reduction", codes);
 
-const soleReduction = (settings: KlDivOptions, words?: string[]): number =>
-  reductionCode(options(settings, ["reduction"]).reduction, words);
+const soleReduction = (settings: KlDivOptions, codes?: typeof REDUCTIONS) =>
+  reductionCode(options(settings, ["reduction"]).reduction, codes);
+
+declare module "../core/tensor.js" {
+  interface Tensor extends LossesMethods {}
+}
 
 export class LossesMethods {
   /**
@@ -125,7 +134,11 @@ export class LossesMethods {
    */
   klDiv(this: Tensor, target: Tensor, settings?: KlDivOptions): Tensor {
     return result(
-      core.klDiv(handle(this), tensorHandle(target, "target"), soleReduction(settings, [...REDUCTIONS, "batchmean"])),
+      core.klDiv(
+        handle(this),
+        tensorHandle(target, "target"),
+        soleReduction(settings, { ...REDUCTIONS, batchmean: Reduction.BatchMean }),
+      ),
     );
   }
 

@@ -1,6 +1,10 @@
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
+declare module "../core/tensor.js" {
+  interface Tensor extends MathMethods {}
+}
+
 export class MathMethods {
   /**
    * The absolute value.

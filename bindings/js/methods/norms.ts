@@ -8,9 +8,13 @@ export type NormOptions = Options<{ weight: Tensor; bias: Tensor; eps: number }>
 /** `weight` scales the result. `eps`, 1e-6 by default, is added to the mean square. */
 export type RmsNormOptions = Options<{ weight: Tensor; eps: number }>;
 
-function wiresOf(settings: NormOptions): number[] {
+function wiresOf(settings: NormOptions) {
   const { weight, bias, eps } = options(settings, ["weight", "bias", "eps"]);
-  return [optionalHandle(weight, "weight"), optionalHandle(bias, "bias"), real(eps, "eps", 1e-5)];
+  return [optionalHandle(weight, "weight"), optionalHandle(bias, "bias"), real(eps, "eps", 1e-5)] as const;
+}
+
+declare module "../core/tensor.js" {
+  interface Tensor extends NormsMethods {}
 }
 
 export class NormsMethods {

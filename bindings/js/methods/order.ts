@@ -11,6 +11,10 @@ export type SortOptions = Options<{ descending: boolean }>;
 const descendingOf = (settings: SortOptions): number =>
   flag(options(settings, ["descending"]).descending, "descending");
 
+declare module "../core/tensor.js" {
+  interface Tensor extends OrderMethods {}
+}
+
 export class OrderMethods {
   /**
    * The running sum along `dim`.

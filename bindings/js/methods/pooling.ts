@@ -50,6 +50,10 @@ function avgPool(x: Tensor, dims: number, kernelSize: PerDim, settings: AvgPoolO
   );
 }
 
+declare module "../core/tensor.js" {
+  interface Tensor extends PoolingMethods {}
+}
+
 export class PoolingMethods {
   /**
    * The largest value in each window of `[batch?, channels, length]`. NaN wins.

@@ -2,6 +2,10 @@ import { type Optional, optionalHandle, tensorHandle } from "../core/arguments.j
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
+declare module "../core/tensor.js" {
+  interface Tensor extends ProductsMethods {}
+}
+
 export class ProductsMethods {
   /**
    * The matrix product over the last two dims; the leading dims broadcast. A vector counts as one row on the

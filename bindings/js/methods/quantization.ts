@@ -1,5 +1,5 @@
-import { choice, integer, type Options, optionalInteger, options } from "../core/arguments.js";
-import { MODES } from "../core/scheme.js";
+import { Coding } from "#boundary";
+import { enumerator, integer, type Options, optionalInteger, options } from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -11,14 +11,18 @@ export type { Quantization } from "../core/scheme.js";
  */
 export type QuantizeOptions = Options<{ bits: 8 | 4; mode: "symmetric" | "affine"; dim: number; blockSize: number }>;
 
-function schemeWires(settings: QuantizeOptions): number[] {
+function schemeWires(settings: QuantizeOptions) {
   const { bits, mode, dim, blockSize } = options(settings, ["bits", "mode", "dim", "blockSize"]);
   return [
     integer(bits, "bits", 8),
-    choice(mode, "mode", MODES.slice(0, 2)),
+    enumerator(mode, "mode", { symmetric: Coding.Symmetric, affine: Coding.Affine }),
     optionalInteger(dim, "dim"),
     optionalInteger(blockSize, "blockSize"),
-  ];
+  ] as const;
+}
+
+declare module "../core/tensor.js" {
+  interface Tensor extends QuantizationMethods {}
 }
 
 export class QuantizationMethods {

@@ -27,6 +27,10 @@ function numbersOf(values: TypedArray, start: number, count: number): number[] {
   return row;
 }
 
+declare module "../core/tensor.js" {
+  interface Tensor extends ReadingMethods {}
+}
+
 export class ReadingMethods {
   /**
    * A row-major copy in the matching typed array. Half floats and quantized tensors give a `Float32Array`,

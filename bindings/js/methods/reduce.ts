@@ -19,9 +19,13 @@ export type SpreadOptions = Options<{ keepDim: boolean; correction: number }>;
 
 const keepDimOf = (settings: ReduceOptions): number => flag(options(settings, ["keepDim"]).keepDim, "keepDim");
 
-function spreadOf(settings: SpreadOptions): number[] {
+function spreadOf(settings: SpreadOptions) {
   const { keepDim, correction } = options(settings, ["keepDim", "correction"]);
-  return [flag(keepDim, "keepDim"), real(correction, "correction", 1)];
+  return [flag(keepDim, "keepDim"), real(correction, "correction", 1)] as const;
+}
+
+declare module "../core/tensor.js" {
+  interface Tensor extends ReduceMethods {}
 }
 
 export class ReduceMethods {

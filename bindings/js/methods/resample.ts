@@ -1,13 +1,22 @@
+import { GridMode, GridPadding, Interpolation } from "#boundary";
 import { writeList } from "../core/area.js";
-import { choice, flag, type Options, optionalDimList, options, real, tensorHandle } from "../core/arguments.js";
+import { enumerator, flag, type Options, optionalDimList, options, real, tensorHandle } from "../core/arguments.js";
 import { ArgumentError } from "../core/errors.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core, refuse } from "../core/wasm.js";
 import type { PerDim } from "./pooling.js";
 
-const MODES = ["nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic"] as const;
-const GRID_MODES = ["bilinear", "nearest", "bicubic"] as const;
-const GRID_PADDINGS = ["zeros", "border", "reflection"] as const;
+const MODES = {
+  nearest: Interpolation.Nearest,
+  "nearest-exact": Interpolation.NearestExact,
+  area: Interpolation.Area,
+  linear: Interpolation.Linear,
+  bilinear: Interpolation.Bilinear,
+  trilinear: Interpolation.Trilinear,
+  bicubic: Interpolation.Bicubic,
+};
+const GRID_MODES = { bilinear: GridMode.Linear, nearest: GridMode.Nearest, bicubic: GridMode.Cubic };
+const GRID_PADDINGS = { zeros: GridPadding.Zeros, border: GridPadding.Border, reflection: GridPadding.Reflection };
 
 /**
  * Give either `size` or `scaleFactor`. `alignCorners` lines up the centers of the corner pixels rather than their
@@ -16,17 +25,21 @@ const GRID_PADDINGS = ["zeros", "border", "reflection"] as const;
 export type InterpolateOptions = Options<{
   size: PerDim;
   scaleFactor: PerDim;
-  mode: (typeof MODES)[number];
+  mode: keyof typeof MODES;
   alignCorners: boolean;
   antialias: boolean;
 }>;
 
 /** `paddingMode` says what lies outside the image. With `alignCorners`, -1 and 1 are the corner pixels' centers. */
 export type GridSampleOptions = Options<{
-  mode: (typeof GRID_MODES)[number];
-  paddingMode: (typeof GRID_PADDINGS)[number];
+  mode: keyof typeof GRID_MODES;
+  paddingMode: keyof typeof GRID_PADDINGS;
   alignCorners: boolean;
 }>;
+
+declare module "../core/tensor.js" {
+  interface Tensor extends ResampleMethods {}
+}
 
 export class ResampleMethods {
   /**
@@ -47,7 +60,7 @@ export class ResampleMethods {
         handle(this),
         optionalDimList(given.size, "size"),
         writeList(factors),
-        choice(given.mode, "mode", MODES),
+        enumerator(given.mode, "mode", MODES),
         flag(given.alignCorners, "alignCorners"),
         flag(given.antialias, "antialias"),
       ),
@@ -69,8 +82,8 @@ export class ResampleMethods {
       core.gridSample(
         handle(this),
         tensorHandle(grid, "grid"),
-        choice(mode, "mode", GRID_MODES),
-        choice(paddingMode, "paddingMode", GRID_PADDINGS),
+        enumerator(mode, "mode", GRID_MODES),
+        enumerator(paddingMode, "paddingMode", GRID_PADDINGS),
         flag(alignCorners, "alignCorners"),
       ),
     );

@@ -3,6 +3,10 @@ import { nextStream } from "../core/random.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
+declare module "../core/tensor.js" {
+  interface Tensor extends SamplingMethods {}
+}
+
 export class SamplingMethods {
   /**
    * 1 with the probability of each element, and otherwise 0.

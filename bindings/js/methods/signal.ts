@@ -10,6 +10,10 @@ function fourier(op: "rfft" | "irfft", x: Tensor, settings: FourierOptions): Ten
   return result(core[op](handle(x), optionalInteger(n, "n"), integer(dim, "dim", -1)));
 }
 
+declare module "../core/tensor.js" {
+  interface Tensor extends SignalMethods {}
+}
+
 export class SignalMethods {
   /**
    * The Fourier transform of real signals of any length: `n / 2 + 1` bins along `dim`, with real and imaginary

@@ -38,6 +38,10 @@ function rangeList(ranges: Range[]): number {
   return writeList(numbers);
 }
 
+declare module "../core/tensor.js" {
+  interface Tensor extends SliceMethods {}
+}
+
 export class SliceMethods {
   /**
    * A view of part of the tensor, with one range for each leading dim.

@@ -1,5 +1,6 @@
 // A layer's first weights are drawn only when they are first used, so those that a state dict replaces cost
 // nothing. Each takes a seed when the layer is built, so its values do not depend on when that use comes.
+import { DESCRIPTOR_WORDS } from "#boundary";
 import { scoped } from "../core/scope.js";
 import { Slot } from "../core/slot.js";
 import { handle, type Shape, slotOf, Tensor } from "../core/tensor.js";
@@ -13,7 +14,7 @@ const MOST_SEED = 2 ** 31 - 1;
 function deferred(shape: Shape, make: () => Tensor): Tensor {
   const descriptor = scoped("init", () => {
     const like = slotOf(zeros([]).expand(shape));
-    return Int32Array.from({ length: core.descriptorWords() }, (_, index) => like.word(index));
+    return Int32Array.from({ length: DESCRIPTOR_WORDS }, (_, index) => like.word(4 * index));
   });
   const slot = new Slot();
   slot.parked = {

@@ -1,5 +1,5 @@
 // Optimizers that treat each element by itself. One kernel serves them all: src/kernels/elementwise/update.h.
-import { writeList } from "../core/area.js";
+import { handleList, writeList } from "../core/area.js";
 import { expected, type Options, optionalHandle } from "../core/arguments.js";
 import { during } from "../core/entry.js";
 import { scoped } from "../core/scope.js";
@@ -177,7 +177,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
         ...this.#method.factors(step + 1, rate, weightDecay),
       };
       const [parameter, ...next] = during(caller, () => {
-        const arrays = writeList([tensor, ...slots].map((array) => optionalHandle(array, name)));
+        const arrays = handleList([tensor, ...slots].map((array) => optionalHandle(array, name)));
         return results(
           core.update(
             RULES.indexOf(this.#method.rule),

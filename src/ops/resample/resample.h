@@ -8,7 +8,6 @@
 
 namespace smolder::ops {
 
-/// bindings/js/methods/resample.ts lists these in the same order.
 enum class Interpolation : uint8_t { Nearest, NearestExact, Area, Linear, Bilinear, Trilinear, Bicubic };
 
 /// Without a `size`, `factors` has one value, or one for each spatial dim.
