@@ -11,6 +11,7 @@ EMSCRIPTEN_BINDINGS(products) {
   bind<ops::dot>("dot");
   bind<ops::outer>("outer");
   bind<ops::attention>("attention");
+  bind<ops::attentionWithDropout>("attentionWithDropout");
   bind<ops::rope>("rope");
 }
 

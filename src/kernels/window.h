@@ -44,6 +44,8 @@ struct Axis {
   int stride = 1;
   int padding = 0;
   int dilation = 1;
+  /// Only counting the outputs, and a mean's divisor, need the padding at the end.
+  int paddingAfter = 0;
 
   /// How many positions the windows of `outputs` neighbouring outputs stretch over.
   int extent(int outputs) const { return (outputs - 1) * stride + (kernel - 1) * dilation + 1; }

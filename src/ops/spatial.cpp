@@ -65,27 +65,32 @@ Dims perAxis(const Dims& given, int dims, const char* name, int least, int unuse
 Window windowOver(const Dims& sizes, const Dims& kernel, int dims, const Dims& stride, const Dims& padding,
                   const Dims& dilation) {
   const Dims strides = perAxis(stride, dims, "stride", 1, 1);
-  const Dims paddings = perAxis(padding, dims, "padding", 0, 0);
+  const auto paddingAt = [&](int side) {
+    Dims amounts;
+    for (int i = side; i < padding.size(); i += 2) amounts.push(padding[i]);
+    return perAxis(isPairs(padding, dims) ? amounts : padding, dims, "padding", 0, 0);
+  };
+  const Dims before = paddingAt(0);
+  const Dims after = paddingAt(1);
   const Dims dilations = perAxis(dilation, dims, "dilation", 1, 1);
   Window window;
   for (int a = 0; a < kAxes; ++a) {
-    window.axes[a] = {sizes[a], 1, kernel[a], strides[a], paddings[a], dilations[a]};
+    window.axes[a] = {sizes[a], 1, kernel[a], strides[a], before[a], dilations[a], after[a]};
     // No position that a window can name is further than this from any other.
-    checkedSize(sizes[a] + int64_t{2} * paddings[a] + int64_t{kernel[a] - 1} * dilations[a]);
+    checkedSize(int64_t{sizes[a]} + before[a] + after[a] + int64_t{kernel[a] - 1} * dilations[a]);
   }
   return window;
 }
 
 void countOutputs(Window& window, bool roundsUp) {
   for (Axis& axis : window.axes) {
-    const int padded = axis.input + 2 * axis.padding;
-    const int room = padded - axis.extent(1);
-    if (room <= (roundsUp ? -axis.stride : -1)) {
+    const int slack = axis.input + axis.padding + axis.paddingAfter - axis.extent(1);
+    if (slack <= (roundsUp ? -axis.stride : -1)) {
       fail(Fault::Shape,
            "a window of {} does not fit a size of {} with padding {}; use a smaller kernel or more padding",
-           axis.extent(1), axis.input, axis.padding);
+           axis.extent(1), axis.input, Dims{axis.padding, axis.paddingAfter});
     }
-    axis.output = (roundsUp ? ceilDiv(room, axis.stride) : room / axis.stride) + 1;
+    axis.output = (roundsUp ? ceilDiv(slack, axis.stride) : slack / axis.stride) + 1;
     if (roundsUp && int64_t{axis.output - 1} * axis.stride >= axis.input + axis.padding) --axis.output;
     if (axis.output == 1) axis.stride = 1;
   }

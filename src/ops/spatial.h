@@ -24,12 +24,14 @@ Tensor fromVolume(const Tensor& volume, const Tensor& x, int dims);
 /// A setting given once or for each of `dims` dims, none below `least`, with `unused` in front up to three.
 Dims perAxis(const Dims& given, int dims, const char* name, int least, int unused);
 
+/// Whether `padding` is given as {before, after} for each dim in turn, rather than as one amount for both.
+inline bool isPairs(const Dims& padding, int dims) { return padding.size() == 2 * dims; }
+
 /// A window over `sizes`, with its outputs not yet counted.
 Window windowOver(const Dims& sizes, const Dims& kernel, int dims, const Dims& stride, const Dims& padding,
                   const Dims& dilation);
 
-/// Counts the outputs under even padding. `roundsUp` keeps a last window that overhangs, if it starts before
-/// the padding at the end.
+/// `roundsUp` keeps a last window that overhangs, if it starts before the padding at the end.
 void countOutputs(Window& window, bool roundsUp);
 
 /// The shape of a volume with other spatial sizes.

@@ -1,15 +1,15 @@
 import { choice, dimList, integer, type Options, optionalHandle, options, tensorHandle } from "../core/arguments.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
-import type { PerDim } from "./pooling.js";
+import { type Padding, type PerDim, paddingList } from "./pooling.js";
 
 type Shared = { bias: Tensor; stride: PerDim; dilation: PerDim; groups: number };
 
 /** Padding is zeros. `"same"` keeps the input's size, and `"valid"` is 0. */
-export type ConvOptions = Options<Shared & { padding: PerDim | "same" | "valid" }>;
+export type ConvOptions = Options<Shared & { padding: Padding | "same" | "valid" }>;
 
-/** `padding` is cut from both sides of the result, and `outputPadding` is added at its end. */
-export type ConvTransposeOptions = Options<Shared & { padding: PerDim; outputPadding: PerDim }>;
+/** `padding` is cut from the ends of the result, and `outputPadding` is added at its end. */
+export type ConvTransposeOptions = Options<Shared & { padding: Padding; outputPadding: PerDim }>;
 
 const SHARED = ["bias", "stride", "padding", "dilation", "groups"] as const;
 const TRANSPOSED = [...SHARED, "outputPadding"] as const;
@@ -27,15 +27,14 @@ const wires = (x: Tensor, weight: Tensor, dims: number, given: NonNullable<Optio
 
 function conv(x: Tensor, weight: Tensor, dims: number, settings: ConvOptions): Tensor {
   const given = options(settings, SHARED);
-  const isNamed = typeof given.padding === "string";
-  const isSame = isNamed && choice(given.padding, "padding", ["valid", "same"]) === 1;
-  const padding = isSame ? 0 : dimList(isNamed ? 0 : (given.padding ?? 0), "padding");
+  const isSame = typeof given.padding === "string" && choice(given.padding, "padding", ["valid", "same"]) === 1;
+  const padding = isSame ? 0 : paddingList(typeof given.padding === "string" ? 0 : given.padding, dims);
   return result(core.conv(...wires(x, weight, dims, given), padding));
 }
 
 function convTranspose(x: Tensor, weight: Tensor, dims: number, settings: ConvTransposeOptions): Tensor {
   const given = options(settings, TRANSPOSED);
-  const padding = dimList(given.padding ?? 0, "padding");
+  const padding = paddingList(given.padding, dims);
   const outputPadding = dimList(given.outputPadding ?? 0, "outputPadding");
   return result(core.convTranspose(...wires(x, weight, dims, given), padding, outputPadding));
 }
@@ -52,6 +51,7 @@ export class ConvolutionMethods {
    * @example
    * ```ts
    * tensor([[1, 2, 4]]).conv1d(tensor([[[-1, 1]]])).toArray(); // [[1, 2]]
+   * tensor([[1, 2, 4]]).conv1d(tensor([[[-1, 1]]]), { padding: [[1, 0]] }).toArray(); // [[1, 1, 2]]
    * ```
    */
   conv1d(this: Tensor, weight: Tensor, settings?: ConvOptions): Tensor {

@@ -1,15 +1,47 @@
-import { dimList, flag, type Options, options } from "../core/arguments.js";
+import { dimList, expected, flag, integerList, type Optional, type Options, options } from "../core/arguments.js";
 import { handle, result, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
 /** One number for every spatial dim, or one for each. */
 export type PerDim = number | readonly number[];
 
-/** `stride` defaults to the kernel's size. `ceilMode` keeps a last window that overhangs the input. */
-export type MaxPoolOptions = Options<{ stride: PerDim; padding: PerDim; dilation: PerDim; ceilMode: boolean }>;
+/** The amount for both ends of every spatial dim, or for each dim that or a pair of `[before, after]`. */
+export type Padding = number | readonly (number | readonly number[])[];
+
+/** As for `PerDim`, where `null` keeps the size of that dim. */
+export type AdaptiveSize = number | readonly (number | null)[];
+
+/** The core tells pairs from plain amounts by there being two for each dim. */
+export function paddingList(padding: Optional<Padding>, dims: number): number {
+  if (!Array.isArray(padding)) return dimList(padding ?? 0, "padding");
+  const hasPairs = padding.some(Array.isArray);
+  const fits = padding.every((entry) => !Array.isArray(entry) || entry.length === 2);
+  if (!fits || (padding.length !== dims && (hasPairs || padding.length !== 1)))
+    expected("padding", `one number, or a list of ${dims} numbers or [before, after] pairs`, padding);
+  const amounts = hasPairs ? padding.flatMap((entry) => (Array.isArray(entry) ? entry : [entry, entry])) : padding;
+  return integerList(amounts, "padding");
+}
+
+const sizeList = (x: Tensor, size: AdaptiveSize): number =>
+  dimList(
+    Array.isArray(size) ? size.map((one, i) => (one === null ? (x.shape.at(i - size.length) ?? 1) : one)) : size,
+    "size",
+  );
+
+/**
+ * `stride` defaults to the kernel's size. `ceilMode` keeps a last window that overhangs the input. A plain
+ * `padding` is at most half of the kernel, and pairs are smaller than the window.
+ */
+export type MaxPoolOptions = Options<{ stride: PerDim; padding: Padding; dilation: PerDim; ceilMode: boolean }>;
 
 /** As for max pooling. With `countIncludePad: false`, a mean leaves the padding out. */
-export type AvgPoolOptions = Options<{ stride: PerDim; padding: PerDim; ceilMode: boolean; countIncludePad: boolean }>;
+export type AvgPoolOptions = Options<{
+  stride: PerDim;
+  padding: Padding;
+  dilation: PerDim;
+  ceilMode: boolean;
+  countIncludePad: boolean;
+}>;
 
 /** Each index is a position in the flattened spatial dims of its channel. */
 export type PooledWithIndices = { values: Tensor; indices: Tensor };
@@ -22,7 +54,7 @@ function maxPool(x: Tensor, dims: number, kernelSize: PerDim, settings: MaxPoolO
       dims,
       dimList(kernelSize, "kernelSize"),
       dimList(stride ?? kernelSize, "stride"),
-      dimList(padding ?? 0, "padding"),
+      paddingList(padding, dims),
       dimList(dilation ?? 1, "dilation"),
       flag(ceilMode, "ceilMode"),
       givesIndices,
@@ -36,14 +68,15 @@ function maxPoolWithIndices(x: Tensor, dims: number, kernelSize: PerDim, setting
 }
 
 function avgPool(x: Tensor, dims: number, kernelSize: PerDim, settings: AvgPoolOptions): Tensor {
-  const given = options(settings, ["stride", "padding", "ceilMode", "countIncludePad"]);
+  const given = options(settings, ["stride", "padding", "dilation", "ceilMode", "countIncludePad"]);
   return result(
     core.avgPool(
       handle(x),
       dims,
       dimList(kernelSize, "kernelSize"),
       dimList(given.stride ?? kernelSize, "stride"),
-      dimList(given.padding ?? 0, "padding"),
+      paddingList(given.padding, dims),
+      dimList(given.dilation ?? 1, "dilation"),
       flag(given.ceilMode, "ceilMode"),
       flag(given.countIncludePad, "countIncludePad", true),
     ),
@@ -171,8 +204,8 @@ export class PoolingMethods {
    * tensor([[1, 3, 2, 6]]).adaptiveAvgPool1d(3).toArray(); // [[2, 2.5, 4]]
    * ```
    */
-  adaptiveAvgPool1d(this: Tensor, size: PerDim): Tensor {
-    return result(core.adaptiveAvgPool(handle(this), 1, dimList(size, "size")));
+  adaptiveAvgPool1d(this: Tensor, size: AdaptiveSize): Tensor {
+    return result(core.adaptiveAvgPool(handle(this), 1, sizeList(this, size)));
   }
 
   /**
@@ -181,10 +214,11 @@ export class PoolingMethods {
    * @example
    * ```ts
    * zeros([8, 512, 7, 7]).adaptiveAvgPool2d(1).shape; // [8, 512, 1, 1]
+   * zeros([8, 512, 7, 7]).adaptiveAvgPool2d([1, null]).shape; // [8, 512, 1, 7]
    * ```
    */
-  adaptiveAvgPool2d(this: Tensor, size: PerDim): Tensor {
-    return result(core.adaptiveAvgPool(handle(this), 2, dimList(size, "size")));
+  adaptiveAvgPool2d(this: Tensor, size: AdaptiveSize): Tensor {
+    return result(core.adaptiveAvgPool(handle(this), 2, sizeList(this, size)));
   }
 
   /**
@@ -195,8 +229,8 @@ export class PoolingMethods {
    * zeros([2, 5, 5, 5]).adaptiveAvgPool3d([1, 2, 3]).shape; // [2, 1, 2, 3]
    * ```
    */
-  adaptiveAvgPool3d(this: Tensor, size: PerDim): Tensor {
-    return result(core.adaptiveAvgPool(handle(this), 3, dimList(size, "size")));
+  adaptiveAvgPool3d(this: Tensor, size: AdaptiveSize): Tensor {
+    return result(core.adaptiveAvgPool(handle(this), 3, sizeList(this, size)));
   }
 
   /**
@@ -207,8 +241,8 @@ export class PoolingMethods {
    * tensor([[1, 3, 2, 6]]).adaptiveMaxPool1d(3).toArray(); // [[3, 3, 6]]
    * ```
    */
-  adaptiveMaxPool1d(this: Tensor, size: PerDim): Tensor {
-    return result(core.adaptiveMaxPool(handle(this), 1, dimList(size, "size")));
+  adaptiveMaxPool1d(this: Tensor, size: AdaptiveSize): Tensor {
+    return result(core.adaptiveMaxPool(handle(this), 1, sizeList(this, size)));
   }
 
   /**
@@ -219,8 +253,8 @@ export class PoolingMethods {
    * tensor([[[1, 3], [6, 2]]]).adaptiveMaxPool2d([1, 2]).toArray(); // [[[6, 3]]]
    * ```
    */
-  adaptiveMaxPool2d(this: Tensor, size: PerDim): Tensor {
-    return result(core.adaptiveMaxPool(handle(this), 2, dimList(size, "size")));
+  adaptiveMaxPool2d(this: Tensor, size: AdaptiveSize): Tensor {
+    return result(core.adaptiveMaxPool(handle(this), 2, sizeList(this, size)));
   }
 
   /**
@@ -231,7 +265,7 @@ export class PoolingMethods {
    * zeros([2, 5, 5, 5]).adaptiveMaxPool3d(2).shape; // [2, 2, 2, 2]
    * ```
    */
-  adaptiveMaxPool3d(this: Tensor, size: PerDim): Tensor {
-    return result(core.adaptiveMaxPool(handle(this), 3, dimList(size, "size")));
+  adaptiveMaxPool3d(this: Tensor, size: AdaptiveSize): Tensor {
+    return result(core.adaptiveMaxPool(handle(this), 3, sizeList(this, size)));
   }
 }

@@ -14,8 +14,8 @@ namespace {
 using namespace simd;
 
 /// The last vector may hold fewer pairs; its spare lanes are not stored.
-void turnRow(float* out, const float* x, const float* cosines, const float* sines, int pairs,
-             bool isInterleaved) {
+void rotateRow(float* out, const float* x, const float* cosines, const float* sines, int pairs,
+               bool isInterleaved) {
   for (int i = 0; i < pairs; i += 4) {
     const F32 cosine = load(cosines + i);
     const F32 sine = load(sines + i);
@@ -38,8 +38,8 @@ void turnRow(float* out, const float* x, const float* cosines, const float* sine
   }
 }
 
-void turnRow(double* out, const double* x, const double* cosines, const double* sines, int pairs,
-             bool isInterleaved) {
+void rotateRow(double* out, const double* x, const double* cosines, const double* sines, int pairs,
+               bool isInterleaved) {
   for (int i = 0; i < pairs; ++i) {
     const int first = isInterleaved ? 2 * i : i;
     const int second = first + (isInterleaved ? 1 : pairs);
@@ -50,49 +50,53 @@ void turnRow(double* out, const double* x, const double* cosines, const double* 
 
 /// The frequency and the angle are each rounded to `T`, as models are trained with them.
 template <class T>
-void writeAnglesOf(T* to, int positions, int pairs, double base, int offset, int direction) {
+void writeAnglesOf(T* to, const double* positions, int count, int pairs, double base, int offset) {
   const Scratch<T> frequencies(pairs);
   const double ratio = std::pow(base, -1.0 / pairs);
-  double frequency = direction;
+  double frequency = 1;
   for (int i = 0; i < pairs; ++i, frequency *= ratio) frequencies[i] = static_cast<T>(frequency);
-  for (int position = 0; position < positions; ++position, to += pairs) {
-    const auto place = static_cast<T>(static_cast<double>(offset) + position);
-    for (int i = 0; i < pairs; i += kLanes<T>) storeFirst(to + i, load(&frequencies[i]) * place, pairs - i);
+  for (int row = 0; row < count; ++row, to += pairs) {
+    const auto position = static_cast<T>(offset + (positions != nullptr ? positions[row] : row));
+    for (int i = 0; i < pairs; i += kLanes<T>)
+      storeFirst(to + i, load(&frequencies[i]) * position, pairs - i);
   }
 }
 
 }  // namespace
 
-void rotatePairs(const Dims& shape, const Strided& out, const Strided& x, const void* cosines,
-                 const void* sines, bool isInterleaved) {
+void rotatePairs(const Dims& shape, const Strided (&operands)[4], bool isInterleaved) {
   const int dim = shape.size() - 2;
   const Dims heads = shape.slice(0, dim);
   const int positions = shape[dim];
-  const int pairs = shape.back() / 2;
+  const int pairs = shape.back();
+  const int size = itemSize(operands[0].dtype);
   parallelFor(elementCount(heads) * positions, pairs + 10, [&](int begin, int end, int) {
     for (int row = begin; row < end;) {
-      int to = offsetAt(row / positions, heads, out.strides);
-      int from = offsetAt(row / positions, heads, x.strides);
       int position = row % positions;
-      to += position * out.strides[dim];
-      from += position * x.strides[dim];
-      for (; position < positions && row < end;
-           ++position, ++row, to += out.strides[dim], from += x.strides[dim]) {
-        const auto turnAs = [&]<class T>(T) {
-          turnRow(static_cast<T*>(out.data) + to, static_cast<const T*>(x.data) + from,
-                  static_cast<const T*>(cosines) + position * pairs,
-                  static_cast<const T*>(sines) + position * pairs, pairs, isInterleaved);
+      char* rows[4];
+      for (int k = 0; k < 4; ++k) {
+        const Dims& strides = operands[k].strides;
+        rows[k] = advance(operands[k].data,
+                          offsetAt(row / positions, heads, strides) + position * strides[dim], size);
+      }
+      for (; position < positions && row < end; ++position, ++row) {
+        const auto rotateAs = [&]<class T>(T* out) {
+          rotateRow(out, reinterpret_cast<T*>(rows[1]), reinterpret_cast<T*>(rows[2]),
+                    reinterpret_cast<T*>(rows[3]), pairs, isInterleaved);
         };
-        x.dtype == DType::Float32 ? turnAs(0.0F) : turnAs(0.0);
+        size == 4 ? rotateAs(reinterpret_cast<float*>(rows[0]))
+                  : rotateAs(reinterpret_cast<double*>(rows[0]));
+        for (int k = 0; k < 4; ++k) rows[k] = advance(rows[k], operands[k].strides[dim], size);
       }
     }
   });
 }
 
-void writeAngles(void* to, DType dtype, int positions, int pairs, double base, int offset, int direction) {
+void writeAngles(void* to, DType dtype, const double* positions, int count, int pairs, double base,
+                 int offset) {
   if (dtype == DType::Float32)
-    return writeAnglesOf(static_cast<float*>(to), positions, pairs, base, offset, direction);
-  writeAnglesOf(static_cast<double*>(to), positions, pairs, base, offset, direction);
+    return writeAnglesOf(static_cast<float*>(to), positions, count, pairs, base, offset);
+  writeAnglesOf(static_cast<double*>(to), positions, count, pairs, base, offset);
 }
 
 }  // namespace smolder::kernels

@@ -5,13 +5,13 @@
 
 namespace smolder::kernels {
 
-/// Turns each pair of features. `out` and `x` are over `shape`, which is `[..., position, feature]`, and have
-/// contiguous features. `cosines` and `sines` are dense `[position, pair]`. All are float32, or all float64.
-void rotatePairs(const Dims& shape, const Strided& out, const Strided& x, const void* cosines,
-                 const void* sines, bool isInterleaved);
+/// Rotates pairs of features. `shape` is `[..., position, pair]`, and the operands are the result, the input,
+/// the cosines and the sines. Each has a contiguous last dim. All are float32, or all float64.
+void rotatePairs(const Dims& shape, const Strided (&operands)[4], bool isInterleaved);
 
-/// Writes `[position, pair]` angles of float32 or float64: `direction * (offset + position) / base^(pair /
-/// pairs)`.
-void writeAngles(void* to, DType dtype, int positions, int pairs, double base, int offset, int direction);
+/// Writes `[count, pairs]` angles of float32 or float64: `(offset + position) / base^(pair / pairs)`. If
+/// `positions` is null, they count from 0.
+void writeAngles(void* to, DType dtype, const double* positions, int count, int pairs, double base,
+                 int offset);
 
 }  // namespace smolder::kernels

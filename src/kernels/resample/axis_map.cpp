@@ -45,7 +45,7 @@ void listTerms(const AxisMap& map, int output, TermSink sink) {
   };
   if (map.kind == Kind::WindowSum) {
     const Axis::Reach reach = map.axis.reach(output);
-    for (int i = 0; i < reach.count; ++i) sink(reach.first + i, 1);
+    for (int i = 0; i < reach.count; ++i) sink(reach.first + i * map.axis.dilation, 1);
   } else if (map.kind <= Kind::NearestExact) {
     // PyTorch rounds the scale and the product to float32, which decides near ties.
     const double position = output + (map.kind == Kind::Nearest ? 0 : 0.5);
@@ -171,7 +171,7 @@ SMOLDER_SETUP void applyAxisMap(const AxisMap& map, DType dtype, void* out, cons
 void countTaps(double* counts, const Axis& axis, bool countsPadding) {
   Axis counted = axis;
   if (countsPadding) {
-    counted.input += 2 * axis.padding;
+    counted.input += axis.padding + axis.paddingAfter;
     counted.padding = 0;
   }
   for (int output = 0; output < axis.output; ++output) counts[output] = counted.reach(output).count;

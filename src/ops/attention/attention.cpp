@@ -1,5 +1,5 @@
-// float32 and the halves run fused. float64, a gradient for the mask and gradients of gradients are written
-// in ordinary ops, which hold all the scores at once.
+// float32 and the halves run fused. float64, dropout, a gradient for the mask and gradients of gradients are
+// written in ordinary ops, which hold all the scores at once.
 #include "ops/attention/attention.h"
 
 #include <cmath>
@@ -100,13 +100,13 @@ kernels::Attention describe(const Inputs& in) {
 }
 
 void fusedGradients(const Inputs& in, Grad cotangent, Tensor* gradients) {
-  const auto turnedZeros = [](const Tensor& x) {
+  const auto transposedZeros = [](const Tensor& x) {
     return transpose(zeros(leading(x, 2) + Dims{x.shape().back(), positionsOf(x)}, DType::Float32));
   };
   const Tensor g = contiguous(cast(cotangent, DType::Float32));
   gradients[0] = Tensor::empty(in.query.shape(), DType::Float32);
-  gradients[1] = turnedZeros(in.key);
-  gradients[2] = turnedZeros(in.value);
+  gradients[1] = transposedZeros(in.key);
+  gradients[2] = transposedZeros(in.value);
   kernels::attendBackward(describe(in), g.data<float>(), gradients[0].data<float>(),
                           gradients[1].data<float>(), gradients[2].data<float>());
 }
@@ -149,6 +149,12 @@ void requireFitting(const Tensor& query, const Tensor& key, const Tensor& value)
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                  bool isCausal, std::optional<double> scale) {
+  return attentionWithDropout(query, key, value, mask, isCausal, scale, 0, {});
+}
+
+Tensor attentionWithDropout(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                            bool isCausal, std::optional<double> scale, double chance, Stream stream) {
+  if (chance < 0 || chance > 1) fail(Fault::Argument, "dropout must be from 0 to 1, not {}", chance);
   requireFitting(query, key, value);
   const Dims batch = broadcastShapes(leading(query, 3), broadcastShapes(leading(key, 3), leading(value, 3)));
   const auto batched = [&](const Tensor& x) {
@@ -168,9 +174,10 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
 
   const DType dtype = resultType(query, key, value);
   const bool isEmpty = in.query.size() == 0 || in.value.size() == 0;
-  const Tensor out = dtype == DType::Float64 || isEmpty || isTracked(mask)
-                         ? cast(timesShared(weightsOf(in, widened(dtype)), in.value), dtype)
-                         : fused(in, dtype);
+  const Tensor out =
+      dtype == DType::Float64 || isEmpty || isTracked(mask) || chance > 0
+          ? cast(timesShared(dropout(stream, weightsOf(in, widened(dtype)), chance), in.value), dtype)
+          : fused(in, dtype);
   return std::max({query.rank(), key.rank(), value.rank()}) == 2 ? squeeze(out, Dims{0}) : out;
 }
 

@@ -134,10 +134,11 @@ Tensor convTranspose(const Tensor& x, const Tensor& weight, const Tensor& bias, 
     }
     const int whole = checkedSize(int64_t{axis.input - 1} * axis.stride + axis.extent(1) + extras[a]);
     axis.output = axis.input;
-    axis.input = whole - 2 * axis.padding;
-    if (axis.input < 1)
-      fail(Fault::Shape, "padding {} on both sides leaves nothing of a size of {}; use less", axis.padding,
-           whole);
+    axis.input = whole - axis.padding - axis.paddingAfter;
+    if (axis.input < 1) {
+      fail(Fault::Shape, "padding {} leaves nothing of a size of {}; use less",
+           Dims{axis.padding, axis.paddingAfter}, whole);
+    }
   }
   return fromVolume(operands.run(bias, window, groups, true), x, dims);
 }

@@ -1,4 +1,5 @@
-// Convolutions over the last `dims` dims. A setting has one value, or one for each of them.
+// Convolutions over the last `dims` dims. A setting has one value, or one for each of them. `padding` may
+// also have two for each: {before, after} of the first dim, then of the next.
 #pragma once
 
 #include <optional>

@@ -21,8 +21,12 @@ Window slidingWindow(const Tensor& volume, int dims, const Dims& kernel, const D
                              stride, padding, dilation);
   countOutputs(window, ceilMode);
   for (const Axis& axis : window.axes) {
-    if (axis.padding > axis.kernel / 2)
-      fail(Fault::Argument, "padding {} must be at most half of kernelSize {}", axis.padding, axis.kernel);
+    if (!isPairs(padding, dims) && axis.padding > axis.kernel / 2) {
+      fail(Fault::Argument, "padding {} must be at most half of kernelSize {}, or be [before, after] pairs",
+           axis.padding, axis.kernel);
+    }
+    if (std::max(axis.padding, axis.paddingAfter) >= axis.extent(1))
+      fail(Fault::Argument, "padding {} must be smaller than the window of {}", padding, axis.extent(1));
     // Only taps further apart than the input is long can all miss it.
     for (int output = 0; axis.dilation > axis.input && output < axis.output; ++output) {
       if (axis.reach(output).count == 0)
@@ -45,8 +49,9 @@ Window adaptiveWindow(const Tensor& volume, int dims, const Dims& size) {
 }
 
 bool isGlobal(const Window& window) {
-  return window.each(&Axis::kernel) == window.each(&Axis::input) &&
-         window.each(&Axis::padding) == Dims{0, 0, 0};
+  return std::all_of(window.axes, window.axes + kAxes, [](const Axis& axis) {
+    return axis.kernel == axis.input && axis.output == 1 && !axis.isPadded();
+  });
 }
 
 /// Moves values from the positions in `indices`, or with `spreads` back to them. Each is the other's
@@ -105,8 +110,8 @@ Tensor divisorOf(const Window& window, bool countsPadding, DType dtype) {
   Tensor divisor = 1;
   for (int a = 0; a < kAxes; ++a) {
     const Axis& axis = window.axes[a];
-    const int spare = countsPadding ? axis.padding : 0;
-    if (axis.kernel > 0 && axis.padding == spare && axis.extent(axis.output) <= axis.input + 2 * spare) {
+    const bool overhangs = axis.extent(axis.output) > axis.input + axis.padding + axis.paddingAfter;
+    if (axis.kernel > 0 && !(countsPadding ? overhangs : axis.isPadded())) {
       divisor = divisor.isWeak() ? Tensor(divisor.item() * axis.kernel) : mul(divisor, axis.kernel);
       continue;
     }
@@ -158,10 +163,10 @@ Tensors maxPool(const Tensor& x, int dims, const Dims& kernel, const Dims& strid
 }
 
 Tensor avgPool(const Tensor& x, int dims, const Dims& kernel, const Dims& stride, const Dims& padding,
-               bool ceilMode, bool countsPadding) {
+               const Dims& dilation, bool ceilMode, bool countsPadding) {
   const Tensor volume = toVolume(x, dims);
-  return averageOver(x, volume, dims, slidingWindow(volume, dims, kernel, stride, padding, {1}, ceilMode),
-                     countsPadding);
+  return averageOver(x, volume, dims,
+                     slidingWindow(volume, dims, kernel, stride, padding, dilation, ceilMode), countsPadding);
 }
 
 Tensor adaptiveMaxPool(const Tensor& x, int dims, const Dims& size) {

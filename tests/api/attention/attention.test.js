@@ -7,15 +7,18 @@ import {
   DTypeError,
   full,
   grad,
+  manualSeed,
   memory,
   OutOfMemoryError,
   ones,
+  ShapeError,
   scope,
   tensor,
   vjp,
   where,
   zeros,
 } from "../../support/lib.js";
+import { assertGradients } from "../../support/spatial.js";
 
 /** The definition, in float64. */
 function spelledAttention(query, key, value, { mask, causal } = {}) {
@@ -173,6 +176,35 @@ test("rope equals its definition on any view", () => {
       assertClose((viewsOf(x)[view] ?? x).rope({ base: 100, offset, interleaved }), want, 1e-5);
     },
   );
+});
+
+test("rope takes each row's position, for all of the batch or for each of it", () => {
+  const x = sample([2, 2, 3, 6], 1);
+  const ids = [
+    [4, 0, 9],
+    [1, 1, 7],
+  ];
+  const want = (batch, row) => x.slice(batch, null, [row, row + 1]).rope({ offset: ids[batch][row] + 2 });
+  const got = x.rope({ positions: tensor(ids, { dtype: "int32" }), offset: 2 });
+  for (const batch of [0, 1])
+    for (const row of [0, 1, 2]) assertClose(got.slice(batch, null, [row, row + 1]), want(batch, row));
+  assertClose(x.rope({ positions: tensor(ids[0]), offset: 2 }).slice(0), got.slice(0));
+  assertGradients((t) => t.rope({ positions: tensor(ids) }).square(), [x.cast("float64")]);
+  for (const shape of [[], [2], [3, 3], [2, 2, 3, 1]])
+    assert.throws(() => x.rope({ positions: zeros(shape) }), ShapeError);
+});
+
+test("attention drops weights as dropout does, in the gradient too", () => {
+  const [query, key, value] = [1, 2, 3].map((seed) => sample([2, 3, 5, 4], seed));
+  const run = (attend) => {
+    manualSeed(7);
+    return vjp(attend, [query, key, value], sample(query.shape, 4));
+  };
+  const got = run((q, k, v) => q.attention(k, v, { dropout: 0.4 }));
+  const want = run((q, k, v) => q.matmul(k.transpose()).div(2).softmax(-1).dropout(0.4).matmul(v));
+  assertClose(got.value, want.value, 1e-5);
+  for (const i of [0, 1, 2]) assertClose(got.grads[i], want.grads[i], 1e-5);
+  assert.throws(() => query.attention(key, value, { dropout: 1.5 }), ArgumentError);
 });
 
 test("attention and rope refuse what they cannot mean", () => {

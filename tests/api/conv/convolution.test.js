@@ -41,6 +41,32 @@ test("any window agrees with plain loops", () => {
   );
 });
 
+test("padding in pairs equals padding the input, and crops a transposed convolution", () => {
+  const axis = fc.tuple(upTo(12, 5), upTo(3), upTo(3), upTo(4, 0), upTo(4, 0), upTo(2));
+  const channels = fc.constantFrom([1, 3, 2], [1, 16, 16], [8, 1, 1], [2, 2, 5]);
+  property([axesOf(axis, 2), channels, arrangement], (axes, [groups, inputs, outputs], arrange) => {
+    const [sizes, kernel, stride, before, after, dilation] = axes[0].map((_, field) => axes.map((a) => a[field]));
+    const padding = before.map((amount, a) => [amount, after[a]]);
+    const x = arrange(sample([2, groups * inputs, ...sizes], 1));
+    const weight = sample([groups * outputs, inputs, ...kernel], 2);
+    const settings = { stride, dilation, groups };
+    const [conv, transposed] = [`conv${axes.length}d`, `convTranspose${axes.length}d`];
+    const g = x.pad(padding)[conv](weight, settings);
+    const got = vjp((a, b) => a[conv](b, { ...settings, padding }), [x, weight], g);
+    const want = vjp((a, b) => a.pad(padding)[conv](b, settings), [x, weight], g);
+    assertNear(got.value, want.value, 3e-5);
+    for (const i of [0, 1]) assertNear(got.grads[i], want.grads[i], 3e-5);
+    const whole = g[transposed](weight, settings);
+    if (padding.some(([first, last], a) => first + last >= whole.shape[2 + a])) return;
+    const cropped = whole.pad(padding.map((pair) => pair.map((amount) => -amount)));
+    assertNear(g[transposed](weight, { ...settings, padding }), cropped, 3e-5);
+  });
+  const [x, weight] = [ones([1, 1, 3, 3]), ones([1, 1, 1, 1])];
+  assert.deepEqual(x.conv2d(weight, { padding: [1, [0, 3]] }).shape, [1, 1, 5, 6]);
+  for (const padding of [[1, 1, 1, 1], [[1, 1]], [[1, 1, 1], [1]], [[1, -1], 0], [[0.5, 1], 0]])
+    assert.throws(() => x.conv2d(weight, { padding }), ArgumentError);
+});
+
 test("depthwise filters agree with plain loops", () => {
   const axis = fc.tuple(upTo(21), fc.constantFrom(3, 3, 3, 1, 5), upTo(2), upTo(2, 0), fc.constantFrom(1, 1, 2));
   const channels = fc.tuple(upTo(2), upTo(9, 2), fc.constant(1), fc.constantFrom(1, 1, 2));

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { assertClose, property, sample, sizeOf, viewsOf } from "../../support/check.js";
-import { full, grad, ShapeError, tensor } from "../../support/lib.js";
+import { ArgumentError, full, grad, ShapeError, tensor } from "../../support/lib.js";
 import { assertGradients, channelsLast, windowsOf } from "../../support/spatial.js";
 
 const upTo = (max, min = 1) => fc.integer({ min, max });
@@ -57,6 +57,39 @@ test("pooling agrees with plain loops, in either memory order", () => {
     const axis = fc.tuple(upTo(extra), upTo(kernel), upTo(4), upTo(4, 0), fc.constantFrom(1, 1, 2));
     property([fc.array(axis, { minLength: dims, maxLength: dims }), upTo(6), fc.boolean(), special], assertPools, runs);
   }
+});
+
+test("padding in pairs, up to the whole window, equals padding the input", () => {
+  const axis = fc.tuple(upTo(20, 2), upTo(7), upTo(3), upTo(12, 0), upTo(12, 0), upTo(2));
+  const dtype = fc.constantFrom("float32", "float64");
+  property([fc.array(axis, { minLength: 1, maxLength: 2 }), upTo(5), dtype], (axes, channels, dtype) => {
+    const [extras, kernel, stride, before, after, dilation] = axes[0].map((_, field) => axes.map((a) => a[field]));
+    const spans = kernel.map((size, a) => (size - 1) * dilation[a]);
+    const padding = spans.map((span, a) => [Math.min(before[a], span), Math.min(after[a], span)]);
+    const sizes = extras.map((extra, a) => extra + Math.max(spans[a] - padding[a][0] - padding[a][1], 0));
+    const planar = sample([2, channels, ...sizes], 1, { dtype });
+    const [max, mean, conv] = ["maxPool", "avgPool", "conv"].map((op) => `${op}${axes.length}d`);
+    const sums = (t) => t[conv](full([channels, 1, ...kernel], 1), { stride, dilation, padding, groups: channels });
+    const settings = { stride, dilation, padding };
+    for (const x of [planar, channelsLast(planar)]) {
+      for (const [pool, spelled] of [
+        [(t) => t[max](kernel, settings), (t) => t.pad(padding, { value: -9 })[max](kernel, { stride, dilation })],
+        [(t) => t[mean](kernel, settings), (t) => sums(t).div(sizeOf(kernel))],
+        [(t) => t[mean](kernel, { ...settings, countIncludePad: false }), (t) => sums(t).div(sums(t.mul(0).add(1)))],
+      ]) {
+        assertClose(pool(x), spelled(x), 1e-5);
+        assertClose(...[pool, spelled].map((f) => grad((t) => f(t).square().sum())(x)), 1e-5);
+      }
+    }
+  });
+  assert.throws(() => full([1, 5], 1).maxPool1d(3, { padding: 2 }), ArgumentError);
+  assert.throws(() => full([1, 5], 1).maxPool1d(3, { padding: [[0, 3]] }), ArgumentError);
+});
+
+test("null in an adaptive size keeps that dim", () => {
+  const x = sample([2, 3, 5, 7], 1);
+  assertClose(x.adaptiveAvgPool2d([null, 2]), x.adaptiveAvgPool2d([5, 2]));
+  assertClose(x.adaptiveMaxPool3d([2, null, null]), x.adaptiveMaxPool3d([2, 5, 7]));
 });
 
 test("inputs of many tiles agree too", () => {
