@@ -1,4 +1,4 @@
-// Runs the formatters, the linters and the type check.
+// Runs the formatters, the linters, the layout check and the type check.
 //
 //   --fix      formats in place, and does nothing else
 //   FILE...    runs clang-tidy on these files only
@@ -11,6 +11,7 @@ import { parseArgs } from "node:util";
 import { condaEnvironment } from "./lib/conda.js";
 import { installDependencies } from "./lib/dependencies.js";
 import { filesIn } from "./lib/files.js";
+import { layoutFaults } from "./lib/layout.js";
 import { main, output, root, run, SetupError } from "./lib/run.js";
 import { toolchainEnvironment } from "./lib/toolchain.js";
 
@@ -53,6 +54,8 @@ await main(async () => {
   run(clangTool("clang-format"), [...(flags.fix ? ["-i"] : ["--dry-run", "--Werror"]), ...cppFiles], { advice });
   run("npx", ["biome", "check", "--error-on-warnings", ...(flags.fix ? ["--write"] : [])], { advice });
   if (flags.fix) return;
+  const faults = layoutFaults();
+  if (faults.length > 0) throw new SetupError(faults.join("\n"));
   // The build declares the core, and the package that the examples import by its name.
   if (!existsSync(join(root, "dist", "types"))) run(process.execPath, ["scripts/build.js", "--draft", "--baseline"]);
   for (const project of [".", "web"]) run("npx", ["tsc", "--project", project]);

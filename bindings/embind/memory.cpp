@@ -63,6 +63,7 @@ void bindQuestion(const char* name) {
 EMSCRIPTEN_BINDINGS(memory) {
   setReclaimer(Reclaimer::Host, reclaimFromHost);
   describeFields();
+  expose("releaseFreeLists", releaseFreeLists);
   bind<empty>("empty");
   bind<holdStorage, Quantized::Kept>("holdStorage");
   bind<newStorage>("newStorage");

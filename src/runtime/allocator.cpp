@@ -3,7 +3,9 @@
 #include "runtime/allocator.h"
 
 #include <cstdlib>
+#include <initializer_list>
 #include <new>
+#include <utility>
 
 #include "runtime/error.h"
 
@@ -17,12 +19,16 @@ constexpr size_t kAlignment = 16;
 constexpr size_t kClassBytes = 64;
 constexpr size_t kClassCount = 16;
 constexpr uint64_t kLargestBlock = UINT32_MAX - (1U << 20);
+constexpr size_t kLargestPiece = 1U << 28;
+constexpr size_t kSmallestPiece = 1U << 16;
 
 #ifdef SMOLDER_CHECKED
-constexpr int kKeptPerClass = 0;  // Reuse would hide a use after free from the sanitizer.
+constexpr int kKeptPerClass = 0;       // Reuse would hide a use after free from the sanitizer.
+constexpr bool kGrowsToLimit = false;  // The sanitizer has a malloc of its own.
 int allocationsUntilFailure = -1;
 #else
 constexpr int kKeptPerClass = 64;
+constexpr bool kGrowsToLimit = true;
 #endif
 
 /// Sits just before each block. malloc aligns to 8 bytes, so there is always room.
@@ -49,6 +55,19 @@ void* fromMalloc(size_t bytes) {
   return block;
 }
 
+/// malloc grows the heap by a whole request even if most of that is free at its top, and so fails early. This
+/// takes what is left of the heap in pieces, which merge with the top when they are freed.
+void growToLimit() {
+  void* chain = nullptr;
+  for (size_t bytes = kLargestPiece; bytes >= kSmallestPiece; bytes /= 2) {
+    while (void* piece = std::malloc(bytes)) {
+      *static_cast<void**>(piece) = chain;
+      chain = piece;
+    }
+  }
+  while (chain != nullptr) std::free(std::exchange(chain, *static_cast<void**>(chain)));
+}
+
 [[noreturn]] void failToAllocate(uint64_t bytes) {
   fail(Fault::OutOfMemory,
        "no room for {} more bytes with {} in use; use smaller tensors or a larger maxMemory", bytes,
@@ -58,9 +77,10 @@ void* fromMalloc(size_t bytes) {
 [[gnu::noinline]] void* allocateFresh(uint64_t bytes) {
   if (bytes > kLargestBlock) failToAllocate(bytes);
   void* block = fromMalloc(bytes);
-  for (auto* reclaim : reclaimers) {
-    if (block != nullptr || reclaim == nullptr) continue;
-    reclaim();
+  for (auto* makeRoom : {kGrowsToLimit ? growToLimit : nullptr, reclaimers[0], reclaimers[1]}) {
+    if (block != nullptr || makeRoom == nullptr) continue;
+    makeRoom();
+    releaseFreeLists();
     block = fromMalloc(bytes);
   }
   if (block == nullptr) failToAllocate(bytes);
@@ -95,6 +115,14 @@ void deallocate(void* block) noexcept {
   FreeList& list = freeLists[sizeClass];
   *static_cast<void**>(block) = list.first;
   list = {block, list.length + 1};
+}
+
+void releaseFreeLists() {
+  for (FreeList& list : freeLists) {
+    while (list.first != nullptr)
+      std::free(headerOf(std::exchange(list.first, *static_cast<void**>(list.first))).base);
+    list.length = 0;
+  }
 }
 
 void setReclaimer(Reclaimer which, void (*reclaim)()) { reclaimers[static_cast<int>(which)] = reclaim; }

@@ -14,6 +14,9 @@ constexpr size_t kReadPadding = 64;
 void* allocate(uint64_t bytes);
 void deallocate(void* block) noexcept;
 
+/// Frees the small blocks that are kept for reuse, any of which may split the free room.
+void releaseFreeLists();
+
 /// What is in use. The binding reads these fields in place.
 struct MemoryUse {
   uint32_t allocatedBytes;

@@ -1,31 +1,36 @@
 // The way in to every public op.
 import { clearArea } from "./area.js";
-import { ArgumentError } from "./errors.js";
-import { sweepIfGrown } from "./residency.js";
+import { ArgumentError, OutOfMemoryError } from "./errors.js";
+import { compact, sweepIfGrown } from "./residency.js";
+import { requireStackRoom } from "./stack.js";
 import { call, isLoaded, refuse } from "./wasm.js";
 
-/**
- * Makes `body` a public call: errors carry its name, extra arguments are refused, and the tensors that it
- * touches stay in the heap until it ends. It must not run a user's callback, nor have default parameters,
- * which `length` does not count.
- */
-export function entry<Body extends (...args: never[]) => unknown>(name: string, body: Body, most = body.length): Body {
+type AnyFunction = (...args: never[]) => unknown;
+
+function publicCall<Body extends AnyFunction>(name: string, body: Body, most: number, mayRepeat: boolean): Body {
   return function (this: unknown, ...args: never[]) {
-    if (call.depth++ === 0) {
+    if (call.depth === 0) {
+      requireStackRoom();
       call.serial++;
       call.name = name;
-      call.undo = undefined;
     }
+    call.depth++;
     try {
       if (args.length > most) {
         refuse(ArgumentError, `takes ${most > 0 ? `at most ${most}` : "no"} arguments, but got ${args.length}`);
       }
-      const outcome = body.apply(this, args);
-      if (call.observe && call.depth === 1) call.observe(this, outcome);
-      return outcome;
-    } catch (error) {
-      if (call.depth === 1) call.undo?.();
-      throw error;
+      for (let isFirst = true; ; isFirst = false) {
+        if (call.depth === 1) call.undo = undefined;
+        try {
+          const outcome = body.apply(this, args);
+          if (call.observe && call.depth === 1) call.observe(this, outcome);
+          return outcome;
+        } catch (error) {
+          if (call.depth > 1) throw error;
+          call.undo?.();
+          if (!(mayRepeat && isFirst && error instanceof OutOfMemoryError && compact())) throw error;
+        }
+      }
     } finally {
       if (--call.depth === 0 && isLoaded()) {
         clearArea();
@@ -35,5 +40,14 @@ export function entry<Body extends (...args: never[]) => unknown>(name: string, 
   } as Body;
 }
 
-/** Runs `body` now, as one public call. */
-export const during = <Result>(name: string, body: () => Result): Result => entry(name, body)();
+/**
+ * Makes `body` a public call: errors carry its name, extra arguments are refused, and the tensors that it
+ * touches stay in the heap until it ends. If it runs out of memory it is run once more in a compacted heap, so
+ * it must change nothing unless it succeeds. It must not run a user's callback, nor have default parameters,
+ * which `length` does not count.
+ */
+export const entry = <Body extends AnyFunction>(name: string, body: Body, most = body.length): Body =>
+  publicCall(name, body, most, true);
+
+/** Runs `body` now, exactly once, as one public call. */
+export const during = <Result>(name: string, body: () => Result): Result => publicCall(name, body, 0, false)();

@@ -1,10 +1,10 @@
 // Decides which tensors stay in the wasm heap. Time is counted in epochs: one passes whenever the heap's
 // use climbs a step above its last mark, so it stands still for a program that frees what it makes.
 // A tensor left unused for longer than its patience is parked. One that is then wanted again gets more.
-import { DisposedError } from "./errors.js";
+import { DisposedError, OutOfMemoryError } from "./errors.js";
 import { residents, rootScope, Slot } from "./slot.js";
 import { park, spillUnused } from "./spill.js";
-import { allocatedBytes, call, refuse } from "./wasm.js";
+import { allocatedBytes, call, core, refuse } from "./wasm.js";
 
 const PATIENCE = 4;
 /** A scope is about to free its tensors anyway, so copying them out is more often a waste. */
@@ -14,6 +14,8 @@ let stepBytes = 16 << 20;
 let mark = 0;
 let epoch = 0;
 let isEvicting = false;
+/** The last call in which the heap was full. */
+let lastReclaim = -1;
 
 /** A tensor also weighs on the collector, so many small ones are parked sooner than their bytes would say. */
 const load = (): number => allocatedBytes() + 1024 * residents.count;
@@ -55,16 +57,24 @@ export function expectWait(slot: Slot, bytes: number): void {
   slot.patience = Math.max(slot.patience, PATIENCE + (1.5 * bytes) / stepBytes);
 }
 
+/** Parking takes a little memory on both sides. Without it, tensors just stay where they are. */
+function ifThereIsRoom(step: () => void): void {
+  try {
+    step();
+  } catch (error) {
+    // An engine that has no room for an ArrayBuffer throws a RangeError.
+    if (!(error instanceof OutOfMemoryError || error instanceof RangeError)) throw error;
+  }
+}
+
 function evict(isCold: (slot: Slot) => boolean): void {
   if (isEvicting) return;
   isEvicting = true;
-  // Parking takes a little memory on both sides. Without it, tensors just stay where they are.
-  for (const step of [spillUnused, () => parkAll(isCold), spillUnused]) {
-    try {
-      step();
-    } catch {}
+  try {
+    for (const step of [spillUnused, () => parkAll(isCold), spillUnused]) ifThereIsRoom(step);
+  } finally {
+    isEvicting = false;
   }
-  isEvicting = false;
 }
 
 function parkAll(isCold: (slot: Slot) => boolean): void {
@@ -87,6 +97,19 @@ export function sweepIfGrown(): void {
 
 /** The allocator's last resort, in the middle of an op. */
 export function reclaim(): void {
+  lastReclaim = call.serial;
   evict(() => true);
   mark = Math.min(mark, load());
+}
+
+/**
+ * After a call has run out of memory: its own inputs, which could not move, may have split the free room. This
+ * parks them too, so that they come back side by side. It tells whether the call is worth running again.
+ */
+export function compact(): boolean {
+  if (lastReclaim !== call.serial) return false;
+  call.serial++;
+  reclaim();
+  core.releaseFreeLists();
+  return true;
 }

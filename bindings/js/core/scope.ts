@@ -2,6 +2,7 @@ import { expected } from "./arguments.js";
 import { ArgumentError } from "./errors.js";
 import { residents, type Scope, type Slot } from "./slot.js";
 import { dropUnwanted } from "./spill.js";
+import { requireStackRoom } from "./stack.js";
 import { slotOf } from "./tensor.js";
 import { tensorsIn } from "./tree.js";
 
@@ -28,6 +29,7 @@ function close(ending: Scope, heir?: Scope): void {
 
 /** @internal `scope`, for a call that has another name in errors. One that `isFinal` frees even what rules need. */
 export function scoped<Result>(caller: string, fn: () => Result, isFinal = false): Result {
+  requireStackRoom();
   const parent = residents.scope;
   const current: Scope = { firstSerial: residents.nextSerial, isClosed: false, hasParked: false };
   residents.scope = current;

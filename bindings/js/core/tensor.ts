@@ -1,9 +1,11 @@
 import { DTYPE_OFFSET, RANK_OFFSET, SHAPE_OFFSET, SIZE_OFFSET } from "#boundary";
+import { contentsOf } from "./contents.js";
 import { bitsOf, DTYPES, type DType } from "./dtype.js";
 import { ArgumentError } from "./errors.js";
 import { admit, requireAlive, use } from "./residency.js";
 import { type Quantization, quantizationOf, tableBytes } from "./scheme.js";
 import { rootScope, Slot } from "./slot.js";
+import { requireStackRoom } from "./stack.js";
 import { checked, core, refuse } from "./wasm.js";
 import type { Handle, TensorsStatus } from "./wire.js";
 
@@ -28,6 +30,8 @@ export let isTensor: (value: unknown) => value is Tensor;
 export class Tensor {
   readonly #slot: Slot;
   #shape: Shape | undefined;
+  /** @internal */
+  readonly contents = contentsOf(this);
 
   static {
     slotOf = (tensor) => (isTensor(tensor) ? tensor.#slot : refuse(ArgumentError, "must be called on a tensor"));
@@ -148,6 +152,7 @@ export class Tensor {
    * ```
    */
   dispose(): void {
+    requireStackRoom();
     this.#slot.dispose();
   }
 

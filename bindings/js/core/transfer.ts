@@ -43,7 +43,8 @@ function reading<Result>(tensor: Tensor, dtype: PlainDType, read: (address: numb
     borrowing(core.contiguous(converted), (dense) => {
       try {
         return read(core.dataAddress(dense));
-      } catch {
+      } catch (error) {
+        if (!(error instanceof RangeError)) throw error;
         return refuse(OutOfMemoryError, `no room for a copy of ${tensor.size} elements; read a slice at a time`);
       }
     }),

@@ -6,6 +6,7 @@ import { expected, integer, type Options, options, real } from "../core/argument
 import { during } from "../core/entry.js";
 import { InitError } from "../core/errors.js";
 import { fitStepsTo, reclaim } from "../core/residency.js";
+import { loadStackProbe } from "../core/stack.js";
 import { type Core, setCore } from "../core/wasm.js";
 import { type Build, buildOf, hasRelaxedSimd, locate } from "./builds.js";
 import { compile, type WasmSource } from "./compile.js";
@@ -66,7 +67,7 @@ async function load(threads: number, pages: number, wasm: WasmSource | null | un
   try {
     const source = wasm ?? (await locate({ relaxedSimd: hasRelaxedSimd(), isShared: shared !== undefined }));
     if (typeof source === "string" || source instanceof URL) tried = String(source).slice(0, 200);
-    const module = await compile(source);
+    const [module] = await Promise.all([compile(source), loadStackProbe()]);
     const build = buildOf(module);
     const memory = (build.isShared && shared) || newMemory(pages, build.isShared);
     setCore((await instantiate(module, memory)) as Core);
