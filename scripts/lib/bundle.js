@@ -1,6 +1,6 @@
 // Bundles the TypeScript of bindings/js, with Emscripten's glue, into the package's entries.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { root, run } from "./run.js";
 
 /**
@@ -15,6 +15,19 @@ const serving = (sources) => ({
     build.onLoad({ filter: /./, namespace: "generated" }, ({ path }) => ({ contents: sources[path] }));
   },
 });
+
+/**
+ * unzipit can inflate in workers, which are never asked for. Its `import()` of a variable would make users' bundlers warn.
+ * @type {import("esbuild").Plugin}
+ */
+const withoutZipWorkers = {
+  name: "without-zip-workers",
+  setup(build) {
+    build.onLoad({ filter: /unzipit\.module\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace("import(moduleId)", "{}"),
+    }));
+  },
+};
 
 function entryPoints() {
   const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
@@ -33,13 +46,14 @@ export async function bundle({ dist, generated, isDraft }) {
     absWorkingDir: root,
     entryPoints: entryPoints(),
     outdir: dist,
-    plugins: [serving(generated)],
+    plugins: [serving(generated), withoutZipWorkers],
     bundle: true,
     splitting: true,
     format: "esm",
     target: "es2022",
     minify: !isDraft,
   });
+  copyFileSync(join(root, "node_modules/crc-32/LICENSE"), resolve(root, dist, "LICENSE-crc-32.txt"));
 }
 
 /** Writes dist/types, and fails if the TypeScript does not fit itself or the core. */

@@ -9,7 +9,7 @@ import { entriesOf, type NamedTensors, tensorNamed } from "./elements.js";
 import { loader } from "./load.js";
 import { encodeNpy, readNpy } from "./npy.js";
 import { malformed, PICKLE, quote } from "./refusal.js";
-import { Archive } from "./zip.js";
+import { forEachMember } from "./zip.js";
 
 /** Of a zip archive without the 64-bit extension, which fflate does not write. */
 const MOST_MEMBERS = 0xffff;
@@ -28,9 +28,9 @@ const isClutter = (path: string): boolean => /\/$|^__MACOSX\//.test(path);
  * x.add(y).toArray(); // [4, 5]
  * ```
  */
-export const loadNpz = loader("loadNpz", async (load, reader): Promise<NamedTensors> => {
+export const loadNpz = loader("loadNpz", async (load, reader, stream): Promise<NamedTensors> => {
   const tensors = new Map<string, Tensor>();
-  await new Archive(reader).forEach(async (path, content) => {
+  await forEachMember(reader, stream, async (path, content) => {
     if (isClutter(path)) return;
     if (path.endsWith(".pkl")) malformed(`not a .npz archive: it is a PyTorch checkpoint, which holds ${PICKLE}`);
     if (!path.endsWith(".npy")) malformed(`not a .npz archive: its member ${quote(path)} is not a .npy file`);

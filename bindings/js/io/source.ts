@@ -8,6 +8,8 @@ import { absolute, type Requests } from "./request.js";
 /** A file: its bytes, a `Blob`, a `Response`, a URL, or in Node a path. */
 export type Source = ArrayBufferLike | ArrayBufferView | Blob | Response | URL | string;
 
+export type ReadAt = (offset: number, count: number) => Promise<Uint8Array>;
+
 export interface Stream {
   next: NextChunk;
   /** Also ends a `next` that is waiting. */
@@ -17,6 +19,8 @@ export interface Stream {
   isSizeCertain: boolean;
   /** Its path or URL, if it lies in a folder. See `fileBeside`. */
   location?: string | URL;
+  /** Reads any part, without moving `next`. A download or a pipe cannot. */
+  readAt?: ReadAt;
 }
 
 const CHUNK_BYTES = 1 << 20;
@@ -31,7 +35,8 @@ function fromBytes(bytes: Uint8Array): Stream {
     offset += chunk.length;
     return chunk.length > 0 ? chunk : undefined;
   };
-  return { next, close: async () => {}, size: bytes.length, isSizeCertain: true };
+  const readAt: ReadAt = async (start, count) => bytes.subarray(start, start + count);
+  return { next, close: async () => {}, size: bytes.length, isSizeCertain: true, readAt };
 }
 
 function fromWebStream(stream: ReadableStream<Uint8Array>, size: number | undefined, isSizeCertain: boolean): Stream {
@@ -39,6 +44,11 @@ function fromWebStream(stream: ReadableStream<Uint8Array>, size: number | undefi
   // Cancelling a stream that has failed repeats its error, and cancelling one half of a clone waits for the other.
   const close = async () => void reader.cancel().catch(() => {});
   return { next: async () => (await reader.read()).value, close, size, isSizeCertain };
+}
+
+function fromBlob(blob: Blob): Stream {
+  const readAt: ReadAt = async (start, count) => new Uint8Array(await blob.slice(start, start + count).arrayBuffer());
+  return { ...fromWebStream(blob.stream(), blob.size, true), readAt };
 }
 
 const UNAUTHORIZED = 401;
@@ -61,6 +71,10 @@ async function fromFile(files: typeof import("node:fs/promises"), path: string |
   const stats = await files.stat(path);
   const file = await files.open(path);
   const buffer = new Uint8Array(CHUNK_BYTES);
+  const readAt: ReadAt = async (start, count) => {
+    const part = await file.read(new Uint8Array(count), 0, count, start);
+    return part.buffer.subarray(0, part.bytesRead);
+  };
   return {
     async next() {
       const { bytesRead } = await file.read(buffer, 0, buffer.length, null);
@@ -70,13 +84,14 @@ async function fromFile(files: typeof import("node:fs/promises"), path: string |
     size: stats.isFile() ? stats.size : undefined,
     isSizeCertain: true,
     location: path,
+    readAt: stats.isFile() ? readAt : undefined,
   };
 }
 
 export async function open(source: Source, requests: Requests): Promise<Stream> {
   if (ArrayBuffer.isView(source)) return fromBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
   if (isA(source, /ArrayBuffer]/)) return fromBytes(new Uint8Array(source as ArrayBuffer));
-  if (isA(source, / (Blob|File)]/)) return fromWebStream((source as Blob).stream(), (source as Blob).size, true);
+  if (isA(source, / (Blob|File)]/)) return fromBlob(source as Blob);
   if (isA(source, / Response]/)) {
     requests.noteResponse(source as Response);
     return fromResponse(source as Response, requests);

@@ -1,6 +1,8 @@
-// The members of a zip archive, one after another, each as a stream. fflate finds and inflates them.
-import { strFromU8, Unzip, type UnzipFile, UnzipInflate, ZipPassThrough } from "fflate";
-import { joined, Reader, viewOf } from "./reader.js";
+// The members of a zip archive, each as a stream. unzipit reads the central directory, and fflate inflates.
+import crc32 from "crc-32";
+import { Inflate } from "fflate";
+import { unzipRaw } from "unzipit";
+import { type NextChunk, Reader, viewOf } from "./reader.js";
 import {
   asCharacters,
   checkHeaderSize,
@@ -11,124 +13,118 @@ import {
   quote,
   wrongFormat,
 } from "./refusal.js";
+import { type Seekable, seekable } from "./seekable.js";
+import type { Stream } from "./source.js";
 
 /** Deflate expands at most 1,032 times, so this bounds what one step holds. */
 const STEP_BYTES = 4096;
 const [STORED, DEFLATED] = [0, 8];
+const [LOCAL_HEADER_BYTES, MOST_DESCRIPTOR_BYTES, END_RECORD_BYTES, MOST_COMMENT_BYTES] = [30, 24, 22, 0xffff];
 
-const DIRECTORY_ENTRY = 0x02014b50;
-const DIRECTORY_END = 0x06054b50;
-const DIRECTORY_END_64 = 0x06064b50;
-const [ENTRY_BYTES, END_BYTES, END_64_BYTES] = [46, 22, 76];
-const UTF8_FLAG = 1 << 11;
-
+/** An entry of the central directory, which unzipit keeps in a field that its types do not show. */
 interface Member {
   name: string;
-  size: number | undefined;
-  chunks: Uint8Array[];
-  isComplete: boolean;
-  /** Used only to take the CRC-32. */
-  checksum: ZipPassThrough;
+  nameBytes: Uint8Array;
+  compressionMethod: number;
+  compressedSize: number;
+  uncompressedSize: number;
+  crc32: number;
+  relativeOffsetOfLocalHeader: number;
 }
 
-/** The directory's entries, from bytes that end the archive. */
-function* directoryOf(tail: Uint8Array): Generator<{ name: string; crc: number }> {
-  const view = viewOf(tail);
-  const half = (offset: number) => view.getUint16(offset, true);
-  const word = (offset: number) => view.getInt32(offset, true);
-  let end = tail.length - END_BYTES;
-  while (end >= 0 && word(end) !== DIRECTORY_END) end--;
-  if (end < 0) malformed("the zip archive is truncated: its directory is missing");
-  const isWide = end >= END_64_BYTES && word(end - END_64_BYTES) === DIRECTORY_END_64;
-  if (isWide) end -= END_64_BYTES;
-  for (let offset = end - word(end + (isWide ? 40 : 12)); offset !== end; ) {
-    const nameStart = offset + ENTRY_BYTES;
-    if (offset < 0 || nameStart > end || word(offset) !== DIRECTORY_ENTRY)
-      malformed("the zip archive's directory is damaged");
-    const nameEnd = nameStart + half(offset + 28);
-    yield {
-      name: strFromU8(tail.subarray(nameStart, nameEnd), !(half(offset + 8) & UTF8_FLAG)),
-      crc: word(offset + 16),
-    };
-    offset = nameEnd + half(offset + 30) + half(offset + 32);
-  }
+const damaged = (detail: string): never => malformed(`the zip archive is damaged: ${detail}`);
+
+/** Where the archive ends. unzipit would refuse what follows, such as the zeros that pad a pipe's last block. */
+async function endOf({ size, readAt }: Seekable): Promise<number> {
+  const start = Math.max(size - END_RECORD_BYTES - MOST_COMMENT_BYTES, 0);
+  const tail = await readAt(start, size - start);
+  const record = new TextDecoder("latin1").decode(tail).lastIndexOf("PK\x05\x06", tail.length - END_RECORD_BYTES);
+  if (record < 0 || tail.length < END_RECORD_BYTES) malformed("the zip archive is truncated: its directory is missing");
+  return start + record + END_RECORD_BYTES + viewOf(tail).getUint16(record + END_RECORD_BYTES - 2, true);
 }
 
-export class Archive {
-  private readonly members: Member[] = [];
-  /** What has been read since the last member's data, which ends up holding the directory. */
-  private tail: Uint8Array[] = [];
-  private tailStart = 0;
-  /** A position that is certainly before the end of the stored member under way. */
-  private plainUntil = 0;
-  private isAtEnd = false;
-  private readonly unzip = new Unzip((file) => this.add(file));
-
-  constructor(private readonly reader: Reader) {
-    this.unzip.register(UnzipInflate);
+/** In the order of their data. */
+async function membersOf(archive: Seekable): Promise<Member[]> {
+  const end = await endOf(archive);
+  if (end > archive.size) malformed("the zip archive is truncated within its comment");
+  async function read(offset: number, count: number) {
+    if (offset < 0 || offset + count > end) throw new Error("its directory lies outside it");
+    checkHeaderSize(count);
+    return (await archive.readAt(offset, count)) as Uint8Array<ArrayBuffer>;
   }
+  const { entries } = await unzipRaw({ getLength: async () => end, read }).catch((error) => damaged(messageOf(error)));
+  checkTensorCount(entries.length);
+  const locked = entries.find(({ encrypted }) => encrypted);
+  if (locked) malformed(`${quote(locked.name)} is encrypted; unpack the archive first`);
+  return entries
+    .map((entry) => (entry as unknown as { _rawEntry: Member })._rawEntry)
+    .sort((a, b) => a.relativeOffsetOfLocalHeader - b.relativeOffsetOfLocalHeader);
+}
 
-  private add(file: UnzipFile): void {
-    const { name, originalSize: size, compression } = file;
-    if (compression !== STORED && compression !== DEFLATED) {
-      throw new Error(`${quote(name)} is compressed by method ${compression}, and only deflate is supported`);
+/** Moves to a member's data. Only the directory's sizes count, since a writer to a pipe leaves these out. */
+async function skipLocalHeader(reader: Reader, member: Member, what: string): Promise<void> {
+  if (member.relativeOffsetOfLocalHeader < reader.position) damaged(`${what} overlaps another member`);
+  await reader.pour(member.relativeOffsetOfLocalHeader - reader.position, what);
+  const header = viewOf(await reader.read(LOCAL_HEADER_BYTES, what));
+  const [nameBytes, extraBytes] = [header.getUint16(26, true), header.getUint16(28, true)];
+  if ((await reader.read(nameBytes, what)).join() !== member.nameBytes.join())
+    damaged(`${what} is not where the directory puts it`);
+  await reader.pour(extraBytes, what);
+  reader.expect(member.compressedSize, what);
+}
+
+/** The content of the member at which `reader` stands. Its end comes only if the checksum is right. */
+function contentOf(reader: Reader, member: Member, what: string): NextChunk {
+  const { compressionMethod: method } = member;
+  if (method !== STORED && method !== DEFLATED)
+    malformed(`${what} is compressed by method ${method}, and only deflate is supported`);
+  const end = reader.position + member.compressedSize;
+  const ready: Uint8Array[] = [];
+  const inflater = method === DEFLATED ? new Inflate((chunk) => ready.push(chunk)) : undefined;
+  let checksum = 0;
+  let size = 0;
+  return async () => {
+    while (ready.length === 0 && reader.position < end) {
+      await reader.fill(1, what);
+      const piece = reader.take(Math.min(end - reader.position, reader.buffered, inflater ? STEP_BYTES : Infinity));
+      try {
+        // fflate keeps what it has not finished with, and the reader's buffer is reused.
+        if (inflater) inflater.push(new Uint8Array(piece), reader.position === end);
+        else ready.push(piece);
+      } catch (error) {
+        damaged(`${what} cannot be inflated: ${messageOf(error)}`);
+      }
     }
-    const member: Member = { name, size, chunks: [], isComplete: false, checksum: new ZipPassThrough(name) };
-    checkTensorCount(this.members.push(member));
-    if (compression === STORED) this.plainUntil = this.reader.position + (file.size ?? 0) - 2 * STEP_BYTES;
-    member.checksum.ondata = () => {};
-    file.ondata = (error, chunk, isLast) => {
-      if (error) throw error;
-      member.checksum.push(chunk, isLast);
-      member.chunks.push(chunk);
-      member.isComplete = isLast;
-      this.tail = this.tail.slice(-2);
-      this.tailStart = this.reader.position;
-    };
-    file.start();
-  }
-
-  private async step(): Promise<void> {
-    if (this.isAtEnd) malformed("the zip archive is truncated");
-    const inside = this.plainUntil - this.reader.position;
-    // fflate keeps what it has not finished with, so only the inside of a stored member can go without a copy.
-    const bytes = inside > 0 ? await this.reader.some(inside) : new Uint8Array(await this.reader.some(STEP_BYTES));
-    this.isAtEnd = bytes.length === 0;
-    if (inside <= 0) this.tail.push(bytes);
-    checkHeaderSize(this.reader.position - this.tailStart);
-    try {
-      if (!this.isAtEnd) this.unzip.push(bytes);
-    } catch (error) {
-      malformed(`the zip archive cannot be read: ${messageOf(error)}`);
+    const chunk = ready.shift();
+    if (chunk) {
+      checksum = crc32.buf(chunk, checksum);
+      size += chunk.length;
     }
-  }
+    if (size > member.uncompressedSize || (!chunk && checksum >>> 0 !== member.crc32))
+      damaged(`${what} does not have the directory's size and checksum`);
+    return chunk;
+  };
+}
 
-  /** fflate reads neither checksums nor the directory, and so would miss damage, or a cut between members. */
-  private verify(): void {
-    const listed = Array.from(directoryOf(joined(this.tail)));
-    const keys = new Set(listed.map(({ name, crc }) => `${crc} ${name}`));
-    for (const { name, checksum } of this.members) {
-      if (!keys.has(`${checksum.crc | 0} ${name}`))
-        malformed(`${quote(name)} is damaged: its name or checksum is not the directory's`);
-    }
-    if (listed.length !== this.members.length)
-      malformed("the zip archive is damaged: its directory lists other members");
+/** Hands each member to `read`. What that leaves unread is skipped. */
+export async function forEachMember(
+  source: Reader,
+  stream: Stream,
+  read: (name: string, content: Reader) => Promise<void>,
+): Promise<void> {
+  const head = await source.peek(HEAD_BYTES);
+  if (!/^PK[^ -~]{2}/.test(asCharacters(head))) wrongFormat(head, "a .npz archive");
+  const archive = await seekable(source, stream);
+  const { reader } = archive;
+  const members = await membersOf(archive);
+  for (const member of members) {
+    const what = quote(member.name);
+    await skipLocalHeader(reader, member, what);
+    const next = contentOf(reader, member, what);
+    await read(member.name, new Reader(next, member.uncompressedSize));
+    while (await next());
   }
-
-  /** Hands each member to `read`. What that leaves unread is skipped. */
-  async forEach(read: (name: string, content: Reader) => Promise<void>): Promise<void> {
-    const head = await this.reader.peek(HEAD_BYTES);
-    if (!/^PK[^ -~]{2}/.test(asCharacters(head))) wrongFormat(head, "a .npz archive");
-    for (let index = 0; ; index++) {
-      while (index === this.members.length && !this.isAtEnd) await this.step();
-      const member = this.members[index];
-      if (!member) return this.verify();
-      const next = async () => {
-        while (member.chunks.length === 0 && !member.isComplete) await this.step();
-        return member.chunks.shift();
-      };
-      await read(member.name, new Reader(next, member.size));
-      while (await next());
-    }
-  }
+  const after = asCharacters(await reader.peek(MOST_DESCRIPTOR_BYTES + 4));
+  if (!after.includes(members.length > 0 ? "PK\x01\x02" : "PK\x05\x06")) damaged("its directory leaves members out");
+  await reader.pour(archive.size - reader.position, "the directory");
 }
