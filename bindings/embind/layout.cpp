@@ -17,7 +17,7 @@ EMSCRIPTEN_BINDINGS(layout) {
   bind<ops::permute, Quantized::Kept>("permute");
   bind<ops::swapDims, Quantized::Kept>("swapDims");
   bind<ops::transpose, Quantized::Kept>("transpose");
-  bind<ops::moveDim, Quantized::Kept>("moveDim");
+  bind<ops::moveDims, Quantized::Kept>("moveDims");
   bind<ops::expand, Quantized::Kept>("expand");
   bind<ops::flip, Quantized::Kept>("flip");
   bind<ops::slice, Quantized::Kept>("slice");

@@ -1,11 +1,25 @@
 #include "ops/linalg/linalg.h"
 
 #include "bind.h"
-#include "ops/fft/signal.h"
+#include "ops/gemm/einsum.h"
+#include "runtime/allocator.h"
 
 namespace smolder::binding {
+namespace {
+
+/// The equation comes as the codes of its characters.
+Tensor einsum(std::span<const double> codes, const Tensors& operands) {
+  const Scratch<char> equation(codes.size() + 1);
+  char* next = equation.data();
+  for (const double code : codes) *next++ = code > 0 && code < 128 ? static_cast<char>(code) : '?';
+  *next = 0;
+  return ops::einsum(equation.data(), operands);
+}
+
+}  // namespace
 
 EMSCRIPTEN_BINDINGS(linalg) {
+  bind<einsum, Quantized::Kept>("einsum");
   bind<ops::cross>("cross");
   bind<ops::trace>("trace");
   bind<ops::cov>("cov");
@@ -20,9 +34,6 @@ EMSCRIPTEN_BINDINGS(linalg) {
   bind<ops::qr>("qr");
   bind<ops::svd>("svd");
   bind<ops::eigh>("eigh");
-  bind<ops::rfft>("rfft");
-  bind<ops::irfft>("irfft");
-  bind<ops::stft>("stft");
 }
 
 }  // namespace smolder::binding

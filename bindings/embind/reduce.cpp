@@ -2,6 +2,7 @@
 
 #include "bind.h"
 #include "ops/reduce/statistics.h"
+#include "ops/sort/count.h"
 #include "ops/sort/order.h"
 
 namespace smolder::binding {
@@ -28,6 +29,7 @@ EMSCRIPTEN_BINDINGS(reduce) {
   bind<ops::argsort>("argsort");
   bind<ops::sort>("sort");
   bind<ops::topk>("topk");
+  bind<ops::unique>("unique");
 }
 
 }  // namespace smolder::binding

@@ -46,7 +46,18 @@ class Term {
   Term head(int dim, int count) const;
   Term tail(int dim, int count) const;
   Term as(DType dtype) const;
+  /// In the float dtype that a function of real numbers is computed in.
+  Term widened() const;
   Term detached() const;
+  Term reshaped(const Dims& shape) const;
+  Term unsqueezed(int dim) const;
+  Term moved(int from, int to) const;
+  /// One position of a dim, which is dropped.
+  Term at(int dim, int position) const;
+  /// Over one dim, which is dropped.
+  Term summed(int dim) const;
+  /// The size of a dim, which may count from the end.
+  int size(int dim) const;
 
  private:
   const Tensor* tensor_;
@@ -72,6 +83,12 @@ Term operator*(Term a, Term b);
 /// Element by element.
 Term times(Term a, Term b);
 Term over(Term a, Term b);
+/// `a` where `condition` holds, and `b` elsewhere.
+Term either(Term condition, Term a, Term b);
+Term joined(Term first, Term second, int dim);
+
+/// The results of an op that has several.
+Tensors listOf(std::initializer_list<Term> terms);
 
 /// A gradient, from the cotangent, the op's output, and one more tensor that was saved for it.
 using Formula = Term (*)(Term g, Term output, Term saved);

@@ -22,3 +22,4 @@ export * from "./resample.js";
 export * from "./sampling.js";
 export * from "./signal.js";
 export * from "./slice.js";
+export * from "./vision.js";

@@ -1,4 +1,12 @@
-import { type Dims, integer, integerList, type Optional, optionalDimList, shapeList } from "../core/arguments.js";
+import {
+  type Dims,
+  dimList,
+  integer,
+  integerList,
+  type Optional,
+  optionalDimList,
+  shapeList,
+} from "../core/arguments.js";
 import { handle, result, type Shape, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -69,15 +77,16 @@ export class LayoutMethods {
   }
 
   /**
-   * Moves one dim, and keeps the order of the others.
+   * Moves one dim or several, and keeps the order of the others.
    *
    * @example
    * ```ts
    * zeros([2, 3, 4]).moveDim(0, -1).shape; // [3, 4, 2]
+   * zeros([2, 3, 4]).moveDim([0, 1], [2, 1]).shape; // [4, 3, 2]
    * ```
    */
-  moveDim(this: Tensor, from: number, to: number): Tensor {
-    return result(core.moveDim(handle(this), integer(from, "from"), integer(to, "to")));
+  moveDim(this: Tensor, from: Dims, to: Dims): Tensor {
+    return result(core.moveDims(handle(this), dimList(from, "from"), dimList(to, "to")));
   }
 
   /**

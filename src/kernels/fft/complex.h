@@ -14,9 +14,9 @@ struct Complex {
   SMOLDER_INLINE Complex operator*(Complex other) const {
     return {re * other.re - im * other.im, simd::madd(re, other.im, im * other.re)};
   }
-  /// `this + turned(other)` and `this - turned(other)`, where turning multiplies by minus i.
-  SMOLDER_INLINE Complex plusTurned(Complex other) const { return {re + other.im, im - other.re}; }
-  SMOLDER_INLINE Complex minusTurned(Complex other) const { return {re - other.im, im + other.re}; }
+  /// `this + rotated(other)` and `this - rotated(other)`, where rotating multiplies by minus i.
+  SMOLDER_INLINE Complex plusRotated(Complex other) const { return {re + other.im, im - other.re}; }
+  SMOLDER_INLINE Complex minusRotated(Complex other) const { return {re - other.im, im + other.re}; }
 };
 
 /// Each array has room for `kSlack` elements past its end, so whole vectors can be stored.

@@ -51,9 +51,9 @@ SMOLDER_INLINE void butterfly(Complex<T>* x, int radix, const Complex<T>* roots)
   } else if constexpr (Radix == 4) {
     const Complex<T> evenSum = x[0] + x[2], evenGap = x[0] - x[2], oddSum = x[1] + x[3], oddGap = x[1] - x[3];
     x[0] = evenSum + oddSum;
-    x[1] = evenGap.plusTurned(oddGap);
+    x[1] = evenGap.plusRotated(oddGap);
     x[2] = evenSum - oddSum;
-    x[3] = evenGap.minusTurned(oddGap);
+    x[3] = evenGap.minusRotated(oddGap);
   } else {
     // Inputs j and r - j meet the same cosine and opposite sines, and so do outputs k and r - k.
     constexpr int kRoom = (Radix > 0 ? Radix : kMostRadix) / 2 + 1;
@@ -75,8 +75,8 @@ SMOLDER_INLINE void butterfly(Complex<T>* x, int radix, const Complex<T>* roots)
         even = {madd(cosine, sums[j].re, even.re), madd(cosine, sums[j].im, even.im)};
         odd = {madd(minusSine, gaps[j].re, odd.re), madd(minusSine, gaps[j].im, odd.im)};
       }
-      x[k] = even.minusTurned(odd);
-      x[radix - k] = even.plusTurned(odd);
+      x[k] = even.minusRotated(odd);
+      x[radix - k] = even.plusRotated(odd);
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include "ops/elementwise/create.h"
 #include "ops/linalg/linalg.h"
-#include "ops/shape/join.h"
 #include "ops/shape/layout.h"
 #include "primitives/map.h"
 #include "runtime/allocator.h"
@@ -65,16 +64,9 @@ Term solveUpper(Term upper, Term b) { return term(solveTriangular, upper, b, tru
 Term solveFromRight(Term upper, Term b) { return solveUpper(upper, b.t()).t(); }
 Term mirrored(Term x) { return x.upper() + x.upper(1).t(); }
 
-Term joined(Term first, Term second, int dim) {
-  Tensors parts(2);
-  parts[0] = first;
-  parts[1] = second;
-  return term(cat, parts, dim);
-}
-
 Tensors resultsLike(Term input, std::initializer_list<Term> results) {
-  Tensors tensors;
-  for (const Term result : results) tensors.push_back(result.as(input->dtype()));
+  Tensors tensors = listOf(results);
+  for (Tensor& result : tensors) result = Term(result).as(input->dtype());
   return tensors;
 }
 

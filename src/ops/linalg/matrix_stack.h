@@ -33,7 +33,6 @@ Term solveUpper(Term upper, Term b);
 Term solveFromRight(Term upper, Term b);
 /// The symmetric matrix with the upper triangle of `x`.
 Term mirrored(Term x);
-Term joined(Term first, Term second, int dim);
 /// The results of an op, in the dtype of its input.
 Tensors resultsLike(Term input, std::initializer_list<Term> results);
 

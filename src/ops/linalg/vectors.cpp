@@ -12,10 +12,8 @@
 namespace smolder::ops {
 namespace {
 
-Term inComputingType(Term x) { return x.as(widened(floating(x->dtype()))); }
-
 Term unitVectors(Term x, int dim, double p, double eps) {
-  const Term wide = inComputingType(x);
+  const Term wide = x.widened();
   return over(wide, term(clamp, term(norm, wide, Dims{dim}, true, p), number(eps), Terms::place()));
 }
 
@@ -42,7 +40,7 @@ Tensor trace(const Tensor& x) {
 Tensor cov(const Tensor& x, double correction) {
   const Terms scope;
   requireRank(x, 0, 2);
-  const Term rows = inComputingType(x.rank() == 2 ? Term(x) : term(reshape, x, {1, x.size()}));
+  const Term rows = (x.rank() == 2 ? Term(x) : Term(x).reshaped({1, x.size()})).widened();
   const Term centered = rows - term(mean, rows, Dims{1}, true);
   const double freedom = colsOf(rows) - correction;
   return squeeze(over(centered * centered.t(), number(freedom > 0 ? freedom : 0)).as(floating(x.dtype())),

@@ -114,6 +114,19 @@ Tensor moveDim(const Tensor& x, int from, int to) {
   return permute(x, order);
 }
 
+Tensor moveDims(const Tensor& x, const Dims& from, const Dims& to) {
+  if (from.size() != to.size()) fail(Fault::Argument, "from {} and to {} must name as many dims", from, to);
+  const Dims sources = normalizeDims(from, x.rank()), targets = normalizeDims(to, x.rank());
+  Dims order = Dims::filled(x.rank(), -1);
+  for (int i = 0; i < sources.size(); ++i) order[targets[i]] = sources[i];
+  int next = 0;
+  for (int& dim : order) {
+    while (sources.contains(next)) ++next;
+    if (dim < 0) dim = next++;
+  }
+  return permute(x, order);
+}
+
 Tensor expand(const Tensor& x, const Dims& shape) {
   Dims target = shape;
   const int added = shape.size() - x.rank();

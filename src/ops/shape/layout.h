@@ -22,6 +22,7 @@ Tensor swapDims(const Tensor& x, int a, int b);
 Tensor transpose(const Tensor& x);
 Tensor moveDim(const Tensor& x, int from, int to);
 
+Tensor moveDims(const Tensor& x, const Dims& from, const Dims& to);
 /// A size of -1 keeps the tensor's own.
 Tensor expand(const Tensor& x, const Dims& shape);
 Tensor flip(const Tensor& x, const std::optional<Dims>& dims);

@@ -71,22 +71,6 @@ Layout windows(const Layout& layout, int dim, int size, int step) {
   return result;
 }
 
-/// Adds windows back where they came from, in as many rounds as there are windows over one element.
-Tensor fold(Grad g, const Dims& shape, int dim, int step) {
-  const Layout all = windows(Layout::rowMajor(shape), dim, g.shape().back(), step);
-  const int count = all.shape[dim];
-  const int rounds = std::clamp(ceilDiv(g.shape().back(), step), 1, count);
-  Tensor total;
-  for (int round = 0; round < rounds; ++round) {
-    const auto apart = [&](const Layout& layout) {
-      return layout.sliced(dim, round, ceilDiv(count - round, rounds), rounds);
-    };
-    const Tensor placed = embedRegion(shape, apart(all), part(g, apart));
-    total = total ? add(total, placed) : placed;
-  }
-  return total;
-}
-
 }  // namespace
 
 Tensor slice(const Tensor& x, Ranges ranges) {
@@ -139,6 +123,22 @@ Tensor unfold(const Tensor& x, int dim, int size, int step) {
     fail(Fault::Shape, "a window of {} does not fit in dim {} of shape {}", size, dim, x.shape());
   return record(viewOf(x, windows(x.layout(), axis, size, step)))
       .wrt(x, [shape = x.shape(), axis, step](Grad g) { return fold(g, shape, axis, step); });
+}
+
+// In as many rounds as there are windows over one element.
+Tensor fold(const Tensor& pieces, const Dims& shape, int dim, int step) {
+  const Layout all = windows(Layout::rowMajor(shape), dim, pieces.shape().back(), step);
+  const int count = all.shape[dim];
+  const int rounds = std::clamp(ceilDiv(pieces.shape().back(), step), 1, count);
+  Tensor total;
+  for (int round = 0; round < rounds; ++round) {
+    const auto apart = [&](const Layout& layout) {
+      return layout.sliced(dim, round, ceilDiv(count - round, rounds), rounds);
+    };
+    const Tensor placed = embedRegion(shape, apart(all), part(pieces, apart));
+    total = total ? add(total, placed) : placed;
+  }
+  return total;
 }
 
 Tensors splitEvenly(const Tensor& x, int size, int dim) {

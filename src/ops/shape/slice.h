@@ -19,6 +19,8 @@ Tensor select(const Tensor& x, int dim, int position);
 Tensor diagonal(const Tensor& x, int offset, int dim1, int dim2);
 Tensor unfold(const Tensor& x, int dim, int size, int step);
 
+/// Adds windows, as `unfold` gives them, back where they came from. `dim` is normalized.
+Tensor fold(const Tensor& pieces, const Dims& shape, int dim, int step);
 /// Pieces of `size`, the last of which may be short.
 Tensors splitEvenly(const Tensor& x, int size, int dim);
 Tensors split(const Tensor& x, std::span<const double> sizes, int dim);

@@ -15,7 +15,7 @@ const NOT_CHECKED = Object.values({
     "tensor fromImage zeros ones full eye arange linspace rand randn randint randperm hannWindow hammingWindow blackmanWindow",
   giveIntegers:
     "eq ne lt le gt ge isClose isNan isInf isFinite logicalAnd logicalOr logicalXor logicalNot bitwiseAnd bitwiseOr bitwiseXor " +
-    "bitwiseNot shiftLeft shiftRight any all argmax argmin argsort nonzero multinomial oneHot intRepr zeroPoints",
+    "bitwiseNot shiftLeft shiftRight any all argmax argmin argsort nms nonzero multinomial oneHot intRepr zeroPoints",
   refuseOrStop: "bernoulli quantize scales offsets detach",
   // Its gradient is not that of its values, by design. The conformance cases check it.
   straightThrough: "fakeQuantize",

@@ -3,7 +3,7 @@
 //
 // A length with a large prime factor goes by Bluestein's algorithm: since 2 j k = j^2 + k^2 - (k - j)^2, the
 // transform is a convolution with a chirp, which transforms of a smooth length work out.
-#include "kernels/fft/real.h"
+#include "kernels/fft/fft.h"
 
 #include <cstring>
 #include <utility>
@@ -135,7 +135,7 @@ template <class T>
   for (int k = 0; k < half; k += kLanes<T>) {
     const Complex<T> z = from.load(k);
     const Complex<T> mirror = {loadBackward(from.re + half - k), -loadBackward(from.im + half - k)};
-    to.store(k, (z + mirror).plusTurned((z - mirror) * roots.load(k)));
+    to.store(k, (z + mirror).plusRotated((z - mirror) * roots.load(k)));
   }
 }
 
@@ -191,10 +191,10 @@ void backwardRow(const Plan& plan, const Tables<T>& tables, Weights weights, con
 }
 
 template <class T>
-void transformAll(const Plan& plan, const void* table, bool isBackward, Weights weights, int rows,
-                  const void* in, void* out) {
+void transformAll(const Plan& plan, const void* table, const Transform& how, int rows, const void* in,
+                  void* out) {
   const Tables<T> tables(plan, table);
-  const int pairs = plan.length / 2 * 2 + 2;
+  const int pairs = how.isComplex ? plan.length : plan.length / 2 * 2 + 2;
   const uint64_t perThread = 4 * uint64_t{1} * (plan.smooth + kSlack) + kSlack;
   const uint64_t total = perThread * (rows == 1 ? 1 : threadCount());
   const Scratch<T> room(total);
@@ -204,11 +204,17 @@ void transformAll(const Plan& plan, const void* table, bool isBackward, Weights 
     T* next = &room[perThread * thread + kSlack];
     const Planes<T> data = take(next, plan.smooth), spare = take(next, plan.smooth);
     for (int row = begin; row < end; ++row) {
-      (isBackward ? backwardRow<T>
-                  : forwardRow<T>)(plan, tables, weights,
-                                   static_cast<const T*>(in) + row * (isBackward ? pairs : plan.length),
-                                   static_cast<T*>(out) + row * (isBackward ? plan.length : pairs), data,
-                                   spare);
+      const T* from = static_cast<const T*>(in) + row * (how.isBackward ? pairs : plan.length);
+      T* to = static_cast<T*>(out) + row * (how.isBackward ? plan.length : pairs);
+      if (!how.isComplex) {
+        (how.isBackward ? backwardRow<T> : forwardRow<T>)(plan, tables, how.weights, from, to, data, spare);
+        continue;
+      }
+      const T sign = how.isBackward ? -1 : 1;
+      Planes<T> result = data, other = spare;
+      split(result, from, plan.inner, sign);
+      transformAny(plan, tables, result, other);
+      join<T>(to, result, plan.inner, how.weights.others, sign * how.weights.others);
     }
   });
 }
@@ -237,10 +243,10 @@ void Plan::fillTable(void* table) const {
   (dtype == DType::Float32 ? fillTables<float> : fillTables<double>)(*this, table);
 }
 
-void transformRows(const Plan& plan, const void* table, bool isBackward, Weights weights, int rows,
-                   const void* in, void* out) {
+void transformRows(const Plan& plan, const void* table, const Transform& how, int rows, const void* in,
+                   void* out) {
   const auto run = plan.dtype == DType::Float32 ? transformAll<float> : transformAll<double>;
-  run(plan, table, isBackward, weights, rows, in, out);
+  run(plan, table, how, rows, in, out);
 }
 
 }  // namespace smolder::kernels::fft
