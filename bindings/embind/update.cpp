@@ -4,6 +4,10 @@
 
 namespace smolder::binding {
 
-EMSCRIPTEN_BINDINGS(update) { bind<ops::update>("update"); }
+EMSCRIPTEN_BINDINGS(update) {
+  bind<ops::update>("update");
+  describeEnum<kernels::UpdateFactor>();
+  describeEnum<kernels::UpdateArray>();
+}
 
 }  // namespace smolder::binding

@@ -3,7 +3,7 @@
 import { handleList, writeList } from "./area.js";
 import { DTYPES, PLAIN_DTYPES, type PlainDType } from "./dtype.js";
 import { ArgumentError, DTypeError, ShapeError } from "./errors.js";
-import { handle, isTensor, type Tensor } from "./tensor.js";
+import { handle, isTensor, Tensor } from "./tensor.js";
 import { refuse } from "./wasm.js";
 import type { Handle, HandleList, Int, List, Real, Wire } from "./wire.js";
 
@@ -29,7 +29,20 @@ export function describe(value: unknown): string {
   if (typeof value === "function") return "a function";
   if (typeof value === "bigint") return `${value}n`;
   if (typeof value !== "object" || value === null) return String(value);
-  return isPlainObject(value) ? "an object" : `a ${value.constructor?.name}`;
+  if (isPlainObject(value)) return "an object";
+  return foreignKind(value) ?? `a ${value.constructor?.name}`;
+}
+
+/** The mark of this copy's modules: where one, which is a proxy, keeps the object behind it. */
+export const FIELDS = Symbol("fields");
+
+/** Describes what is tagged as a tensor or a module, but is not one of ours. */
+export function foreignKind(value: object): string | undefined {
+  const tag = (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
+  const isForeign = tag === "Tensor" ? !isTensor(value) : tag === "Module" && "forward" in value && !(FIELDS in value);
+  if (!isForeign || isPlainObject(value)) return undefined;
+  if (value instanceof Tensor) return "a proxy of a tensor; keep tensors out of reactive wrappers";
+  return `a ${tag} from another copy of smolder-tensor; install and bundle only one (see npm ls smolder-tensor)`;
 }
 
 export function expected(name: string, kind: string, value: unknown): never {

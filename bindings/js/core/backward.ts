@@ -1,13 +1,13 @@
 // One gradient call, from the first recorded op to the last gradient. src/autodiff/tape.h has the model.
 import { describe, tensorList } from "./arguments.js";
-import { isInteger } from "./dtype.js";
-import { during } from "./entry.js";
+import { during, entry } from "./entry.js";
 import { ArgumentError } from "./errors.js";
-import { scoped } from "./scope.js";
-import { residents } from "./slot.js";
-import { alias, handle, isFloat, isTensor, result, results, type Tensor } from "./tensor.js";
+import { type Holders, scoped } from "./scope.js";
+import { alias, handle, isTensor, result, results, type Tensor } from "./tensor.js";
+import { endTraces } from "./trace.js";
 import { mapTree } from "./tree.js";
-import { call, checked, core, numberFrom } from "./wasm.js";
+import { checked, core, numberFrom } from "./wasm.js";
+import { refusingFalseZero } from "./zero-guard.js";
 
 /** Given the cotangent, the output if it was kept, and the saved tensors; it calls `addCotangent`. */
 type HostRule = (cotangent: Tensor, ...kept: Tensor[]) => void;
@@ -25,22 +25,20 @@ export function addCotangent(caller: string, target: Tensor, cotangent: Tensor):
   during(caller, () => checked(core.addCotangent(handle(target), handle(cotangent))));
 }
 
-/** What `forward` gives, with a host rule in place of its history. All else that `forward` makes is freed. */
+export const isDifferentiating = (): boolean => runningCalls > 0;
+
+/** The same values, with a host rule in place of their history. */
 export function withHostRule(
   caller: string,
-  forward: () => Tensor,
+  output: Tensor,
   saved: Tensor[],
   keepsOutput: boolean,
   rule: HostRule,
 ): Tensor {
-  if (runningCalls === 0) return scoped(caller, forward);
-  residents.scope.isNeededLater = true;
   const number = hostRules.push(rule);
-  const attach = (output: Tensor) =>
-    during(caller, () =>
-      result(core.withHostRule(handle(output), number, tensorList(saved, "the arguments"), +keepsOutput)),
-    );
-  return scoped(caller, () => attach(forward()), true);
+  const attach = (value: Tensor, inputs: Tensor[]) =>
+    result(core.withHostRule(handle(value), number, tensorList(inputs, "the arguments"), +keepsOutput));
+  return entry(caller, attach)(output, saved);
 }
 
 /** Runs a part of the forward pass again, during the backward pass. */
@@ -60,37 +58,13 @@ function advance(caller: string): boolean {
   return number !== undefined;
 }
 
-export const isTracked = (tensor: Tensor): boolean => numberFrom(core.levelsOf(handle(tensor))) !== 0;
-
-const READERS = ["data", "toArray", "item"];
-
-/**
- * Runs `f`. A value that is not tracked is a constant, whose gradient is zero, unless `f` took its input through
- * integers or out of the library: then the zero would be false.
- */
-function runForward(caller: string, f: () => unknown): Tensor {
-  const { observe } = call;
-  let barrier: string | undefined;
-  call.observe = (self, outcome) => {
-    const stops = isTensor(outcome)
-      ? outcome.dtype === "bool" || isInteger(outcome.dtype)
-      : READERS.includes(call.name);
-    if (stops && isTensor(self) && isTracked(self)) barrier ??= call.name;
-  };
-  try {
-    const value = requireTensorResult(scoped(caller, f), caller);
-    if (!barrier || !isFloat(value) || during(caller, () => isTracked(value))) return value;
-    throw new ArgumentError(`${caller}: no gradient exists: the value depends on the input only through ${barrier}`);
-  } finally {
-    call.observe = observe;
-  }
-}
-
 /** What one gradient call gives. `unreached` has the gradients of inputs that the value does not depend on. */
 export interface Differentiated<Inputs> {
   value: Tensor;
   gradients: Inputs;
   unreached: Set<Tensor>;
+  /** The value is a constant, and the function never looked at its input's values to choose it. */
+  isUnrelated: boolean;
 }
 
 /** The value of `f`, and for each tensor of `inputs` its gradient under the cotangent that `seed` gives. */
@@ -99,6 +73,7 @@ export function differentiate<Inputs>(
   inputs: Inputs,
   f: (watched: Inputs) => unknown,
   seed: (value: Tensor) => Tensor,
+  holders?: Holders,
 ): Differentiated<Inputs> {
   const eachInput = (tree: Inputs, change: (input: Tensor) => Tensor) =>
     during(caller, () => mapTree(tree, "the input", change));
@@ -111,17 +86,26 @@ export function differentiate<Inputs>(
   const run = () => {
     const watched = eachInput(inputs, (input) => result(core.watch(handle(input))));
     // `f` gets tensors of its own to dispose of, and its temporaries go before the backward pass.
-    const value = runForward(caller, () => f(eachInput(watched, alias)));
+    const forward = () =>
+      requireTensorResult(
+        scoped(caller, () => f(eachInput(watched, alias)), holders),
+        caller,
+      );
+    const { value, isUnrelated } = refusingFalseZero(caller, 1 << (runningCalls - 1), forward);
     core.setRecording(0);
     addCotangent(caller, value, seed(value));
     while (scoped(caller, () => advance(caller)));
-    return { value: during(caller, () => alias(value)), gradients: eachInput(watched, gradientOf), unreached };
+    const gradients = eachInput(watched, gradientOf);
+    return { value: during(caller, () => alias(value)), gradients, unreached, isUnrelated };
   };
   during(caller, () => checked(core.beginCall()));
   try {
-    return scoped(caller, run, ++runningCalls === 1);
+    return scoped(caller, run, { isFinal: ++runningCalls === 1 });
   } finally {
     core.endCall();
-    if (--runningCalls === 0) hostRules.length = 0;
+    if (--runningCalls === 0) {
+      hostRules.length = 0;
+      endTraces();
+    }
   }
 }

@@ -19,16 +19,15 @@ export function nextStream(): number {
   return writeList([generator.seed, generator.draws++]);
 }
 
-/** A function that runs `body` with the random numbers that would come next now, and then goes on as before. */
-export function replaying(): <Result>(body: () => Result) => Result {
-  const past = { ...generator };
-  return (body) => {
-    const present = { ...generator };
-    Object.assign(generator, past);
-    try {
-      return body();
-    } finally {
-      Object.assign(generator, present);
-    }
-  };
+/** Runs `body` with the random numbers that follow `state`. The program's own go on as if it had not run. */
+export function withRngState<Result>(state: RngState, body: () => Result): Result {
+  const present = { ...generator };
+  const { undo } = call;
+  Object.assign(generator, state);
+  try {
+    return body();
+  } finally {
+    Object.assign(generator, present);
+    call.undo = undo;
+  }
 }

@@ -3,7 +3,7 @@
 // A tensor left unused for longer than its patience is parked. One that is then wanted again gets more.
 import { DisposedError, OutOfMemoryError } from "./errors.js";
 import { residents, rootScope, Slot } from "./slot.js";
-import { park, spillUnused } from "./spill.js";
+import { type Claim, park, spillUnused } from "./spill.js";
 import { allocatedBytes, call, core, refuse } from "./wasm.js";
 
 const PATIENCE = 4;
@@ -36,7 +36,13 @@ export function admit(handle: number): Slot {
 
 export function requireAlive(slot: Slot): void {
   if (!slot.isDisposed) return;
-  refuse(DisposedError, "the tensor was disposed, or its scope has ended; return it from the scope or keep() it");
+  const { name } = slot.scope;
+  if (!name) refuse(DisposedError, "the tensor was disposed");
+  const otherwise = name === "forward" ? ", store it in a public field of the module or in an argument," : "";
+  refuse(
+    DisposedError,
+    `the tensor was disposed when the ${name} call that made it ended; return it${otherwise} or keep() it`,
+  );
 }
 
 /** A tensor's handle, which stays good until the outermost call ends. */
@@ -72,6 +78,33 @@ function evict(isCold: (slot: Slot) => boolean): void {
   isEvicting = true;
   try {
     for (const step of [spillUnused, () => parkAll(isCold), spillUnused]) ifThereIsRoom(step);
+  } finally {
+    isEvicting = false;
+  }
+}
+
+/** Storages of tensors that were let go of while something else, such as a graph or a view, still used them. */
+export const lingering: Claim[] = [];
+
+/** Spills those from `first` on that are free by now. Outside any scope, the others are left to the sweeps. */
+export function spillLingering(first: number): void {
+  for (const claim of lingering.splice(first)) {
+    ifThereIsRoom(() => claim.spillIfUnused());
+    if (claim.isInHeap && residents.scope !== rootScope) lingering.push(claim);
+  }
+}
+
+/** Moves a tensor that the program may still hold out of the heap, where the garbage collector is its judge. */
+export function letGo(slot: Slot): void {
+  if (slot.handle === 0) return;
+  // Parking allocates, and an eviction in the middle of it would park this slot a second time.
+  isEvicting = true;
+  try {
+    ifThereIsRoom(() => {
+      // A storage that other parked tensors have, such as a split data set, is the sweeps' business.
+      const claim = park(slot);
+      if (claim) spillLingering(lingering.push(claim) - 1);
+    });
   } finally {
     isEvicting = false;
   }

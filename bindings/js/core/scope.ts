@@ -1,10 +1,11 @@
 import { expected } from "./arguments.js";
 import { ArgumentError } from "./errors.js";
-import { residents, type Scope, type Slot } from "./slot.js";
-import { dropUnwanted } from "./spill.js";
+import { letGo, lingering, spillLingering } from "./residency.js";
+import { residents, rootScope, Scope, type Slot } from "./slot.js";
 import { requireStackRoom } from "./stack.js";
-import { slotOf } from "./tensor.js";
-import { tensorsIn } from "./tree.js";
+import { isTensor, slotOf, type Tensor } from "./tensor.js";
+import { findTensors } from "./tree.js";
+import { isLoaded, tensorBytes } from "./wasm.js";
 
 const mustBeSynchronous = (caller: string): ArgumentError =>
   new ArgumentError(`${caller}: the function must be synchronous; await what it needs first, then call ${caller}`);
@@ -15,46 +16,102 @@ export function requireSynchronous(fn: unknown, caller: string): void {
   if (Reflect.get(fn, Symbol.toStringTag) !== undefined) throw mustBeSynchronous(caller);
 }
 
-/** Frees what the scope still owns, or with `heir`, hands it on. */
-function close(ending: Scope, heir?: Scope): void {
+/** @internal Where a call may store tensors, besides its result. */
+export interface Holders {
+  /** A module or the like. What is stored in it outlives every scope, and is shown to `onStored`. */
+  owner?: object;
+  onStored?(tensor: Tensor): void;
+  /** What is stored in these lives for as long as the program holds it. */
+  args?: readonly unknown[];
+  /** The scope frees even what gradient rules need. */
+  isFinal?: boolean;
+}
+
+// A search may cost as much as parking the scope's tensors would, in the units of `costOf`. Past that it stops,
+// and they are parked instead of freed. So plain data of any size costs little, and nothing in it is ever lost.
+const LEAST_BUDGET = 256;
+const BUDGET_PER_TENSOR = 8;
+const BUDGET_PER_BYTE = 1 / 1024;
+
+/** Moves the tensors that live on out of the scope. Gives whether the program is sure to hold no others. */
+function rescue(ending: Scope, parent: Scope, outcome: unknown, holders: Holders, budget: number): boolean {
+  const { owner, onStored, args = [] } = holders;
+  const search = (value: unknown, move: (slot: Slot, tensor: Tensor) => void) =>
+    findTensors(value, (tensor) => slotOf(tensor).owner === ending && move(slotOf(tensor), tensor), budget);
+  const share = (slot: Slot) => {
+    slot.moveTo(parent);
+    slot.share();
+  };
+  let isSure = search(owner, (slot, tensor) => {
+    slot.moveTo(rootScope);
+    onStored?.(tensor);
+  });
+  for (const arg of args) if (!isTensor(arg) && !search(arg, share)) isSure = false;
+  return search(outcome, isSure ? (slot) => slot.moveTo(parent) : share) && isSure;
+}
+
+/** Frees what the scope still owns, or hands it to its heir. What the program may hold is parked. */
+function close(ending: Scope, isSure: boolean): void {
+  const { heir } = ending;
+  for (const slot of ending.shared ?? []) {
+    if (slot.owner !== ending) slot.share();
+    else {
+      slot.moveTo(rootScope);
+      letGo(slot);
+    }
+  }
   for (let slot = residents.newest, older: Slot | undefined; slot && slot.serial >= ending.firstSerial; slot = older) {
     older = slot.older;
     if (slot.scope !== ending) continue;
-    if (heir) slot.moveTo(heir);
-    else slot.dispose();
+    if (heir) {
+      slot.moveTo(heir);
+      if (!isSure) letGo(slot);
+    } else {
+      slot.dispose();
+      slot.scope = ending; // So that an error can name it.
+    }
   }
   ending.isClosed = !heir;
-  if (ending.hasParked) dropUnwanted();
+  for (const claim of ending.claims ?? []) claim.dropIfUnwanted();
+  ending.shared = ending.claims = undefined;
 }
 
-/** @internal `scope`, for a call that has another name in errors. One that `isFinal` frees even what rules need. */
-export function scoped<Result>(caller: string, fn: () => Result, isFinal = false): Result {
+const NO_HOLDERS: Holders = {};
+
+/** @internal `scope`, for a call that has another name in errors. */
+export function scoped<Result>(caller: string, fn: () => Result, holders = NO_HOLDERS): Result {
   requireStackRoom();
   const parent = residents.scope;
-  const current: Scope = { firstSerial: residents.nextSerial, isClosed: false, hasParked: false };
+  const current = new Scope(caller, residents.nextSerial);
+  const firstBytes = isLoaded() ? tensorBytes() : 0;
+  const firstLingering = lingering.length;
   residents.scope = current;
-  let heir: Scope | undefined;
+  let outcome: unknown;
   try {
-    const value = fn();
-    if (typeof (value as Partial<PromiseLike<unknown>> | undefined)?.then === "function") {
-      heir = parent; // The rest of it will still run, and must not meet freed tensors.
-      throw mustBeSynchronous(caller);
-    }
-    for (const tensor of tensorsIn(value)) if (slotOf(tensor).scope === current) slotOf(tensor).moveTo(parent);
-    return value;
+    outcome = fn();
+    if (typeof (outcome as Partial<PromiseLike<unknown>> | undefined)?.then !== "function") return outcome as Result;
+    current.isNeededLater = true; // The rest of it will still run, and must not meet freed tensors.
+    throw mustBeSynchronous(caller);
+  } catch (error) {
+    outcome = error;
+    throw error;
   } finally {
     residents.scope = parent;
-    if (current.isNeededLater && !isFinal) {
-      heir = parent;
-      parent.isNeededLater = true;
-    }
-    close(current, heir);
+    const made = residents.nextSerial - current.firstSerial;
+    const bytes = made > 0 ? Math.max(tensorBytes() - firstBytes, 0) : 0;
+    const budget = LEAST_BUDGET + made * BUDGET_PER_TENSOR + bytes * BUDGET_PER_BYTE;
+    const isSure = rescue(current, parent, outcome, holders, budget);
+    if (holders.isFinal) current.isNeededLater = false;
+    if (current.isNeededLater) parent.isNeededLater = true;
+    if (current.isNeededLater || !isSure) current.heir = isSure ? parent : rootScope;
+    close(current, isSure);
+    if (lingering.length > firstLingering) spillLingering(firstLingering);
   }
 }
 
 /**
- * Runs `fn` and frees every tensor made in it, except those that it returns (also inside arrays, plain
- * objects, maps and sets) and those marked with `keep()`. `fn` must be synchronous.
+ * Runs `fn` and frees every tensor made in it, except those that it returns (also inside arrays, maps, sets and
+ * objects) and those marked with `keep()`. `fn` must be synchronous.
  *
  * @example
  * ```ts

@@ -2,17 +2,26 @@
 import { core } from "./wasm.js";
 
 /** A running or finished `scope` call. */
-export interface Scope {
-  /** Slots that joined the list later have larger serials. */
-  firstSerial: number;
-  isClosed: boolean;
-  hasParked: boolean;
+export class Scope {
+  isClosed = false;
   /** A rule that was recorded in it may use its tensors in the backward pass, so it hands them on. */
-  isNeededLater?: boolean;
+  isNeededLater = false;
+  /** The scope that it handed its tensors to. Those that were parked still name this one. */
+  heir: Scope | undefined = undefined;
+  /** Its tensors that the program may hold where no search can tell. It parks them instead of freeing them. */
+  shared: Set<Slot> | undefined = undefined;
+  /** The storages that its parked tensors hold in the heap. */
+  claims: Set<{ dropIfUnwanted(): void }> | undefined = undefined;
+
+  /** `name` is the call that opened it. Slots that joined the list later have serials from `firstSerial` up. */
+  constructor(
+    readonly name: string,
+    readonly firstSerial: number,
+  ) {}
 }
 
 /** The scope of tensors that were made outside any, or kept. */
-export const rootScope: Scope = { firstSerial: 0, isClosed: false, hasParked: false };
+export const rootScope = new Scope("", 0);
 
 export const residents = {
   newest: undefined as Slot | undefined,
@@ -78,6 +87,22 @@ export class Slot {
     if (this.handle !== 0) this.leave();
     this.parked?.move(this.scope);
     this.parked = undefined;
+    this.scope = rootScope;
+  }
+
+  /** The scope whose end decides what becomes of it. */
+  get owner(): Scope {
+    let { scope } = this;
+    while (scope.heir) scope = scope.heir;
+    return scope;
+  }
+
+  /** Tells its scope that the program may hold it for longer. */
+  share(): void {
+    const { owner } = this;
+    if (owner === rootScope) return;
+    owner.shared ??= new Set();
+    owner.shared.add(this);
   }
 
   /** The word of its descriptor that has the byte at `offset`. */

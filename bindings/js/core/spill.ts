@@ -1,7 +1,7 @@
 // Moves tensors out of the wasm heap, into memory that the garbage collector can see, and back.
 import { DESCRIPTOR_WORDS } from "#boundary";
 import { writeList } from "./area.js";
-import type { Parked, Scope, Slot } from "./slot.js";
+import { type Parked, rootScope, type Scope, type Slot } from "./slot.js";
 import { checked, core, numberFrom } from "./wasm.js";
 
 /** The storages in the heap that parked tensors have a claim on, by address. */
@@ -11,7 +11,7 @@ const claimed = new Map<number, Claim>();
  * One storage, as parked tensors see it. While anything in the heap still uses the storage, it is held
  * there, so views never copy. After that only these tensors hold its bytes.
  */
-class Claim {
+export class Claim {
   private holder = 0;
   private address = 0;
   private bytes: Uint8Array | undefined;
@@ -22,14 +22,30 @@ class Claim {
     this.holder = holder;
     this.address = core.storageAddress(holder);
     claimed.set(this.address, this);
+    for (const scope of this.counts.keys()) this.tell(scope);
     return this;
+  }
+
+  /** A scope knows only of claims in the heap, so that it never keeps the collector from spilled bytes. */
+  private tell(scope: Scope): void {
+    if (this.holder === 0 || scope === rootScope) return;
+    scope.claims ??= new Set();
+    scope.claims.add(this);
+  }
+
+  get isInHeap(): boolean {
+    return this.holder !== 0;
   }
 
   count(scope: Scope, change: number): void {
     const count = (this.counts.get(scope) ?? 0) + change;
-    if (count > 0) this.counts.set(scope, count);
-    else this.counts.delete(scope);
-    scope.hasParked = true;
+    if (count > 0) {
+      this.counts.set(scope, count);
+      this.tell(scope);
+    } else {
+      this.counts.delete(scope);
+      scope.claims?.delete(this);
+    }
   }
 
   private get isWanted(): boolean {
@@ -37,21 +53,22 @@ class Claim {
     return this.counts.size > 0;
   }
 
-  private letGo(): void {
+  private release(): void {
+    for (const scope of this.counts.keys()) scope.claims?.delete(this);
     claimed.delete(this.address);
     core.release(this.holder);
     this.holder = 0;
   }
 
   dropIfUnwanted(): void {
-    if (this.holder !== 0 && !this.isWanted) this.letGo();
+    if (this.holder !== 0 && !this.isWanted) this.release();
   }
 
   spillIfUnused(): void {
     this.dropIfUnwanted();
     if (this.holder === 0 || this === restoring || core.storageOwners(this.holder) > 1) return;
     this.bytes = core.HEAPU8.slice(this.address, this.address + core.storageBytes(this.holder));
-    this.letGo();
+    this.release();
   }
 
   /** A handle on the storage in the heap. */
@@ -93,24 +110,27 @@ class ParkedTensor implements Parked {
   }
 }
 
-/** Takes a tensor's handle away. Its storage follows at the next `spillUnused`. */
-export function park(slot: Slot): void {
-  const { handle } = slot;
-  const historyTicket = numberFrom(core.parkHistory(handle));
-  const claim = claimed.get(core.storageAddress(handle)) ?? new Claim().hold(checked(core.holdStorage(handle)));
+/** The descriptor of a tensor in the heap. */
+export function descriptorOf({ handle }: Slot): number[] {
   const start = core.descriptorAddress(handle) / 4;
   const heap = core.HEAP32;
   const descriptor = new Array<number>(DESCRIPTOR_WORDS);
   for (let i = 0; i < descriptor.length; i++) descriptor[i] = heap[start + i];
+  return descriptor;
+}
+
+/** Takes a tensor's handle away. Its storage follows at the next `spillUnused`. Gives the claim, if it is new. */
+export function park(slot: Slot): Claim | undefined {
+  const { handle } = slot;
+  const historyTicket = numberFrom(core.parkHistory(handle));
+  const earlier = claimed.get(core.storageAddress(handle));
+  const claim = earlier ?? new Claim().hold(checked(core.holdStorage(handle)));
   claim.count(slot.scope, 1);
-  slot.parked = new ParkedTensor(claim, descriptor, historyTicket);
+  slot.parked = new ParkedTensor(claim, descriptorOf(slot), historyTicket);
   slot.leave();
+  return earlier ? undefined : claim;
 }
 
 export function spillUnused(): void {
   for (const claim of claimed.values()) claim.spillIfUnused();
-}
-
-export function dropUnwanted(): void {
-  for (const claim of claimed.values()) claim.dropIfUnwanted();
 }

@@ -23,6 +23,16 @@ export interface Heap {
 /** The functions of bindings/embind, all over plain numbers. */
 export type Core = Heap & Bound;
 
+/**
+ * Is shown each outermost call before it runs, with the public function unless that cannot be called again. What
+ * it gives is shown the result, and passes it on.
+ */
+export type Observer = (
+  callee: ((...args: never[]) => unknown) | undefined,
+  self: unknown,
+  args: unknown[],
+) => (outcome: unknown) => unknown;
+
 export const call = {
   /** Public calls under way; the library's own calls nest inside a user's. */
   depth: 0,
@@ -31,8 +41,7 @@ export const call = {
   name: "",
   /** Takes back what the outermost call has changed, if it is refused. */
   undo: undefined as (() => void) | undefined,
-  /** While a gradient call runs, it is shown each outermost call's `this` and result. */
-  observe: undefined as ((self: unknown, outcome: unknown) => void) | undefined,
+  observe: undefined as Observer | undefined,
 };
 
 /** Throws an error that names the call under way. */

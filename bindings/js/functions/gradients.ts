@@ -3,17 +3,19 @@ import {
   addCotangent,
   type Differentiated,
   differentiate,
-  isTracked,
+  isDifferentiating,
   recordingAgain,
   requireTensorResult,
   withHostRule,
 } from "../core/backward.js";
 import { during } from "../core/entry.js";
 import { ArgumentError, ShapeError } from "../core/errors.js";
-import { replaying } from "../core/random.js";
-import { requireSynchronous } from "../core/scope.js";
+import { type Holders, requireSynchronous, scoped } from "../core/scope.js";
+import { residents } from "../core/slot.js";
 import { isFloat, type Tensor } from "../core/tensor.js";
-import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
+import { Trace } from "../core/trace.js";
+import type { TensorTree } from "../core/tree.js";
+import { levelsOf } from "../core/zero-guard.js";
 import { ones } from "./filled.js";
 
 /** @internal `valueAndGrad(f)(input)`, for a call that has another name in errors. */
@@ -21,18 +23,20 @@ export function gradientOfScalar<Input>(
   caller: string,
   f: (input: Input) => unknown,
   input: Input,
+  holders: Holders,
 ): Differentiated<Input> {
-  return differentiate(caller, input, f, ({ size, shape }) => {
+  const seed = ({ size, shape }: Tensor) => {
     if (size === 1) return ones(shape);
     throw new ShapeError(
       `${caller}: the function must return one value, not shape [${shape.join(", ")}]; use sum(), mean() or vjp`,
     );
-  });
+  };
+  return differentiate(caller, input, f, seed, holders);
 }
 
 /**
  * Turns a function that gives one value into one that gives its gradient with respect to the first
- * argument: a tensor, or arrays and plain objects of tensors. Calls nest, for higher orders.
+ * argument: a tensor, or arrays, maps and objects of tensors. Calls nest, for higher orders.
  *
  * @example
  * ```ts
@@ -46,7 +50,7 @@ export function grad<Input extends TensorTree = Tensor, Rest extends unknown[] =
 ): (input: Input, ...rest: Rest) => Input {
   requireSynchronous(f, "grad");
   return (input, ...rest) => {
-    const { value, gradients } = gradientOfScalar("grad", (watched) => f(watched, ...rest), input);
+    const { value, gradients } = gradientOfScalar("grad", (watched) => f(watched, ...rest), input, { args: rest });
     value.dispose();
     return gradients;
   };
@@ -66,7 +70,9 @@ export function valueAndGrad<Input extends TensorTree = Tensor, Rest extends unk
 ): (input: Input, ...rest: Rest) => { value: Tensor; grad: Input } {
   requireSynchronous(f, "valueAndGrad");
   return (input, ...rest) => {
-    const { value, gradients } = gradientOfScalar("valueAndGrad", (watched) => f(watched, ...rest), input);
+    const { value, gradients } = gradientOfScalar("valueAndGrad", (watched) => f(watched, ...rest), input, {
+      args: rest,
+    });
     return { value, grad: gradients };
   };
 }
@@ -129,15 +135,20 @@ export function customGrad<Inputs extends Tensor[]>(
   const run = (inputs: Inputs) => {
     const detached = inputs.map((input) => requireTensor(input, `${caller}: each argument`).detach());
     const output = requireTensorResult(forward(...(detached as Inputs)), caller);
-    if (!during(caller, () => isTracked(output))) return output;
-    throw new ArgumentError(`${caller}: forward uses a tensor that needs a gradient; pass it as an argument`);
+    if (during(caller, () => levelsOf(output)) !== 0)
+      throw new ArgumentError(`${caller}: forward uses a tensor that needs a gradient; pass it as an argument`);
+    return isDifferentiating() ? withHostRule(caller, output, inputs, true, rule) : output;
   };
-  return (...inputs) => withHostRule(caller, () => run(inputs), inputs, true, rule);
+  return (...inputs) => {
+    // `backward` may use tensors of the scope that it was made in.
+    if (isDifferentiating()) residents.scope.isNeededLater = true;
+    return scoped(caller, () => run(inputs), { isFinal: true });
+  };
 }
 
 /**
- * The same function, but a gradient call keeps only its arguments and runs it again for the backward pass.
- * Tensors that it uses from outside get their gradients too, and random numbers come out the same.
+ * The same function, but a gradient call keeps only the tensors that go into it, and repeats its ops for the
+ * backward pass. `f` itself runs once, so gradients and side effects are those of a plain call.
  *
  * @example
  * ```ts
@@ -149,16 +160,22 @@ export function checkpoint<Inputs extends unknown[]>(f: (...inputs: Inputs) => T
   const caller = "checkpoint";
   requireSynchronous(f, caller);
   return (...inputs) => {
-    const replay = replaying();
-    const saved = tensorsIn(inputs);
-    const rule = (cotangent: Tensor, ...kept: Tensor[]) => {
-      const restore = (input: unknown) =>
-        tensorsIn(input).length > 0
-          ? mapTree(input, `${caller}: an argument`, (tensor) => kept[saved.indexOf(tensor)])
-          : input;
-      const again = () => replay(() => f(...(inputs.map(restore) as Inputs)));
-      addCotangent(caller, recordingAgain(again), cotangent);
-    };
-    return withHostRule(caller, () => requireTensorResult(f(...inputs), caller), saved, false, rule);
+    if (!isDifferentiating()) return requireTensorResult(f(...inputs), caller);
+    const trace = new Trace();
+    const output = requireTensorResult(
+      trace.record(() => f(...inputs)),
+      caller,
+    );
+    const recipe = trace.recipeFor(output);
+    if (!recipe) return output;
+    const rule = (cotangent: Tensor, ...sources: Tensor[]) =>
+      addCotangent(
+        caller,
+        recordingAgain(() => recipe.replay(sources)),
+        cotangent,
+      );
+    const checkpointed = withHostRule(caller, output, recipe.sources, false, rule);
+    trace.dropResults();
+    return checkpointed;
   };
 }

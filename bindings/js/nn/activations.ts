@@ -2,6 +2,7 @@ import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { constant } from "./initial.js";
 import { Lambda } from "./lambda.js";
+import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
 import { inputOf, requireCounts, settle, settleBare } from "./settings.js";
 
@@ -283,6 +284,6 @@ export class PReLU extends Module {
   }
 
   override forward(x: Tensor): Tensor {
-    return inputOf(x).prelu(this.weight);
+    return inputOf(x).prelu(fieldsOf(this).weight);
   }
 }

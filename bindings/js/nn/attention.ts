@@ -4,6 +4,7 @@ import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { ones, where } from "../index.js";
 import { constant, xavier } from "./initial.js";
+import { fieldsOf } from "./ledger.js";
 import { Linear } from "./linear.js";
 import { Module } from "./module.js";
 import { demand, inputOfRank, requireCounts, requireWithin, settle } from "./settings.js";
@@ -122,14 +123,14 @@ export class MultiheadAttention extends Module {
   }
 
   #project(inputs: Tensor[]): Tensor[] {
-    const { in_proj_weight: joint, in_proj_bias: bias } = this;
+    const { in_proj_weight: joint, in_proj_bias: bias, q_proj_weight, k_proj_weight, v_proj_weight } = fieldsOf(this);
     // A part of a quantized weight would be floats, so each input takes the whole.
     const distinct = [...new Set(inputs)];
     if (joint && (distinct.length === 1 || joint.quantization)) {
       const projected = distinct.map((input) => input.linear(joint, bias).chunk(3, -1));
       return inputs.map((input, index) => projected[distinct.indexOf(input)][index]);
     }
-    const weights = joint?.chunk(3) ?? ([this.q_proj_weight, this.k_proj_weight, this.v_proj_weight] as Tensor[]);
+    const weights = joint?.chunk(3) ?? ([q_proj_weight, k_proj_weight, v_proj_weight] as Tensor[]);
     const biases = bias?.chunk(3);
     return inputs.map((input, index) => input.linear(weights[index], biases?.[index]));
   }

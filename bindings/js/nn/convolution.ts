@@ -1,6 +1,7 @@
 import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { byFanIn } from "./initial.js";
+import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
 import type { Sizes } from "./pooling.js";
 import { demand, inputOf, perDim, requireCounts, settle } from "./settings.js";
@@ -91,7 +92,8 @@ abstract class Conv extends Convolution {
   override forward(x: Tensor): Tensor {
     const border = this.#border;
     const padded = border ? inputOf(x).pad(border.pairs, { mode: border.mode }) : inputOf(x);
-    return padded[this.#op](this.weight, { ...this.geometry, padding: this.#padding, bias: this.bias });
+    const { weight, bias } = fieldsOf(this);
+    return padded[this.#op](weight, { ...this.geometry, padding: this.#padding, bias });
   }
 }
 
@@ -118,7 +120,8 @@ abstract class ConvTranspose extends Convolution {
   }
 
   override forward(x: Tensor): Tensor {
-    return inputOf(x)[this.#op](this.weight, { ...this.geometry, ...this.#paddings, bias: this.bias });
+    const { weight, bias } = fieldsOf(this);
+    return inputOf(x)[this.#op](weight, { ...this.geometry, ...this.#paddings, bias });
   }
 }
 

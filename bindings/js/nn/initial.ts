@@ -1,21 +1,19 @@
 // A layer's first weights are drawn only when they are first used, so those that a state dict replaces cost
 // nothing. Each takes a seed when the layer is built, so its values do not depend on when that use comes.
-import { DESCRIPTOR_WORDS } from "#boundary";
+import { withRngState } from "../core/random.js";
 import { scoped } from "../core/scope.js";
 import { Slot } from "../core/slot.js";
+import { descriptorOf } from "../core/spill.js";
 import { handle, type Shape, slotOf, Tensor } from "../core/tensor.js";
 import { checked, core } from "../core/wasm.js";
-import { full, getRngState, manualSeed, rand, randint, setRngState, zeros } from "../index.js";
-import { unseen } from "./fields.js";
+import { full, rand, randint, zeros } from "../index.js";
+import { unseen } from "./ledger.js";
 
 const MOST_SEED = 2 ** 31 - 1;
 
 /** A `float32` tensor that is parked from the start, and that `make` fills when it is wanted in the heap. */
 function deferred(shape: Shape, make: () => Tensor): Tensor {
-  const descriptor = scoped("init", () => {
-    const like = slotOf(zeros([]).expand(shape));
-    return Int32Array.from({ length: DESCRIPTOR_WORDS }, (_, index) => like.word(4 * index));
-  });
+  const descriptor = scoped("init", () => descriptorOf(slotOf(zeros([]).expand(shape))));
   const slot = new Slot();
   slot.parked = {
     descriptor,
@@ -30,15 +28,7 @@ function deferred(shape: Shape, make: () => Tensor): Tensor {
 /** @internal */
 export function drawn(shape: Shape, draw: () => Tensor): Tensor {
   const seed = scoped("init", () => randint(0, MOST_SEED, []).item());
-  return deferred(shape, () => {
-    const state = getRngState();
-    try {
-      manualSeed(seed);
-      return draw();
-    } finally {
-      setRngState(state);
-    }
-  });
+  return deferred(shape, () => withRngState({ seed, draws: 0 }, draw));
 }
 
 export const uniform = (shape: Shape, bound: number): Tensor =>

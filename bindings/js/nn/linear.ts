@@ -2,6 +2,7 @@ import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { randn, where } from "../index.js";
 import { byFanIn, drawn } from "./initial.js";
+import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
 import { demand, inputOf, requireCounts, settle } from "./settings.js";
 
@@ -30,7 +31,8 @@ export class Linear extends Module {
   }
 
   override forward(x: Tensor): Tensor {
-    return inputOf(x).linear(this.weight, this.bias);
+    const { weight, bias } = fieldsOf(this);
+    return inputOf(x).linear(weight, bias);
   }
 }
 
@@ -66,8 +68,13 @@ export class Embedding extends Module {
     return 0 as const;
   }
 
+  /** @internal */
+  protected get isEmbedding(): boolean {
+    return true;
+  }
+
   override forward(indices: Tensor): Tensor {
-    const rows = inputOf(indices).embedding(this.weight);
+    const rows = inputOf(indices).embedding(fieldsOf(this).weight);
     if (this.paddingIdx === undefined) return rows;
     return where(indices.eq(this.paddingIdx).unsqueeze(-1), rows.detach(), rows);
   }

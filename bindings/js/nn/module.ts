@@ -1,41 +1,22 @@
 import { expected, flag, type Options, requireTensor } from "../core/arguments.js";
-import type { PlainDType } from "../core/dtype.js";
 import { during } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
-import { alias, isFloat, type Tensor } from "../core/tensor.js";
-import {
-  isBuffer,
-  isSaved,
-  isTrainable,
-  LEDGER,
-  type Ledger,
-  type Place,
-  replace,
-  snapshotOwners,
-  survey,
-  tiesOf,
-  withStandIns,
-} from "./fields.js";
+import { isFloat, type Tensor } from "../core/tensor.js";
+import { setFrozen } from "./freeze.js";
+import { type Ledger, ledgerOf } from "./ledger.js";
+import { type ModuleQuantizeOptions, quantizeWeights } from "./quantize.js";
+import { replaceAll, withStandIns } from "./replace.js";
 import { demand, settle } from "./settings.js";
+import { type LoadReport, load, snapshotOf, snapshotOwners } from "./snapshots.js";
 import { listed, requireShape, requireStateDict, type StateDict } from "./state.js";
+import { summaryOf } from "./summary.js";
+import { isSaved, isTrainable, isUndecided, requireDistinctNames, survey, tiesOf } from "./tree.js";
 import { watched } from "./watch.js";
 
-/** The names that `loadStateDict` could not pair up. */
-export interface LoadReport {
-  missingKeys: string[];
-  unexpectedKeys: string[];
-}
-
-/** As for `Tensor.quantize`. */
-export type ModuleQuantizeOptions = Parameters<Tensor["quantize"]>[0];
-
-const dictOf = (caller: string, places: Place[]): StateDict =>
-  Object.fromEntries(places.map(({ name, tensor }) => [name, during(caller, () => alias(tensor))]));
-
 /**
- * A layer or a model. Its fields hold its sub-modules and parameters, also inside arrays and plain objects,
- * and their names are the keys of its state dict. `forward` runs in a scope of its own.
+ * A layer or a model. Its fields hold its sub-modules and parameters, also inside arrays, maps, sets and
+ * objects, and their names are the keys of its state dict. `forward` runs in a scope of its own.
  *
  * @example
  * ```ts
@@ -53,21 +34,17 @@ export class Module {
   /** Whether dropout drops and batch norms learn their statistics. `train()` and `eval()` set it. */
   training = true;
 
-  /** @internal */
-  declare readonly [LEDGER]: Ledger;
-
   /** Frees it at the end of a `using` block. */
   declare [Symbol.dispose]: () => void;
 
   constructor() {
-    Object.defineProperty(this, LEDGER, { value: { fields: this, frozen: new Set(), buffers: new Map() } });
     // biome-ignore lint/correctness/noConstructorReturn: subclasses must build on the proxy.
     return watched(this);
   }
 
   /**
-   * What the module computes. Tensors made in it are freed, except those that it returns, or stores in the
-   * module's fields or in its arguments' arrays and plain objects.
+   * What the module computes. Tensors made in it are freed, except those that can be reached from its
+   * result, its arguments or the module's public fields. One for a closure or a `#private` field needs `keep()`.
    *
    * @example
    * ```ts
@@ -92,7 +69,7 @@ export class Module {
     const { persistent } = settle("registerBuffer", settings, { persistent: true });
     demand("registerBuffer", typeof name === "string", "name", "a string", name);
     Reflect.set(this, name, requireTensor(tensor, "registerBuffer: tensor"));
-    this[LEDGER].buffers.set(name, persistent);
+    (ledgerOf(this) as Ledger).buffers.set(name, persistent);
     return tensor;
   }
 
@@ -105,7 +82,7 @@ export class Module {
    * ```
    */
   stateDict(): StateDict {
-    return dictOf("stateDict", survey(this).places.filter(isSaved));
+    return snapshotOf("stateDict", requireDistinctNames(survey(this).places.filter(isSaved)));
   }
 
   /**
@@ -120,14 +97,14 @@ export class Module {
     const firsts = tiesOf(this)
       .filter(isTrainable)
       .map(([first]) => first);
-    const snapshot = dictOf("parameters", firsts);
+    const snapshot = snapshotOf("parameters", firsts);
     snapshotOwners.set(snapshot, this);
     return snapshot;
   }
 
   /**
-   * Takes its tensors from `tensors`, which stay the caller's. They are cast to the dtypes that the module has,
-   * unless they are quantized or `assign` is set. Tied weights need only one of their names.
+   * Takes its tensors from `tensors`, which stay the caller's. They are cast or quantized to match the module's,
+   * unless they are quantized already or `assign` is set. Tied weights need only one of their names.
    *
    * @example
    * ```ts
@@ -136,33 +113,8 @@ export class Module {
    * ```
    */
   loadStateDict(tensors: StateDict, settings?: Options<{ strict: boolean; assign: boolean }>): LoadReport {
-    const caller = "loadStateDict";
-    const { strict, assign } = settle(caller, settings, { strict: true, assign: false });
-    during(caller, () => requireStateDict(tensors));
-    const unused = new Set(Object.keys(tensors));
-    const missingKeys: string[] = [];
-    const pairs: [Place[], Tensor][] = [];
-    for (const tie of tiesOf(this)) {
-      const saved = tie.filter(isSaved);
-      const [found] = saved.filter(({ name }) => unused.delete(name));
-      if (found)
-        pairs.push([tie, during(caller, () => requireShape(found.name, tensors[found.name], found.tensor.shape))]);
-      else missingKeys.push(...saved.map(({ name }) => name));
-    }
-    const unexpectedKeys = [...unused];
-    if (strict && missingKeys.length + unused.size > 0) {
-      throw new ArgumentError(
-        `${caller}: missing keys [${listed(missingKeys)}], unexpected keys [${listed(unexpectedKeys)}]; { strict: false } allows that`,
-      );
-    }
-    scoped(caller, () => {
-      const taken = pairs.map(([[{ tensor: own }], given]) => {
-        const isAsGiven = assign || given.dtype.startsWith("q") || own.dtype.startsWith("q");
-        return during(caller, () => (isAsGiven ? alias(given) : given.cast(own.dtype as PlainDType)));
-      });
-      for (const [index, [tie]] of pairs.entries()) replace(tie, taken[index]);
-    });
-    return { missingKeys, unexpectedKeys };
+    const { strict, assign } = settle("loadStateDict", settings, { strict: true, assign: false });
+    return load(this, tensors, strict, assign);
   }
 
   /**
@@ -180,16 +132,14 @@ export class Module {
     const caller = "withParameters";
     requireSynchronous(fn, caller);
     const ties = new Map(tiesOf(this).flatMap((tie) => tie.map(({ name }) => [name, tie])));
-    return withStandIns((standIn) => {
-      during(caller, () => {
-        requireStateDict(tensors);
-        for (const [name, given] of Object.entries(tensors)) {
-          const tie = ties.get(name) ?? expected("each key", `one of ${listed([...ties.keys()])}`, name);
-          standIn(tie, requireShape(name, given, tie[0].tensor.shape));
-        }
+    const pairs = during(caller, () => {
+      requireStateDict(tensors);
+      return Object.entries(tensors).map(([name, given]) => {
+        const tie = ties.get(name) ?? expected("each key", `one of ${listed([...ties.keys()])}`, name);
+        return [tie, requireShape(name, given, tie[0].tensor.shape)] as const;
       });
-      return fn();
     });
+    return withStandIns(caller, [...new Map(pairs)], fn);
   }
 
   /**
@@ -231,28 +181,30 @@ export class Module {
   }
 
   /**
-   * Keeps optimizers away from the named parameters and sub-modules, or with no name, from all.
+   * Keeps optimizers away from the parameters and sub-modules with these names, from the parameters whose names
+   * match these regular expressions, or with no argument, from all.
    *
    * @example
    * ```ts
    * Object.keys(new nn.Linear(2, 2).freeze("weight").parameters()); // ["bias"]
+   * Object.keys(new nn.Sequential(new nn.Linear(2, 2)).freeze(/bias$/).parameters()); // ["0.weight"]
    * ```
    */
-  freeze(...names: string[]): this {
-    for (const { ledger, path } of placesUnder("freeze", this, names)) ledger?.frozen.add(path);
+  freeze(...names: (string | RegExp)[]): this {
+    setFrozen(this, names, true);
     return this;
   }
 
   /**
-   * Undoes `freeze`.
+   * Undoes `freeze`. Given its exact name, it also makes a parameter of a tensor that `forward` has stored.
    *
    * @example
    * ```ts
    * Object.keys(new nn.Linear(2, 2).freeze().unfreeze("bias").parameters()); // ["bias"]
    * ```
    */
-  unfreeze(...names: string[]): this {
-    for (const { ledger, path } of placesUnder("unfreeze", this, names)) ledger?.frozen.delete(path);
+  unfreeze(...names: (string | RegExp)[]): this {
+    setFrozen(this, names, false);
     return this;
   }
 
@@ -266,34 +218,29 @@ export class Module {
    */
   cast(dtype: "float16" | "bfloat16" | "float32" | "float64"): this {
     demand("cast", String(dtype).includes("float"), "dtype", "a float dtype", dtype);
-    for (const tie of tiesOf(this)) if (isFloat(tie[0].tensor)) replace(tie, tie[0].tensor.cast(dtype));
+    const ties = tiesOf(this).filter((tie) => isFloat(tie[0].tensor) && !tie.every(isUndecided));
+    scoped("cast", () =>
+      replaceAll(
+        "cast",
+        ties.map((tie) => [tie, tie[0].tensor.cast(dtype)]),
+      ),
+    );
     return this;
   }
 
   /**
    * Quantizes the weights of linear, embedding, convolution, recurrent and attention layers, which ends their
-   * training. Without `dim`, there is a scale per output channel, or with `blockSize`, per run of inputs.
+   * training. With 8 bits there is a scale per output channel. With 4 there is one per 32 inputs, and embeddings
+   * and filters of few inputs keep 8 bits. `overrides` gives other schemes by name. No weight grows.
    *
    * @example
    * ```ts
-   * new nn.Linear(64, 2).quantize({ bits: 4, blockSize: 32 }).weight.dtype; // "qint4"
+   * new nn.Linear(64, 2).quantize({ bits: 4 }).weight.dtype; // "qint4"
+   * new nn.Linear(64, 2).quantize({ overrides: [{ match: /weight/, skip: true }] }).weight.dtype; // "float32"
    * ```
    */
   quantize(settings?: ModuleQuantizeOptions): this {
-    const none = { bits: undefined, mode: undefined, dim: undefined, blockSize: undefined };
-    const chosen = settle<NonNullable<ModuleQuantizeOptions>>("quantize", settings, none);
-    scoped("quantize", () => {
-      const pairs = tiesOf(this).flatMap((tie) => {
-        const { tensor } = tie[0];
-        const outputDim = tie
-          .map(({ ledger }) => (ledger?.fields as Module | undefined)?.outputDim)
-          .find(Number.isInteger);
-        if (outputDim === undefined || tensor.rank < 2 || !isFloat(tensor) || tie.some(isBuffer)) return [];
-        const dim = chosen.dim ?? (chosen.blockSize === undefined ? outputDim : 1 - outputDim);
-        return [[tie, tensor.quantize({ ...chosen, dim })] as const];
-      });
-      for (const [tie, quantized] of pairs) replace(tie, quantized);
-    });
+    quantizeWeights(this, settings);
     return this;
   }
 
@@ -313,7 +260,19 @@ export class Module {
    * ```
    */
   dispose(): void {
-    for (const { tensor } of survey(this).places) tensor.dispose();
+    for (const place of survey(this).places) if (!isUndecided(place)) place.tensor.dispose();
+  }
+
+  /**
+   * Its tree, with each module's tensors, and then the totals.
+   *
+   * @example
+   * ```ts
+   * String(new nn.Linear(4, 2)).split("\n")[0]; // "Linear (weight float32[2, 4], bias float32[2])"
+   * ```
+   */
+  toString(): string {
+    return summaryOf(this);
   }
 
   /** @internal Also keeps frameworks such as Vue from wrapping it in another proxy. */
@@ -323,17 +282,6 @@ export class Module {
 }
 
 Reflect.set(Module.prototype, Symbol.dispose ?? Symbol.for("Symbol.dispose"), Module.prototype.dispose);
-
-function placesUnder(caller: string, module: Module, names: string[]): Place[] {
-  const { places } = survey(module);
-  if (names.length === 0) return places;
-  return names.flatMap((prefix) => {
-    const found = places.filter(({ name }) => `${name}.`.startsWith(`${prefix}.`));
-    const kind = `one of ${listed(places.map(({ name }) => name))}, or the start of one`;
-    demand(caller, found.length > 0, "each name", kind, prefix);
-    return found;
-  });
-}
 
 /** A module that takes a tensor and gives one. */
 export type Layer = Module & { forward(x: Tensor): Tensor };

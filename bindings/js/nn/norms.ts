@@ -3,11 +3,13 @@ import type { PlainDType } from "../core/dtype.js";
 import { ShapeError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
 import { zeros } from "../functions/filled.js";
-import { replace, tiesOf, unseen } from "./fields.js";
 import { constant } from "./initial.js";
+import { fieldsOf, unseen } from "./ledger.js";
 import { Module } from "./module.js";
 import type { Sizes } from "./pooling.js";
+import { replace } from "./replace.js";
 import { demand, inputOf, inputOfRank, perDim, requireCounts, requireWithin, settle } from "./settings.js";
+import { tiesOf } from "./tree.js";
 
 /** A `momentum` of `"cumulative"` weighs all batches alike, as PyTorch's `None` does. */
 export type BatchNormOptions = Options<{
@@ -61,7 +63,7 @@ abstract class BatchNorm extends Norm {
     const owner = `BatchNorm${this.#dims}d`;
     const ranks = this.#dims === 1 ? [2, 3] : [2 + this.#dims];
     const { shape, size } = inputOfRank(owner, x, ranks, `[batch, channels, ...] of rank ${ranks.join(" or ")}`);
-    const { weight, bias, eps, running_mean, running_var } = this;
+    const { weight, bias, eps, running_mean, running_var } = fieldsOf(this);
     if (!this.training && running_mean && running_var)
       return x.batchNorm(running_mean, running_var, { weight, bias, eps });
 
@@ -80,7 +82,7 @@ abstract class BatchNorm extends Norm {
   }
 
   #track(mean: Tensor, variance: Tensor): void {
-    const { running_mean, running_var, num_batches_tracked, momentum } = this;
+    const { running_mean, running_var, num_batches_tracked, momentum } = fieldsOf(this);
     if (!running_mean || !running_var || !num_batches_tracked) return;
     const batches = num_batches_tracked.add(1);
     const share = momentum === "cumulative" ? 1 / batches.item() : momentum;
@@ -179,7 +181,7 @@ export class LayerNorm extends Norm {
   }
 
   override forward(x: Tensor): Tensor {
-    const { weight, bias, eps } = this;
+    const { weight, bias, eps } = fieldsOf(this);
     return overTrailing("LayerNorm", x, this.#shape, (rows) =>
       rows.layerNorm({ weight: flat(weight), bias: flat(bias), eps }),
     );
@@ -211,7 +213,9 @@ export class RMSNorm extends Norm {
 
   override forward(x: Tensor): Tensor {
     const eps = this.eps ?? (inputOf(x).dtype === "float64" ? 2 ** -52 : 2 ** -23);
-    return overTrailing("RMSNorm", x, this.#shape, (rows) => rows.rmsNorm({ weight: flat(this.weight), eps }));
+    return overTrailing("RMSNorm", x, this.#shape, (rows) =>
+      rows.rmsNorm({ weight: flat(fieldsOf(this).weight), eps }),
+    );
   }
 }
 
@@ -237,6 +241,7 @@ export class GroupNorm extends Norm {
   }
 
   override forward(x: Tensor): Tensor {
-    return inputOf(x).groupNorm(this.numGroups, { weight: this.weight, bias: this.bias, eps: this.eps });
+    const { numGroups, weight, bias, eps } = fieldsOf(this);
+    return inputOf(x).groupNorm(numGroups, { weight, bias, eps });
   }
 }

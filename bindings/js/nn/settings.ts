@@ -60,3 +60,15 @@ export function inputOfRank(owner: string, x: unknown, ranks: number[], layout: 
   if (ranks.includes(input.rank)) return input;
   throw new ShapeError(`${owner}: the input must be ${layout}, but its shape is [${input.shape.join(", ")}]`);
 }
+
+/** Also true of one from another realm, as under a test runner. */
+export const isRegExp = (value: unknown): value is RegExp =>
+  Object.prototype.toString.call(value) === "[object RegExp]";
+
+/** Chooses tensors: a regular expression that is tried on each one's name, or a function. */
+export type Match = RegExp | ((name: string, tensor: Tensor) => boolean);
+
+export function matcher(owner: string, match: Match | undefined): (name: string, tensor: Tensor) => boolean {
+  if (isRegExp(match)) return (name) => name.search(match) >= 0;
+  return typeof match === "function" ? match : during(owner, () => expected("match", "a RegExp or a function", match));
+}

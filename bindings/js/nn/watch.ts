@@ -1,69 +1,94 @@
 // A module is a proxy of its fields. That is how plain assignments outlive scopes, how any subclass's
 // `forward` gets a scope of its own, and how the library knows which parameters a user has seen.
+import { FIELDS } from "../core/arguments.js";
+import { letGo } from "../core/residency.js";
 import { scoped } from "../core/scope.js";
-import { residents } from "../core/slot.js";
+import { rootScope } from "../core/slot.js";
 import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
-import { tensorsIn } from "../core/tree.js";
-import { ledgerOf, letGo, unseen } from "./fields.js";
+import { findTensors } from "../core/tree.js";
+import { Ledger, ledgerOf, moduleCount, storedAt, unseen } from "./ledger.js";
 
 type Forward = (this: object, ...inputs: unknown[]) => unknown;
 
 const scopedForwards = new WeakMap<Forward, Forward>();
-let runningForwards = 0;
+
+/** The number of modules when the innermost `forward` or loss began, or 0. Later ones are being built by it. */
+let modulesAtStart = 0;
+let runningPasses = 0;
 /** Tensors whose fields were assigned to. A running `forward` may still use them. */
 const overwritten: Tensor[] = [];
 
 function letGoOfOverwritten(): void {
-  if (runningForwards === 0 && overwritten.length > 0) overwritten.splice(0).forEach(letGo);
+  if (runningPasses === 0 && overwritten.length > 0) for (const tensor of overwritten.splice(0)) letGo(slotOf(tensor));
 }
 
-/** Keeps what `forward` has added to the module's arrays and objects, which no trap sees. */
-function keepStored(module: object): void {
-  for (const field of Object.values(ledgerOf(module)?.fields ?? {})) {
-    if (typeof field !== "object" || isTensor(field) || ledgerOf(field)) continue;
-    for (const tensor of tensorsIn(field))
-      if (slotOf(tensor).scope === residents.scope && !tensor.isDisposed) tensor.keep();
+/** Runs a `forward` or a loss. What it stores in modules that exist by now is state, and is not trained. */
+export function asForwardPass<Result>(body: (markStored: (tensor: Tensor) => void) => Result): Result {
+  const outer = modulesAtStart;
+  const count = moduleCount;
+  modulesAtStart = count;
+  runningPasses++;
+  try {
+    return body((tensor) => storedAt.set(tensor, count));
+  } finally {
+    modulesAtStart = outer;
+    runningPasses--;
+    letGoOfOverwritten();
   }
 }
 
 function inScope(forward: Forward): Forward {
   let wrapped = scopedForwards.get(forward);
   if (wrapped) return wrapped;
-  wrapped = function (...inputs) {
-    let output: unknown;
-    runningForwards++;
-    try {
-      scoped("forward", () => {
-        output = forward.apply(this, inputs);
-        keepStored(this);
-        // What it has stored in its arguments, such as a key cache, lives on too.
-        return inputs.every(isTensor) || output instanceof Promise ? output : [output, inputs];
-      });
-    } finally {
-      runningForwards--;
-      letGoOfOverwritten();
-    }
-    if (runningForwards === 0) for (const tensor of tensorsIn(output)) unseen.delete(tensor);
-    return output;
+  wrapped = function (...args) {
+    return asForwardPass((onStored) =>
+      scoped("forward", () => forward.apply(this, args), { owner: this, onStored, args }),
+    );
   };
   scopedForwards.set(forward, wrapped).set(wrapped, wrapped);
   return wrapped;
+}
+
+/** How far an assignment is searched: a `forward` may assign a vocabulary at each call, and its end searches too. */
+const BUDGET_IN_PASS = 256;
+
+function noteAssignment({ serial, assigned }: Ledger, key: string, old: unknown, value: unknown): void {
+  const isState = serial < modulesAtStart;
+  const keep = (tensor: Tensor) => {
+    if (tensor.isDisposed) return;
+    if (!isState) storedAt.delete(tensor);
+    else if (slotOf(tensor).owner !== rootScope && tensor !== value) storedAt.set(tensor, modulesAtStart);
+    tensor.keep();
+  };
+  findTensors(value, keep, isState ? BUDGET_IN_PASS : Infinity);
+  if (old === value) return;
+  if (isTensor(old)) overwritten.push(old);
+  // A parameter that was swapped out for a while, and is now put back, is still a parameter.
+  if (!isState || (isTensor(value) && assigned.get(key) === value)) assigned.delete(key);
+  else if (!assigned.has(key)) assigned.set(key, isTensor(old) ? old : undefined);
 }
 
 const TRAPS: ProxyHandler<object> = {
   get(fields, key, module) {
     const value = Reflect.get(fields, key, module);
     if (key === "forward" && typeof value === "function") return inScope(value);
-    if (runningForwards === 0 && isTensor(value)) unseen.delete(value);
+    if (isTensor(value)) {
+      unseen.delete(value);
+      slotOf(value).share();
+    }
     return value;
   },
   defineProperty(fields, key, property) {
-    for (const tensor of tensorsIn(property.value)) if (!tensor.isDisposed) tensor.keep();
     const old = Object.getOwnPropertyDescriptor(fields, key)?.value;
-    if (isTensor(old) && old !== property.value) overwritten.push(old);
+    if ("value" in property) noteAssignment(ledgerOf(fields) as Ledger, key as string, old, property.value);
     letGoOfOverwritten();
     return Reflect.defineProperty(fields, key, property);
   },
 };
 
-export const watched = <Fields extends object>(fields: Fields): Fields => new Proxy<Fields>(fields, TRAPS);
+/** Makes an object a module, and gives the proxy that stands for it. */
+export function watched<Fields extends object>(fields: Fields): Fields {
+  Object.defineProperty(fields, FIELDS, { value: fields });
+  new Ledger(fields as Record<string, unknown>);
+  return new Proxy<Fields>(fields, TRAPS);
+}

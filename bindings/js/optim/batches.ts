@@ -1,11 +1,11 @@
 import type { Options } from "../core/arguments.js";
 import { during } from "../core/entry.js";
 import { ShapeError } from "../core/errors.js";
+import { letGo } from "../core/residency.js";
 import { scoped } from "../core/scope.js";
-import type { Tensor } from "../core/tensor.js";
+import { slotOf, type Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
 import { randperm } from "../index.js";
-import { letGo } from "../nn/fields.js";
 import { requireCounts, settle } from "../nn/settings.js";
 
 const CALLER = "batches";
@@ -53,7 +53,7 @@ export function batches<const Data extends TensorTree>(
           return each((tensor) => (rows ? tensor.indexSelect(0, rows) : tensor.slice(range)));
         });
         yield batch;
-        for (const tensor of tensorsIn(batch)) letGo(tensor);
+        for (const tensor of tensorsIn(batch)) letGo(slotOf(tensor));
       }
     } finally {
       order?.dispose();

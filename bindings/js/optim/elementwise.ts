@@ -1,22 +1,24 @@
-// Optimizers that treat each element by itself. One kernel serves them all: src/kernels/elementwise/update.h.
-import { handleList, writeList } from "../core/area.js";
-import { expected, type Options, optionalHandle } from "../core/arguments.js";
+// Optimizers that treat each element by itself.
+import { expected } from "../core/arguments.js";
+import type { PlainDType } from "../core/dtype.js";
 import { during } from "../core/entry.js";
 import { scoped } from "../core/scope.js";
-import { handle, results, type Tensor } from "../core/tensor.js";
-import { core } from "../core/wasm.js";
+import type { Tensor } from "../core/tensor.js";
 import { full } from "../functions/filled.js";
-import { type Place, replace } from "../nn/fields.js";
-import { demand, requireWithin, settle } from "../nn/settings.js";
+import { replace, requireWritable } from "../nn/replace.js";
+import { demand, type Match, matcher, requireWithin, settle } from "../nn/settings.js";
 import { listed, requireShape, requireStateDict, type StateDict } from "../nn/state.js";
+import type { Tie } from "../nn/tree.js";
 import { clipping } from "./clipping.js";
-import { Optimizer, type Trainable } from "./optimizer.js";
+import { isHalf, withMaster } from "./master.js";
+import { Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
 import type { StateReader } from "./state-reader.js";
+import { type Method, type Moment, type Moments, update } from "./update.js";
 
 /** Other settings for some parameters. The first group that matches a parameter is its own. */
 export interface ParameterGroup {
   /** Tried on each parameter's name. */
-  match: RegExp | ((name: string, parameter: Tensor) => boolean);
+  match: Match;
   /** A factor on the optimizer's `lr`, so that schedules move all groups. */
   lrScale?: number;
   weightDecay?: number;
@@ -30,52 +32,18 @@ export interface CommonSettings {
   groups: readonly ParameterGroup[];
 }
 
-/** Clipping for one step: first of each element, then of the norm of all gradients together. */
-export type StepOptions = Options<{ clipValue: number; clipNorm: number }>;
-
-const RULES = ["momentum", "adam", "rootMeanSquare"] as const;
-
-/** `UpdateFactors`, in its order, with values that change nothing. */
-const NEUTRAL = {
-  gradientScale: 1,
-  decay: 0,
-  shrink: 1,
-  rate: 0,
-  keepFirst: 0,
-  takeFirst: 1,
-  keepSecond: 1,
-  takeSecond: 1,
-  eps: 0,
-  extra: 0,
-};
-
-/** @internal */
-export interface Method {
-  rule: (typeof RULES)[number];
-  /** PyTorch's names for the kernel's first, second and third state, or false for one that is not kept. */
-  slots: [string | false, string | false, string | false];
-  initialValue?: number;
-  /** For a parameter's `step`th update, counted from 1. `rate` and `decay` default to the last two. */
-  factors(step: number, lr: number, weightDecay: number): Partial<typeof NEUTRAL>;
-}
-
 interface State {
   step: number;
-  slots: (Tensor | undefined)[];
+  /** The moments, and the master copy of a half parameter. */
+  arrays: Moments & { Master?: Tensor };
 }
 
 function groupOf(owner: string, given: ParameterGroup, weightDecay: number) {
-  const { match, ...numbers } = settle<Partial<ParameterGroup>>(owner, given, {
-    match: undefined,
-    lrScale: 1,
-    weightDecay,
-  });
-  demand(owner, match instanceof RegExp || typeof match === "function", "match", "a RegExp or a function", match);
+  const defaults = { match: undefined as Match | undefined, lrScale: 1, weightDecay };
+  const { match, ...numbers } = settle(owner, given, defaults);
+  const matches = matcher(owner, match);
   requireWithin(owner, numbers);
-  const matches = match instanceof RegExp ? (name: string) => name.search(match) >= 0 : match;
-  return { ...numbers, match: matches } as Required<ParameterGroup> & {
-    match: Exclude<ParameterGroup["match"], RegExp>;
-  };
+  return { ...numbers, matches };
 }
 
 function clippingOf(caller: string, settings: StepOptions) {
@@ -94,6 +62,8 @@ function clippingOf(caller: string, settings: StepOptions) {
  */
 export abstract class ElementwiseOptimizer extends Optimizer {
   readonly #method: Method;
+  /** The moments that the method keeps, with their names in a state dict. */
+  readonly #moments: [Moment, string][];
   readonly #groups;
   readonly #usual;
   readonly #sign: number;
@@ -108,14 +78,14 @@ export abstract class ElementwiseOptimizer extends Optimizer {
     this.#usual = { lrScale: 1, weightDecay };
     this.#sign = maximize ? -1 : 1;
     this.#method = method;
+    this.#moments = Object.entries(method.moments).filter(([, name]) => name) as [Moment, string][];
   }
 
   override minimize(loss: () => Tensor, settings?: StepOptions): number {
     const caller = "minimize";
     const limits = clippingOf(caller, settings);
     return scoped(caller, () => {
-      const ties = this.trainable(caller);
-      const { value, grads } = this.differentiate(caller, ties, loss);
+      const { value, ties, grads } = this.differentiate(caller, loss);
       const reached = ties.flatMap((tie, index) => (grads[index] ? [[tie, grads[index]] as const] : []));
       this.#stepAll(caller, reached, limits);
       return value;
@@ -141,6 +111,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
         requireStateDict(grads);
         return Object.entries(grads).map(([name, grad]) => {
           const tie = ties.get(name) ?? expected("each key", `one of ${listed([...ties.keys()])}`, name);
+          requireWritable(caller, tie);
           return [tie, requireShape(name, grad, tie[0].tensor.shape).detach()] as const;
         });
       });
@@ -149,48 +120,50 @@ export abstract class ElementwiseOptimizer extends Optimizer {
   }
 
   override dispose(): void {
-    for (const { slots } of this.#states.values()) for (const slot of slots) slot?.dispose();
+    for (const { arrays } of this.#states.values()) for (const array of Object.values(arrays)) array.dispose();
     this.#states.clear();
   }
 
   /** Changes nothing until every update is worked out. Frees each gradient once it is used. */
   #stepAll(
     caller: string,
-    pairs: (readonly [Place[], Tensor])[],
+    pairs: (readonly [Tie, Tensor])[],
     { clipValue, clipNorm }: ReturnType<typeof clippingOf>,
   ): void {
     const groups = pairs.map(
-      ([[{ name, tensor }]]) => this.#groups.find(({ match }) => match(name, tensor)) ?? this.#usual,
+      ([[{ name, tensor }]]) => this.#groups.find(({ matches }) => matches(name, tensor)) ?? this.#usual,
     );
-    const grads = pairs.map(([, grad]) => (clipValue < Infinity ? grad.clamp(-clipValue, clipValue) : grad));
+    const clamped = (grad: Tensor) => (isHalf(grad) ? grad.cast("float32") : grad).clamp(-clipValue, clipValue);
+    const grads = pairs.map(([, grad]) => (clipValue < Infinity ? clamped(grad) : grad));
     const gradientScale = this.#sign * (clipNorm < Infinity ? clipping(caller, grads, clipNorm).scale : 1);
     const commits = pairs.map(([tie], index) => {
       const { lrScale, weightDecay } = groups[index];
       const [{ name, tensor }] = tie;
-      const { step, slots } = this.#stateOf(name, tensor);
-      const rate = this.lr * lrScale;
+      const { step, arrays } = this.#stateOf(name, tensor);
+      const { Master, ...moments } = arrays;
+      const lr = this.lr * lrScale;
       const factors = {
-        ...NEUTRAL,
-        gradientScale,
-        rate,
-        decay: weightDecay,
-        ...this.#method.factors(step + 1, rate, weightDecay),
+        GradientScale: gradientScale,
+        LearningRate: lr,
+        WeightDecay: weightDecay,
+        ...this.#method.factors(step + 1, lr, weightDecay),
       };
-      const [parameter, ...next] = during(caller, () => {
-        const arrays = handleList([tensor, ...slots].map((array) => optionalHandle(array, name)));
-        return results(
-          core.update(
-            RULES.indexOf(this.#method.rule),
-            handle(grads[index]),
-            arrays,
-            writeList(Object.values(factors)),
-          ),
-        );
-      });
+      const wide = isHalf(tensor) ? withMaster(caller, tensor, Master) : tensor;
+      const { Parameter, ...next } = update(
+        caller,
+        this.#method.rule,
+        grads[index],
+        { ...moments, Parameter: wide },
+        factors,
+      );
       grads[index].dispose();
+      if (wide !== tensor) wide.dispose();
+      const parameter = wide === tensor ? Parameter : Parameter.cast(tensor.dtype as PlainDType);
+      const state = { step: step + 1, arrays: wide === tensor ? next : { ...next, Master: Parameter } };
       return () => {
-        this.#states.set(name, { step: step + 1, slots: slots.map((slot) => slot && next.shift()?.keep()) });
-        for (const slot of slots) slot?.dispose();
+        for (const array of Object.values(state.arrays)) array.keep();
+        for (const array of Object.values(this.#states.get(name)?.arrays ?? {})) array.dispose();
+        this.#states.set(name, state);
         replace(tie, parameter);
       };
     });
@@ -200,16 +173,17 @@ export abstract class ElementwiseOptimizer extends Optimizer {
   /** A parameter that was swapped for one of another shape starts afresh. */
   #stateOf(name: string, { shape }: Tensor): State {
     const state = this.#states.get(name);
-    if (state?.slots.every((slot) => !slot || `${slot.shape}` === `${shape}`)) return state;
+    if (state && Object.values(state.arrays).every((array) => `${array.shape}` === `${shape}`)) return state;
     const start = () => full([], this.#method.initialValue ?? 0, { dtype: "float64" }).expand(shape);
-    return { step: 0, slots: this.#method.slots.map((slot) => (slot ? start() : undefined)) };
+    return { step: 0, arrays: Object.fromEntries(this.#moments.map(([moment]) => [moment, start()])) };
   }
 
   /** @internal */
   protected override savedState() {
-    return [...this.#states].flatMap(([name, { step, slots }]) => [
+    return [...this.#states].flatMap(([name, { step, arrays }]) => [
       [`${name}.step`, step] as const,
-      ...slots.flatMap((slot, index) => (slot ? [[`${name}.${this.#method.slots[index]}`, slot] as const] : [])),
+      ...this.#moments.map(([moment, key]) => [`${name}.${key}`, arrays[moment] as Tensor] as const),
+      ...(arrays.Master ? [[`${name}.master`, arrays.Master] as const] : []),
     ]);
   }
 
@@ -218,13 +192,13 @@ export abstract class ElementwiseOptimizer extends Optimizer {
     const states = new Map<string, State>();
     for (const [{ name, tensor }] of this.allTies()) {
       if (!reader.has(`${name}.step`)) continue;
-      const slots = this.#method.slots.map((slot) =>
-        slot ? reader.tensor(`${name}.${slot}`, tensor.shape) : undefined,
-      );
-      states.set(name, { step: reader.number(`${name}.step`), slots });
+      const read = (key: string) => reader.tensor(`${name}.${key}`, tensor.shape);
+      const arrays: State["arrays"] = Object.fromEntries(this.#moments.map(([moment, key]) => [moment, read(key)]));
+      if (reader.has(`${name}.master`)) arrays.Master = read("master");
+      states.set(name, { step: reader.number(`${name}.step`), arrays });
     }
     return () => {
-      for (const { slots } of states.values()) for (const slot of slots) slot?.keep();
+      for (const { arrays } of states.values()) for (const array of Object.values(arrays)) array.keep();
       this.#states = states;
     };
   }

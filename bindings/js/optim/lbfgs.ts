@@ -5,10 +5,12 @@ import { scoped } from "../core/scope.js";
 import { alias, type Tensor } from "../core/tensor.js";
 import { tensorsIn } from "../core/tree.js";
 import { cat, zeros } from "../index.js";
-import { type Place, replace } from "../nn/fields.js";
+import { replace } from "../nn/replace.js";
 import { demand, requireCounts, requireWithin, settle } from "../nn/settings.js";
+import type { Tie } from "../nn/tree.js";
 import { strongWolfe } from "./line-search.js";
-import { Optimizer, type Trainable } from "./optimizer.js";
+import { isHalf, withMaster } from "./master.js";
+import { type Evaluation, Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
 import type { StateReader } from "./state-reader.js";
 
 /** The defaults are an `lr` of 1, 20 iterations and 25 evaluations a step, a history of 100, and no line search. */
@@ -42,14 +44,17 @@ const LEAST_CURVATURE = 1e-10;
 const dot = (a: Tensor, b: Tensor): number => a.dot(b).item();
 const largest = (x: Tensor): number => x.abs().max().item();
 const pairOf = (move: Tensor, change: Tensor): Pair => ({ move, change, curvature: dot(move, change) });
-const joined = (parts: Tensor[]): Tensor => cat(parts.map((part) => part.flatten()));
+const joined = (parts: Tensor[]): Tensor =>
+  cat(parts.map((part) => (isHalf(part) ? part.cast("float32") : part).flatten()));
+const sizesOf = (ties: Tie[]): number[] => ties.map(([{ tensor }]) => tensor.size);
 
-function put(ties: Place[][], x: Tensor): void {
-  const parts = x.split(ties.map(([{ tensor }]) => tensor.size));
-  for (const [index, tie] of ties.entries()) {
-    const { shape, dtype } = tie[0].tensor;
-    replace(tie, parts[index].reshape(shape).cast(dtype as PlainDType));
-  }
+/** The parameters as one vector, with the digits that the master copy adds to half floats. */
+function vectorOf(ties: Tie[], master: Tensor | undefined): Tensor {
+  const sizes = sizesOf(ties);
+  const parts = master?.size === sizes.reduce((a, b) => a + b) ? master.split(sizes) : [];
+  return joined(
+    ties.map(([{ tensor }], index) => (isHalf(tensor) ? withMaster(CALLER, tensor.flatten(), parts[index]) : tensor)),
+  );
 }
 
 /** The two-loop recursion: minus the gradient, times the inverse Hessian that the history implies. */
@@ -88,6 +93,8 @@ export class LBFGS extends Optimizer {
   #history: Pair[] = [];
   /** The last move, and the gradient from before it. */
   #last: { move: Tensor; gradient: Tensor } | undefined;
+  /** All the parameters, unrounded, if any is a half float. */
+  #master: Tensor | undefined;
 
   constructor(model: Trainable, settings?: Options<LBFGSSettings>) {
     const defaults = { lr: 1, maxIter: 20, maxEval: 0, toleranceGrad: 1e-7, toleranceChange: 1e-9, historySize: 100 };
@@ -101,16 +108,23 @@ export class LBFGS extends Optimizer {
     this.#settings = { ...chosen, maxEval };
   }
 
-  override minimize(loss: () => Tensor): number {
+  /** It takes no clipping, which would spoil the curvature that it learns. */
+  override minimize(loss: () => Tensor, settings?: StepOptions): number {
+    const isUnclipped = Object.values(settings ?? {}).every((limit) => limit == null || limit === Infinity);
+    demand(CALLER, isUnclipped, "the options", "left out, since LBFGS does not clip", settings);
     const { maxIter, maxEval, toleranceGrad, toleranceChange, lineSearchFn } = this.#settings;
-    const ties = this.trainable(CALLER);
+    let ties: Tie[] = [];
     let evaluations = 0;
+    const gradientOf = (found: Evaluation) => {
+      const byName = new Map(found.ties.map(([{ name }], index) => [name, found.grads[index]]));
+      return joined(ties.map(([{ name, tensor }]) => byName.get(name) ?? zeros(tensor.shape)));
+    };
     const evaluate = (x: Tensor): Point =>
       scoped(CALLER, () => {
-        if (evaluations++ > 0) put(ties, x);
-        const { value, grads } = this.differentiate(CALLER, ties, loss);
-        const gradient = joined(grads.map((grad, index) => grad ?? zeros(ties[index][0].tensor.shape)));
-        return { x, loss: value, gradient };
+        evaluations++;
+        this.#put(ties, x);
+        const found = this.differentiate(CALLER, loss);
+        return { x, loss: found.value, gradient: gradientOf(found) };
       });
 
     /** Moves the parameters once. Gives the new point, or nothing if that was the last move. */
@@ -135,44 +149,65 @@ export class LBFGS extends Optimizer {
       const move = direction.mul(t);
       this.#hold(this.#history, { move, gradient: gradient.detach() });
       if (!isDownhill) return undefined;
-      if (to || isLast) put(ties, to?.x ?? along(t));
+      if (to || isLast) this.#put(ties, to?.x ?? along(t));
       if (isLast) return undefined;
       to ??= probe(t);
       const isStuck = largest(move) <= toleranceChange || Math.abs(to.loss - from.loss) < toleranceChange;
       return isStuck || evaluations >= maxEval ? undefined : to;
     };
 
-    return this.#undoneOnError(ties, () => {
-      const start = evaluate(joined(ties.map(([{ tensor }]) => tensor)));
-      if (this.#last && this.#last.move.size !== start.x.size) this.dispose();
-      let point: Point | undefined = start;
-      for (let count = 1; point && largest(point.gradient) > toleranceGrad; count++) {
-        const from: Point = point;
-        point = scoped(CALLER, () => iterate(from, count === maxIter));
-      }
+    return scoped(CALLER, () => {
+      // Only a first run of the loss tells the parameters from the state that it assigns to.
+      const first = this.differentiate(CALLER, loss);
+      evaluations++;
+      ties = this.trainable(CALLER);
+      const start = { x: vectorOf(ties, this.#master), loss: first.value, gradient: gradientOf(first) };
+      this.#undoneOnError(ties, () => {
+        if (this.#last && this.#last.move.size !== start.x.size) this.dispose();
+        let point: Point | undefined = start;
+        for (let count = 1; point && largest(point.gradient) > toleranceGrad; count++) {
+          const from: Point = point;
+          point = scoped(CALLER, () => iterate(from, count === maxIter));
+        }
+      });
       return start.loss;
     });
   }
 
   override dispose(): void {
     this.#hold([], undefined);
+    this.#setMaster(undefined);
   }
 
-  /** Runs `step` in a scope. If it throws, the parameters and the state are as they were before. */
-  #undoneOnError(ties: Place[][], step: () => number): number {
-    return scoped(CALLER, () => {
-      const saved = (tensor: Tensor) => during(CALLER, () => alias(tensor));
-      const parameters = ties.map(([{ tensor }]) => saved(tensor));
-      const history = this.#history.map((pair) => ({ ...pair, move: saved(pair.move), change: saved(pair.change) }));
-      const last = this.#last && { move: saved(this.#last.move), gradient: saved(this.#last.gradient) };
-      try {
-        return step();
-      } catch (error) {
-        for (const [index, tie] of ties.entries()) replace(tie, parameters[index]);
-        this.#hold(history, last);
-        throw error;
-      }
-    });
+  #put(ties: Tie[], x: Tensor): void {
+    const parts = x.split(sizesOf(ties));
+    for (const [index, tie] of ties.entries()) {
+      const { shape, dtype } = tie[0].tensor;
+      replace(tie, parts[index].reshape(shape).cast(dtype as PlainDType));
+    }
+    this.#setMaster(ties.some(([{ tensor }]) => isHalf(tensor)) ? x.detach() : undefined);
+  }
+
+  #setMaster(master: Tensor | undefined): void {
+    this.#master?.dispose();
+    this.#master = master?.keep();
+  }
+
+  /** If `step` throws, the parameters and the state are as they were before. Call it in a scope. */
+  #undoneOnError(ties: Tie[], step: () => void): void {
+    const saved = (tensor: Tensor) => during(CALLER, () => alias(tensor));
+    const parameters = ties.map(([{ tensor }]) => saved(tensor));
+    const history = this.#history.map((pair) => ({ ...pair, move: saved(pair.move), change: saved(pair.change) }));
+    const last = this.#last && { move: saved(this.#last.move), gradient: saved(this.#last.gradient) };
+    const master = this.#master && saved(this.#master);
+    try {
+      step();
+    } catch (error) {
+      for (const [index, tie] of ties.entries()) replace(tie, parameters[index]);
+      this.#hold(history, last);
+      this.#setMaster(master);
+      throw error;
+    }
   }
 
   /** Adds the last move to the history, if the loss curves upward along it. */
@@ -197,7 +232,7 @@ export class LBFGS extends Optimizer {
       [`move.${index}`, move],
       [`change.${index}`, change],
     ]);
-    return [...Object.entries(this.#last ?? {}), ...pairs];
+    return [...Object.entries({ ...this.#last, ...(this.#master && { master: this.#master }) }), ...pairs];
   }
 
   /** @internal */
@@ -208,6 +243,10 @@ export class LBFGS extends Optimizer {
     const history: Pair[] = [];
     for (let index = 0; reader.has(`move.${index}`); index++)
       history.push(pairOf(read(`move.${index}`), read(`change.${index}`)));
-    return () => this.#hold(history, last);
+    const master = reader.has("master") ? read("master") : undefined;
+    return () => {
+      this.#hold(history, last);
+      this.#setMaster(master);
+    };
   }
 }

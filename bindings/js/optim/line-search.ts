@@ -14,9 +14,9 @@ const ENOUGH_FLATTENING = 0.9;
 /** Where, from `least` to `most`, the cubic through two probes is lowest. */
 function cubicMinimum(a: Probe, b: Probe, least = Math.min(a.t, b.t), most = Math.max(a.t, b.t)): number {
   const [left, right] = a.t <= b.t ? [a, b] : [b, a];
-  const bend = left.slope + right.slope - (3 * (left.loss - right.loss)) / (left.t - right.t);
-  const root = Math.sqrt(bend ** 2 - left.slope * right.slope);
-  const t = right.t - ((right.t - left.t) * (right.slope + root - bend)) / (right.slope - left.slope + 2 * root);
+  const d1 = left.slope + right.slope - (3 * (left.loss - right.loss)) / (left.t - right.t);
+  const root = Math.sqrt(d1 ** 2 - left.slope * right.slope);
+  const t = right.t - ((right.t - left.t) * (right.slope + root - d1)) / (right.slope - left.slope + 2 * root);
   return Number.isNaN(t) ? (least + most) / 2 : Math.min(Math.max(t, least), most);
 }
 

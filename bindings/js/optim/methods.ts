@@ -1,8 +1,9 @@
 // PyTorch's elementwise optimizers, each as the factors that it gives the one kernel.
 import type { Options } from "../core/arguments.js";
 import { demand, requireWithin, settle } from "../nn/settings.js";
-import { type CommonSettings, ElementwiseOptimizer, type Method } from "./elementwise.js";
+import { type CommonSettings, ElementwiseOptimizer } from "./elementwise.js";
 import type { Trainable } from "./optimizer.js";
+import type { Method } from "./update.js";
 
 const common = (lr: number, weightDecay = 0): CommonSettings => ({ lr, weightDecay, maximize: false, groups: [] });
 
@@ -31,9 +32,9 @@ export class SGD extends ElementwiseOptimizer {
       nesterov,
     );
     super("SGD", model, chosen, {
-      rule: "momentum",
-      slots: [momentum > 0 && "momentum_buffer", false, false],
-      factors: (step) => ({ keepFirst: momentum, takeFirst: step === 1 ? 1 : 1 - dampening, extra: +nesterov }),
+      rule: "Momentum",
+      moments: { First: momentum > 0 && "momentum_buffer" },
+      factors: (step) => ({ Beta1: momentum, GradientWeight1: step === 1 ? 1 : 1 - dampening, Nesterov: +nesterov }),
     });
   }
 }
@@ -59,22 +60,23 @@ function adam(owner: string, settings: AdamOptions, isDecoupled: boolean): [Comm
     betas,
   );
   requireWithin(owner, { eps });
-  const [first, second] = betas;
+  const [beta1, beta2] = betas;
   const factors: Method["factors"] = (step, lr, weightDecay) => {
     // The second moment's bias correction moves out of the divisor, into the rate and eps.
-    const root = Math.sqrt(1 - second ** step);
+    const root = Math.sqrt(1 - beta2 ** step);
     return {
-      decay: isDecoupled ? 0 : weightDecay,
-      shrink: isDecoupled ? 1 - lr * weightDecay : 1,
-      rate: (lr * root) / (1 - first ** step),
-      keepFirst: first,
-      takeFirst: 1 - first,
-      keepSecond: second,
-      takeSecond: 1 - second,
-      eps: eps * root,
+      WeightDecay: isDecoupled ? 0 : weightDecay,
+      Shrink: isDecoupled ? 1 - lr * weightDecay : 1,
+      LearningRate: (lr * root) / (1 - beta1 ** step),
+      Beta1: beta1,
+      GradientWeight1: 1 - beta1,
+      Beta2: beta2,
+      GradientWeight2: 1 - beta2,
+      Eps: eps * root,
     };
   };
-  return [chosen, { rule: "adam", slots: ["exp_avg", "exp_avg_sq", amsgrad && "max_exp_avg_sq"], factors }];
+  const moments = { First: "exp_avg", Second: "exp_avg_sq", Third: amsgrad && "max_exp_avg_sq" };
+  return [chosen, { rule: "Adam", moments, factors }];
 }
 
 /**
@@ -134,15 +136,15 @@ export class RMSprop extends ElementwiseOptimizer {
     const { alpha, eps, momentum, centered } = chosen;
     requireWithin("RMSprop", { alpha, eps, momentum });
     super("RMSprop", model, chosen, {
-      rule: "rootMeanSquare",
-      slots: [centered && "grad_avg", "square_avg", momentum > 0 && "momentum_buffer"],
+      rule: "RootMeanSquare",
+      moments: { First: centered && "grad_avg", Second: "square_avg", Third: momentum > 0 && "momentum_buffer" },
       factors: () => ({
-        keepFirst: alpha,
-        takeFirst: 1 - alpha,
-        keepSecond: alpha,
-        takeSecond: 1 - alpha,
-        eps,
-        extra: momentum,
+        Beta1: alpha,
+        GradientWeight1: 1 - alpha,
+        Beta2: alpha,
+        GradientWeight2: 1 - alpha,
+        Eps: eps,
+        Momentum: momentum,
       }),
     });
   }
@@ -167,10 +169,10 @@ export class Adagrad extends ElementwiseOptimizer {
     const { lrDecay, initialAccumulatorValue, eps } = chosen;
     requireWithin("Adagrad", { lrDecay, initialAccumulatorValue, eps });
     super("Adagrad", model, chosen, {
-      rule: "rootMeanSquare",
-      slots: [false, "sum", false],
+      rule: "RootMeanSquare",
+      moments: { Second: "sum" },
       initialValue: initialAccumulatorValue,
-      factors: (step, lr) => ({ rate: lr / (1 + (step - 1) * lrDecay), eps }),
+      factors: (step, lr) => ({ LearningRate: lr / (1 + (step - 1) * lrDecay), Eps: eps }),
     });
   }
 }

@@ -1,18 +1,37 @@
-import { isPlainObject } from "../core/arguments.js";
-import { isTracked } from "../core/backward.js";
+import type { Options } from "../core/arguments.js";
 import { during } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
 import { alias, isTensor, type Tensor } from "../core/tensor.js";
+import { childAt, isContainer } from "../core/tree.js";
+import { call } from "../core/wasm.js";
 import { gradientOfScalar } from "../functions/gradients.js";
-import { isTrainable, ledgerOf, type Place, snapshotOwners, tiesOf, withStandIns } from "../nn/fields.js";
+import { storedByLoss } from "../nn/ledger.js";
 import type { Module } from "../nn/module.js";
+import { withStandIns } from "../nn/replace.js";
 import { demand, requireWithin } from "../nn/settings.js";
 import type { StateDict } from "../nn/state.js";
+import { isTrainable, isUndecided, mayBeTrained, type Place, type Tie } from "../nn/tree.js";
+import { asForwardPass } from "../nn/watch.js";
+import { bypassed, refuseBypassed, refuseUndecided, tiesToTrain } from "./parameters.js";
 import { exact, StateReader } from "./state-reader.js";
 
-/** A module, or arrays and plain objects of modules and tensors. A step puts new tensors in their fields. */
-export type Trainable = Module | readonly (Trainable | Tensor)[] | { [name: string]: Trainable | Tensor };
+/** A module, or arrays, maps and objects of modules and tensors. A step puts new tensors in their places. */
+export type Trainable =
+  | Module
+  | readonly (Trainable | Tensor)[]
+  | ReadonlyMap<unknown, Trainable | Tensor>
+  | { [name: string]: Trainable | Tensor };
+
+/** Clipping for one step: first of each element, then of the norm of all gradients together. */
+export type StepOptions = Options<{ clipValue: number; clipNorm: number }>;
+
+/** @internal What one run of a loss gives. A parameter that it does not reach, or assigns to, has no gradient. */
+export interface Evaluation {
+  value: number;
+  ties: Tie[];
+  grads: (Tensor | undefined)[];
+}
 
 /**
  * What all optimizers share. They find the parameters anew at each step, so freezing takes effect at once.
@@ -26,19 +45,16 @@ export abstract class Optimizer {
   /** The learning rate. A schedule sets it, and so may you. */
   lr: number;
   readonly #root: object;
-  /** Set if it was given `model.parameters()`, perhaps with some taken out. */
-  readonly #only: Set<string> | undefined;
 
   /** Frees it at the end of a `using` block. */
   declare [Symbol.dispose]: () => void;
 
   constructor(owner: string, model: Trainable, lr: number) {
-    const isHolder = ledgerOf(model) !== undefined || Array.isArray(model) || isPlainObject(model);
-    demand(owner, isHolder, "the model", "a module, or an array or plain object of tensors", model);
+    const isHolder = typeof model === "object" && isContainer(model);
+    demand(owner, isHolder, "the model", "a module, or an array, map or object of modules and tensors", model);
     requireWithin(owner, { lr });
     this.lr = lr;
-    this.#root = snapshotOwners.get(model) ?? model;
-    this.#only = this.#root === model ? undefined : new Set(Object.keys(model));
+    this.#root = model;
   }
 
   /**
@@ -51,7 +67,7 @@ export abstract class Optimizer {
    * parameters.w.item(); // 2.4
    * ```
    */
-  abstract minimize(loss: () => Tensor): number;
+  abstract minimize(loss: () => Tensor, settings?: StepOptions): number;
 
   /**
    * The loss, and its gradient for each trainable parameter that it depends on, by name. Takes no step.
@@ -63,8 +79,7 @@ export abstract class Optimizer {
    * ```
    */
   gradients(loss: () => Tensor): { loss: number; grads: StateDict } {
-    const ties = this.trainable("gradients");
-    const { value, grads } = this.differentiate("gradients", ties, loss);
+    const { value, ties, grads } = this.differentiate("gradients", loss);
     const entries = ties.flatMap(([{ name }], index) => (grads[index] ? [[name, grads[index]]] : []));
     return { loss: value, grads: Object.fromEntries(entries) };
   }
@@ -113,6 +128,11 @@ export abstract class Optimizer {
   /** Frees its state now, so that a further step starts afresh. The parameters stay. */
   abstract dispose(): void;
 
+  /** @internal Also keeps frameworks such as Vue from wrapping it in a proxy, which has no private fields. */
+  get [Symbol.toStringTag](): string {
+    return "Optimizer";
+  }
+
   /** @internal */
   protected abstract savedState(): (readonly [string, Tensor | number])[];
 
@@ -120,49 +140,67 @@ export abstract class Optimizer {
   protected abstract readState(reader: StateReader): () => void;
 
   /** @internal */
-  protected allTies(): Place[][] {
-    return tiesOf(this.#root).filter(([{ name }]) => this.#only?.has(name) !== false);
+  protected allTies(): Tie[] {
+    return tiesToTrain(this.#root);
   }
 
   /** @internal */
-  protected trainable(caller: string): Place[][] {
+  protected trainable(caller: string, all = this.allTies()): Tie[] {
     requireWithin(caller, { lr: this.lr });
-    const ties = this.allTies().filter(isTrainable);
+    const ties = all.filter(isTrainable);
     if (ties.length > 0) return ties;
     throw new ArgumentError(`${caller}: there is nothing to train; each parameter is frozen, quantized or not a float`);
   }
 
   /** @internal Runs `loss` with tracked tensors in the parameters' places. */
-  protected differentiate(
-    caller: string,
-    ties: Place[][],
-    loss: () => Tensor,
-  ): { value: number; grads: (Tensor | undefined)[] } {
+  protected differentiate(caller: string, loss: () => Tensor): Evaluation {
     requireSynchronous(loss, caller);
-    return scoped(caller, () =>
-      withStandIns((standIn) => {
-        // A field that the loss assigns to, such as a recurrent state, must keep what it was given.
-        let isState: boolean[] = [];
-        const run = (tracked: Tensor[]) => {
-          for (const [index, tie] of ties.entries()) standIn(tie, tracked[index]);
+    const all = this.allTies();
+    let ties = this.trainable(caller, all);
+    const undecided = all.filter((tie) => tie.every(isUndecided) && mayBeTrained(tie));
+    const has = ({ holder, key }: Place, tensor: Tensor) => childAt(holder, key) === tensor;
+    let suspects: Tie[] = [];
+    let kept = ties;
+    const run = (tracked: Tensor[]) =>
+      withStandIns(
+        caller,
+        ties.map((tie, index) => [tie, tracked[index]]),
+        () => {
+          const firstCall = call.serial;
           const value = loss();
-          isState = ties.map((tie, index) => tie.some(({ holder, key }) => holder[key] !== tracked[index]));
-          if (!isTensor(value) || during(caller, () => isTracked(value))) return value;
-          throw new ArgumentError(
-            `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
+          // A place that the loss assigns to, such as a recurrent state, must keep what it was given.
+          kept = ties.map((tie, index) => tie.filter((place) => has(place, tracked[index])));
+          suspects = bypassed(ties, firstCall);
+          const [used] = bypassed(
+            undecided.filter(([place]) => has(place, place.tensor)),
+            firstCall,
           );
-        };
-        const { value, gradients, unreached } = gradientOfScalar(
+          return used ? refuseUndecided(caller, used) : value;
+        },
+      );
+    return scoped(caller, () => {
+      const { value, gradients, unreached, isUnrelated } = asForwardPass((markStored) => {
+        const onStored = (tensor: Tensor) => storedByLoss.add(tensor) && markStored(tensor);
+        return gradientOfScalar(
           caller,
           run,
           ties.map(([{ tensor }]) => tensor),
+          { owner: this.#root, onStored },
         );
-        return {
-          value: value.item(),
-          grads: gradients.map((grad, index) => (unreached.has(grad) || isState[index] ? undefined : grad)),
-        };
-      }),
-    );
+      });
+      const grads = gradients.map((grad, index) =>
+        unreached.has(grad) || kept[index].length === 0 ? undefined : grad,
+      );
+      const missed = ties.find((tie, index) => unreached.has(gradients[index]) && suspects.includes(tie));
+      if (missed) refuseBypassed(caller, missed);
+      if (isUnrelated) {
+        throw new ArgumentError(
+          `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
+        );
+      }
+      ties = ties.map((tie, index) => (grads[index] ? kept[index] : tie));
+      return { value: value.item(), ties, grads };
+    });
   }
 }
 

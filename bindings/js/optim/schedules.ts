@@ -87,6 +87,11 @@ export class LRScheduler {
     this.#goTo(steps);
   }
 
+  /** @internal Also keeps frameworks such as Vue from wrapping it in a proxy, which has no private fields. */
+  get [Symbol.toStringTag](): string {
+    return "LRScheduler";
+  }
+
   #goTo(steps: number): void {
     const lr = this.#curve(steps, this.#base);
     requireWithin("LRScheduler", { lr });

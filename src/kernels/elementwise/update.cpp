@@ -30,16 +30,19 @@ SMOLDER_INLINE V flushed(V value, V least) {
 /// `IsAdam` is for the usual case, plain Adam, which has a loop with no branches.
 template <class T, bool IsAdam>
 void updateRange(UpdateRule rule, int begin, int end, const void* gradient, const void* const* before,
-                 void* const* after, const UpdateFactors& factors) {
+                 void* const* after, UpdateFactors factors) {
   using V = Vec<T>;
-  const auto spread = [](double factor) { return splat(static_cast<T>(factor)); };
-  const V gradientScale = spread(factors.gradientScale), decay = spread(factors.decay);
-  const V shrink = spread(factors.shrink), rate = spread(factors.rate);
-  const V keepFirst = spread(factors.keepFirst), takeFirst = spread(factors.takeFirst);
-  const V keepSecond = spread(factors.keepSecond), takeSecond = spread(factors.takeSecond);
-  const V eps = spread(factors.eps), extra = spread(factors.extra);
+  using enum UpdateFactor;
+  const auto factor = [&](UpdateFactor name) {
+    return splat(static_cast<T>(factors[static_cast<int>(name)]));
+  };
+  const V gradientScale = factor(GradientScale), weightDecay = factor(WeightDecay);
+  const V beta1 = factor(Beta1), gradientWeight1 = factor(GradientWeight1);
+  const V beta2 = factor(Beta2), gradientWeight2 = factor(GradientWeight2);
+  const V shrink = factor(Shrink), learningRate = factor(LearningRate);
+  const V eps = factor(Eps), momentum = factor(Momentum);
   const V tiny = constant(kTiny<T>), tinyRoot = constant(kTinyRoot<T>);
-  const bool isNesterov = factors.extra != 0;
+  const bool isNesterov = factors[static_cast<int>(Nesterov)] != 0;
   const T* in[kUpdateArrays];
   T* out[kUpdateArrays];
   for (int k = 0; k < kUpdateArrays; ++k) {
@@ -54,14 +57,14 @@ void updateRange(UpdateRule rule, int begin, int end, const void* gradient, cons
 
   for (int i = begin; i < end; i += kLanes<T>) {
     const V parameter = load(p + i);
-    const V g = madd(decay, parameter, gradientScale * load(static_cast<const T*>(gradient) + i));
-    const V first = hasFirst ? flushed(madd(keepFirst, load(firsts + i), takeFirst * g), tiny) : g;
+    const V g = madd(weightDecay, parameter, gradientScale * load(static_cast<const T*>(gradient) + i));
+    const V first = hasFirst ? flushed(madd(beta1, load(firsts + i), gradientWeight1 * g), tiny) : g;
     V step = first;
     if (rule == UpdateRule::Momentum) {
-      if (isNesterov) step = g + keepFirst * first;
+      if (isNesterov) step = g + beta1 * first;
     } else {
       const V size = fastMax(abs(g), tinyRoot);
-      V second = madd(keepSecond, load(seconds + i), takeSecond * size * size);
+      V second = madd(beta2, load(seconds + i), gradientWeight2 * size * size);
       store(nextSeconds + i, second);
       if (rule == UpdateRule::Adam) {
         if (hasThird) store(nextThirds + i, second = fastMax(second, load(thirds + i)));
@@ -69,19 +72,19 @@ void updateRange(UpdateRule rule, int begin, int end, const void* gradient, cons
       } else {
         if (hasFirst) second -= flushed(first, tinyRoot) * first;
         step = g / (sqrt(second) + eps);
-        if (hasThird) store(nextThirds + i, step = flushed(extra * load(thirds + i) + step, tiny));
+        if (hasThird) store(nextThirds + i, step = flushed(momentum * load(thirds + i) + step, tiny));
       }
     }
     if (hasFirst) store(nextFirsts + i, first);
-    store(nextP + i, shrink * parameter - rate * step);
+    store(nextP + i, shrink * parameter - learningRate * step);
   }
 }
 
 }  // namespace
 
 void update(UpdateRule rule, DType dtype, int count, const void* gradient, const void* const* before,
-            void* const* after, const UpdateFactors& factors) {
-  const bool isAdam = rule == UpdateRule::Adam && before[kThird] == nullptr;
+            void* const* after, UpdateFactors factors) {
+  const bool isAdam = rule == UpdateRule::Adam && before[static_cast<int>(UpdateArray::Third)] == nullptr;
   const auto run = dtype == DType::Float64 ? updateRange<double, false>
                    : isAdam                ? updateRange<float, true>
                                            : updateRange<float, false>;

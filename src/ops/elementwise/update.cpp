@@ -8,9 +8,9 @@ namespace smolder::ops {
 using kernels::kUpdateArrays;
 
 Tensors update(kernels::UpdateRule rule, const Tensor& gradient, const Tensors& arrays,
-               std::span<const double> factors) {
+               kernels::UpdateFactors factors) {
   const Terms scope;
-  const Tensor& parameter = arrays[kernels::kParameter];
+  const Tensor& parameter = arrays[static_cast<int>(kernels::UpdateArray::Parameter)];
   const DType dtype = widened(parameter.dtype());
   const auto elementsOf = [dtype](Term x) { return term(contiguous, x.detached().as(dtype))->data(); };
   const void* before[kUpdateArrays] = {};
@@ -22,9 +22,7 @@ Tensors update(kernels::UpdateRule rule, const Tensor& gradient, const Tensors& 
     outputs.push_back(unwritten(parameter.shape(), dtype));
     after[k] = outputs.back().data();
   }
-  kernels::update(rule, dtype, parameter.size(), elementsOf(gradient), before, after,
-                  *reinterpret_cast<const kernels::UpdateFactors*>(factors.data()));
-  outputs[0] = Term(outputs[0]).as(parameter.dtype());
+  kernels::update(rule, dtype, parameter.size(), elementsOf(gradient), before, after, factors);
   return outputs;
 }
 

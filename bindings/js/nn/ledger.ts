@@ -1,0 +1,44 @@
+// What a module knows about its own tensors. It is kept beside the module, out of sight of searches and copies.
+import { FIELDS } from "../core/arguments.js";
+import type { Tensor } from "../core/tensor.js";
+
+/** Paths are names from the module down, such as `weight` or `blocks.0.shift`. */
+export class Ledger {
+  /** Modules that are built later have larger ones. */
+  readonly serial = moduleCount++;
+  readonly frozen = new Set<string>();
+  /** Paths that were unfrozen by their exact name, which makes a parameter of what would not be one. */
+  readonly chosen = new Set<string>();
+  /** Whether each buffer is in the state dict. */
+  readonly buffers = new Map<string, boolean>();
+  /** The fields that a `forward` or a loss has assigned to, each with the parameter that it had before, if any. */
+  readonly assigned = new Map<string, Tensor | undefined>();
+  /** A field whose keys are names as they stand: see `flatten`. */
+  flatField: string | undefined;
+
+  /** `fields` is the object behind the module's proxy. */
+  constructor(readonly fields: Record<string, unknown>) {
+    ledgers.set(fields, this);
+  }
+}
+
+const ledgers = new WeakMap<object, Ledger>();
+
+export let moduleCount = 0;
+
+/**
+ * A module without its proxy. The library's layers read their weights here, which tells a step that nobody else
+ * holds them, so that it frees the old ones without a copy.
+ */
+export const fieldsOf = <Owner extends object>(module: Owner): Owner => (module as { [FIELDS]: Owner })[FIELDS];
+
+export const ledgerOf = (module: object): Ledger | undefined => ledgers.get(fieldsOf(module));
+
+/** Tensors that a `forward` or a loss has stored in containers, each with the number of modules at its start. */
+export const storedAt = new WeakMap<Tensor, number>();
+
+/** Those of them that a loss has stored, which may also be outside any module. */
+export const storedByLoss = new WeakSet<Tensor>();
+
+/** Tensors that the library put in modules' fields and that no user has seen, with the number of their places. */
+export const unseen = new WeakMap<Tensor, number>();

@@ -1,0 +1,117 @@
+// Chooses how each weight of a model is quantized.
+import type { Options } from "../core/arguments.js";
+import { ArgumentError } from "../core/errors.js";
+import { scoped } from "../core/scope.js";
+import { isFloat, type Tensor } from "../core/tensor.js";
+import { replaceAll } from "./replace.js";
+import { demand, type Match, matcher, settle } from "./settings.js";
+import { isBuffer, isField, isState, type Place, tiesOf } from "./tree.js";
+
+/** The options of `Tensor.quantize`. */
+export interface QuantizeScheme {
+  bits: 8 | 4;
+  mode: "symmetric" | "affine";
+  dim: number;
+  blockSize: number;
+}
+
+/** Another scheme for some weights, or with `skip`, none. The first override that matches a weight is its own. */
+export type QuantizeOverride = { match: Match; skip?: boolean } & Partial<QuantizeScheme>;
+
+/** A scheme for all weights, and exceptions by name. */
+export type ModuleQuantizeOptions = Options<QuantizeScheme & { overrides: readonly QuantizeOverride[] }>;
+
+/** What the choice of a scheme needs to know about a weight. */
+export interface Weight {
+  /** Several, if it is tied. */
+  names: string[];
+  tensor: Tensor;
+  /** Which of its first two dims counts outputs. */
+  outputDim: 0 | 1;
+  isEmbedding: boolean;
+}
+
+const CALLER = "quantize";
+
+/** With one scale for a whole row, 4 bits ruin most models. */
+const BLOCK_SIZE = 32;
+
+/** A filter with fewer inputs, as in a first or a depthwise convolution, is small, and sensitive to rounding. */
+const LEAST_FILTER_INPUTS = 16;
+
+const NO_SCHEME = { bits: undefined, mode: undefined, dim: undefined, blockSize: undefined };
+
+/** Checks the options, and gives the function that quantizes a weight, or gives nothing to leave it as it is. */
+export function quantizer(settings: ModuleQuantizeOptions): (weight: Weight) => Tensor | undefined {
+  type Scheme = Partial<QuantizeScheme>;
+  const { overrides, ...usual } = settle<Scheme & { overrides: readonly QuantizeOverride[] }>(CALLER, settings, {
+    ...NO_SCHEME,
+    overrides: [],
+  });
+  demand(CALLER, Array.isArray(overrides), "overrides", "an array", overrides);
+  const exceptions = overrides.map((override) => {
+    const defaults = { ...NO_SCHEME, match: undefined, skip: false };
+    const { match, skip, ...own } = settle<Partial<QuantizeOverride>>(CALLER, override, defaults);
+    return { matches: matcher(CALLER, match), skip, own };
+  });
+
+  return ({ names, tensor, outputDim, isEmbedding }) => {
+    const { skip, own = {} } = exceptions.find(({ matches }) => names.some((name) => matches(name, tensor))) ?? {};
+    if (skip) return undefined;
+    const asked = (key: "bits" | "dim" | "blockSize") => own[key] ?? usual[key];
+    const isThinFilter = tensor.rank > 2 && tensor.shape[1 - outputDim] < LEAST_FILTER_INPUTS;
+    const isSpared = asked("bits") === 4 && own.bits === undefined && (isEmbedding || isThinFilter);
+    const bits = (isSpared ? 8 : (asked("bits") ?? 8)) as 8 | 4;
+    const mode = own.mode ?? usual.mode;
+    const present = tensor.quantization;
+    if (present && bits > present.bits) {
+      if (isSpared) return undefined;
+      const cure = "load its floats with { assign: true }, or skip it with overrides";
+      throw new ArgumentError(
+        `${CALLER}: ${names[0]} has ${present.bits} bits, and ${bits} would add nothing; ${cure}`,
+      );
+    }
+    const blockSize =
+      asked("blockSize") ?? (asked("bits") === 4 && asked("dim") === undefined ? BLOCK_SIZE : undefined);
+    const dim = asked("dim") ?? (blockSize === undefined ? outputDim : 1 - outputDim);
+
+    // Scales can outweigh what the codes save. A weight then gets fewer of them, or stays as it is.
+    const byChannel = { bits, mode, dim: outputDim };
+    const floats = tensor.dequantize();
+    try {
+      for (const scheme of isSpared && isThinFilter ? [byChannel] : [{ bits, mode, dim, blockSize }, byChannel]) {
+        const quantized = floats.quantize(scheme);
+        if (quantized.nbytes <= (present ? 4 * tensor.size : tensor.nbytes)) return quantized;
+        quantized.dispose();
+      }
+      return undefined;
+    } finally {
+      floats.dispose();
+    }
+  };
+}
+
+/** What a layer with weights to quantize says about them. */
+interface Quantizable {
+  outputDim?: 0 | 1;
+  isEmbedding?: boolean;
+}
+
+const layerOf = (place: Place): Quantizable => (isField(place) ? place.holder : {});
+
+export function quantizeWeights(module: object, settings: ModuleQuantizeOptions): void {
+  const quantize = quantizer(settings);
+  scoped(CALLER, () => {
+    const pairs = tiesOf(module).flatMap((tie) => {
+      const { tensor } = tie[0];
+      const layers = tie.map(layerOf);
+      const outputDim = layers.find((layer) => layer.outputDim !== undefined)?.outputDim;
+      const isWeight = tensor.rank > 1 && (isFloat(tensor) || tensor.quantization);
+      if (outputDim === undefined || !isWeight || tie.some((place) => isBuffer(place) || isState(place))) return [];
+      const isEmbedding = layers.some((layer) => layer.isEmbedding);
+      const quantized = quantize({ names: tie.map(({ name }) => name), tensor, outputDim, isEmbedding });
+      return quantized ? [[tie, quantized] as const] : [];
+    });
+    replaceAll(CALLER, pairs);
+  });
+}
