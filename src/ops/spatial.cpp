@@ -96,12 +96,6 @@ void countOutputs(Window& window, bool roundsUp) {
   }
 }
 
-Dims resized(const Tensor& volume, const Dims& sizes) { return volume.shape().slice(0, 2) + sizes; }
-
-Dims channelsLast() { return {0, 2, 3, 4, 1}; }
-
-bool isChannelsLast(const Tensor& volume) { return volume.shape()[1] >= 4 && volume.strides()[1] == 1; }
-
 Images::Images(const Tensor& volume) : channels(isChannelsLast(volume) ? volume.shape()[1] : 1) {
   order = channels > 1 ? channelsLast() : Dims::upTo(volume.rank());
   dense = inOrder(volume.detached(), order);

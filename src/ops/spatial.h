@@ -3,14 +3,9 @@
 #pragma once
 
 #include "kernels/resample/axis_map.h"
-#include "kernels/window.h"
-#include "tensor/tensor.h"
+#include "primitives/volume.h"
 
 namespace smolder::ops {
-
-using kernels::Axis;
-using kernels::kAxes;
-using kernels::Window;
 
 /// The sizes of a tensor's last `dims` dims, with 1 in front up to three.
 Dims spatialSizes(const Tensor& x, int dims);
@@ -33,14 +28,6 @@ Window windowOver(const Dims& sizes, const Dims& kernel, int dims, const Dims& s
 
 /// `roundsUp` keeps a last window that overhangs, if it starts before the padding at the end.
 void countOutputs(Window& window, bool roundsUp);
-
-/// The shape of a volume with other spatial sizes.
-Dims resized(const Tensor& volume, const Dims& sizes);
-
-Dims channelsLast();
-
-/// Whether a volume's channels lie side by side, and fill a vector.
-bool isChannelsLast(const Tensor& volume);
 
 /// A dense volume as kernels see it: [images, depth, height, width, channels]. Unless it is channels-last,
 /// each channel is an image.

@@ -2,12 +2,10 @@
 
 #include "kernels/conv/stencil.h"
 #include "kernels/conv/winograd.h"
-#include "ops/elementwise/cast.h"
-#include "ops/elementwise/create.h"
-#include "ops/reduce/reduce.h"
-#include "ops/shape/layout.h"
 #include "primitives/map.h"
 #include "primitives/quantized_product.h"
+#include "primitives/reducing.h"
+#include "primitives/views.h"
 #include "runtime/allocator.h"
 #include "tensor/derived.h"
 
@@ -19,17 +17,8 @@ using kernels::Convolution;
 /// With no more outputs to a group than this, a matrix product would leave half of its lanes idle.
 constexpr int kFewOutputs = 4;
 
-/// Their addresses name the kept forms of a weight.
-constexpr char kPanelForm = 0;
-constexpr char kWinogradForm = 1;
-
-/// Part of one dim, as a view.
-Tensor partOf(const Tensor& x, int dim, int start, int count, int step = 1) {
-  return x.view(x.layout().sliced(dim, start, count, step));
-}
-
 void fillWithBias(const Tensor& volume, const Tensor& bias) {
-  fill(volume, bias ? reshape(bias, {bias.size(), 1, 1, 1}) : Tensor(0));
+  fill(volume, bias ? reshaped(bias, {bias.size(), 1, 1, 1}) : Tensor(0));
 }
 
 /// Sets up a convolution over a channels-last copy of `x` with its padding, unless `x` is that already.
@@ -61,16 +50,16 @@ struct Padded {
     }
     const Dims shape = resized(x, conv.window.each(&Axis::input));
     if (shape == inside.shape) {
-      input = inOrder(x.view(inside), channelsLast());
+      input = denseIn(x.view(inside), channelsLast());
     } else {
       input = Tensor::empty(shape, x.dtype(), channelsLast());
       Tensor rest = input;
       for (int dim = 2; dim < shape.size(); ++dim) {
         const int start = starts[dim - 2];
         const int end = start + inside.shape[dim];
-        if (start > 0) fill(partOf(rest, dim, 0, start), 0);
-        if (end < shape[dim]) fill(partOf(rest, dim, end, shape[dim] - end), 0);
-        rest = partOf(rest, dim, start, end - start);
+        if (start > 0) fill(slicedView(rest, dim, 0, start), 0);
+        if (end < shape[dim]) fill(slicedView(rest, dim, end, shape[dim] - end), 0);
+        rest = slicedView(rest, dim, start, end - start);
       }
       fill(rest, x.view(inside));
     }
@@ -83,10 +72,10 @@ struct Padded {
 };
 
 /// Each filter as a row, in the order of a gathered window.
-Tensor asRows(const Tensor& filters) { return permute(filters, {0, 1, 3, 4, 5, 2}); }
+Tensor asRows(const Tensor& filters) { return permutedView(filters, {0, 1, 3, 4, 5, 2}); }
 
 void packFilters(void* to, const Tensor& filters, const Convolution& conv) {
-  const Tensor rows = contiguous(asRows(filters));
+  const Tensor rows = rowMajor(asRows(filters));
   const kernels::Matrix columns{rows.data(), 1, conv.rowLength(), rows.dtype()};
   for (int group = 0; group < conv.groups; ++group) {
     kernels::packPanels(kernels::advance(to, group * conv.panelsSize(), itemSize(conv.dtype)),
@@ -98,7 +87,7 @@ void packFilters(void* to, const Tensor& filters, const Convolution& conv) {
 bool convolveByWinograd(const Convolution& conv, const Tensor& filters, const Tensor& bias) {
   const uint64_t bytes = kernels::winogradWeightsSize(conv) * sizeof(float);
   const Ref<Storage> weights =
-      derivedForm(filters, {&kWinogradForm, kernels::winogradVariant(conv)}, bytes, [&](void* to) {
+      derivedForm(filters, {Form::WinogradPanels, kernels::winogradVariant(conv)}, bytes, [&](void* to) {
         const Scratch<float> panels(conv.panelsSize());
         packFilters(panels.data(), filters, conv);
         kernels::transformWeights(conv, static_cast<float*>(to), panels.data());
@@ -110,7 +99,7 @@ bool convolveByWinograd(const Convolution& conv, const Tensor& filters, const Te
 void convolveDirectly(const Convolution& conv, const Tensor& filters, const Tensor& bias) {
   const int size = itemSize(conv.dtype);
   const Ref<Storage> panels =
-      derivedForm(filters, {&kPanelForm, size}, conv.panelsSize() * conv.groups * size,
+      derivedForm(filters, {Form::FilterPanels, size}, conv.panelsSize() * conv.groups * size,
                   [&](void* to) { packFilters(to, filters, conv); });
   kernels::convolve(conv, panels->data(), bias ? bias.data() : nullptr);
 }
@@ -153,9 +142,9 @@ Tensor correlateByStencil(const Tensor& x, const Tensor& filters, const Tensor& 
   const Tensor weights =
       Tensor::empty({groups * outputs, 1 + taps}, DType::Float32, channels > 1 ? Dims{1, 0} : Dims{0, 1});
   fill(weights.view(weights.layout().selected(1, 0)), bias ? bias : Tensor(0));
-  fill(reshape(partOf(weights, 1, 1, taps), filters.shape()), filters);
+  fill(reshaped(slicedView(weights, 1, 1, taps), filters.shape()), filters);
   const Dims order = channels > 1 ? channelsLast() : Dims::upTo(x.rank());
-  const Tensor in = inOrder(x, order);
+  const Tensor in = denseIn(x, order);
   Tensor y = Tensor::empty(Dims{x.shape()[0], groups * outputs} + sizes, DType::Float32, order);
   kernels::runStencil({window, x.shape()[0] * groups / channels, channels, in.data<float>(), y.data<float>(),
                        nullptr, weights.data<float>(), groups * outputs / channels, outputs});
@@ -185,10 +174,8 @@ struct Phase {
   int tapStep = -1;
 };
 
-}  // namespace
-
-Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
-                 const Tensor& source) {
+Tensor correlateWhole(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
+                      const Tensor& source) {
   const bool hasWork = x.size() > 0 && filters.size() > 0;
   const bool isIntegral = isQuantized(filters.dtype());
   if (hasWork && !isIntegral) {
@@ -210,9 +197,9 @@ Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, con
   return y;
 }
 
-Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias, const Window& window,
-                     const Tensor& source) {
-  const Tensor transposed = swapDims(filters, 1, 2);
+Tensor correlateBackWhole(const Tensor& y, const Tensor& filters, const Tensor& bias, const Window& window,
+                          const Tensor& source) {
+  const Tensor transposed = permutedView(filters, {0, 2, 1, 3, 4, 5});
   const int channels = transposed.shape()[0] * transposed.shape()[1];
   Dims counts;
   for (const Axis& axis : window.axes) counts.push(std::min(axis.stride, axis.input));
@@ -223,7 +210,7 @@ Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias,
                      : Tensor::empty(Dims{y.shape()[0], channels} + window.each(&Axis::input), y.dtype(),
                                      isPlanar || channels == 1 ? Dims::upTo(y.rank()) : channelsLast());
   const Tensor in =
-      isWhole ? y : inOrder(y, isPlanar || channels == 1 ? Dims::upTo(y.rank()) : channelsLast());
+      isWhole ? y : denseIn(y, isPlanar || channels == 1 ? Dims::upTo(y.rank()) : channelsLast());
   for (int index = elementCount(counts) - 1; index >= 0; --index) {
     Window part;
     Tensor taps = transposed;
@@ -231,23 +218,50 @@ Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias,
     for (int a = kAxes - 1, rest = index; a >= 0; rest /= counts[a--]) {
       const Phase phase(window.axes[a], rest % counts[a]);
       part.axes[a] = phase.axis;
-      taps = partOf(taps, 3 + a, phase.firstTap, phase.axis.kernel, phase.tapStep);
-      if (target) target = partOf(target, 2 + a, rest % counts[a], phase.axis.output, window.axes[a].stride);
+      taps = slicedView(taps, 3 + a, phase.firstTap, phase.axis.kernel, phase.tapStep);
+      if (target)
+        target = slicedView(target, 2 + a, rest % counts[a], phase.axis.output, window.axes[a].stride);
     }
-    if (isWhole) return correlate(in, taps, bias, part, source);
+    if (isWhole) return correlateWhole(in, taps, bias, part, source);
     if (taps.size() == 0) {
       fillWithBias(target, bias);
     } else {
-      fill(target, correlate(in, taps, bias, part, source));
+      fill(target, correlateWhole(in, taps, bias, part, source));
     }
   }
   return x;
 }
 
+}  // namespace
+
+Dims correlateOrder(const Tensor& x, const Tensor& filters, const Window& window, bool isBack) {
+  const int inputs = filters.shape()[isBack ? 1 : 2];
+  const int outputs = filters.shape()[isBack ? 2 : 1];
+  const bool isDepthwise = inputs == 1 && filters.shape()[0] > 1;
+  const bool isPlanar = isDepthwise ? outputs > 1 || !isChannelsLast(x) : outputs <= kFewOutputs;
+  return isPlanar && window.axes[2].output >= 4 ? Dims::upTo(x.rank()) : channelsLast();
+}
+
+Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
+                 const Tensor& source, ResultHook* hook) {
+  const Tensor y = correlateWhole(x, filters, bias, window, source);
+  return ResultHook::applyTo(hook, denseIn(y, correlateOrder(x, filters, window)));
+}
+
+Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias, const Window& window,
+                     const Tensor& source, ResultHook* hook) {
+  const Tensor x = correlateBackWhole(y, filters, bias, window, source);
+  return ResultHook::applyTo(hook, denseIn(x, correlateOrder(y, filters, window, true)));
+}
+
 Tensor correlateFilters(const Tensor& x, const Tensor& y, int groups, const Window& window) {
   const Dims shape = Dims{y.shape()[1], x.shape()[1] / groups} + window.each(&Axis::kernel);
-  if (x.size() == 0 || y.size() == 0) return zeros(shape, x.dtype());
-  const Tensor cotangent = inOrder(y, channelsLast());
+  if (x.size() == 0 || y.size() == 0) {
+    Tensor zeros = Tensor::empty(shape, x.dtype());
+    fill(zeros, 0);
+    return zeros;
+  }
+  const Tensor cotangent = denseIn(y, channelsLast());
   const Padded padded(x, cotangent, groups, window, true);
   const Convolution& conv = padded.conv;
   const bool isDepthwise =
@@ -259,7 +273,10 @@ Tensor correlateFilters(const Tensor& x, const Tensor& y, int groups, const Wind
   } else if (!padded.usesWinograd || !kernels::weightGradientByWinograd(conv, parts.data<float>())) {
     kernels::weightGradient(conv, parts.data());
   }
-  return contiguous(sumToShape(parts, shape));
+  const Tensor sums = parts.shape()[0] == 1 ? parts : totalsOf(Reduction::Sum, parts, {parts, Dims{0}});
+  Tensor gradient = Tensor::empty(shape, x.dtype());
+  fill(gradient, sums.view(sums.layout().selected(0, 0)));
+  return gradient;
 }
 
 }  // namespace smolder::ops

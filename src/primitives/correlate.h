@@ -2,7 +2,8 @@
 // gradients.
 #pragma once
 
-#include "ops/spatial.h"
+#include "primitives/result_hook.h"
+#include "primitives/volume.h"
 
 namespace smolder::ops {
 
@@ -10,11 +11,14 @@ namespace smolder::ops {
 /// [groups, outputs, inputs, depth, height, width], of any dtype; if that is quantized, `QuantizedWeights`
 /// accepts each group. `source` is what `x` was before it was dequantized.
 Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
-                 const Tensor& source);
+                 const Tensor& source, ResultHook* hook = nullptr);
 
 /// The transpose of that in `x`, plus a bias: from the window's outputs to its inputs.
 Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias, const Window& window,
-                     const Tensor& source);
+                     const Tensor& source, ResultHook* hook = nullptr);
+
+/// The order in memory of what `correlate` or `correlateBack` gives. It reads no elements.
+Dims correlateOrder(const Tensor& x, const Tensor& filters, const Window& window, bool isBack = false);
 
 /// Its transpose in the filters, as [groups * outputs, inputs, depth, height, width].
 Tensor correlateFilters(const Tensor& x, const Tensor& y, int groups, const Window& window);

@@ -2,7 +2,7 @@
 
 #include "kernels/gemm/gemm.h"
 #include "primitives/map.h"
-#include "runtime/allocator.h"
+#include "primitives/views.h"
 #include "tensor/derived.h"
 
 namespace smolder::ops {
@@ -10,8 +10,6 @@ namespace {
 
 /// Packing costs what some three rows of the product do, so with more rows than this it is not worth keeping.
 constexpr int kMostRowsForKeptPanels = 256;
-/// Kept panels are a second copy. None are added past this total, so a large model does not double.
-constexpr uint64_t kMostCacheBytes = 64 << 20;
 constexpr int kFewCols = 8;
 
 /// Integers wrap, so only their low bits count.
@@ -30,13 +28,6 @@ Tensor rowMajorCopy(const Tensor& x, DType dtype) {
   return copy;
 }
 
-Tensor transposedView(const Tensor& x) {
-  Layout layout = x.layout();
-  std::swap(layout.shape.back(), layout.shape.end()[-2]);
-  std::swap(layout.strides.back(), layout.strides.end()[-2]);
-  return x.view(layout);
-}
-
 Dims batchOf(const Tensor& x) { return x.shape().slice(0, x.rank() - 2); }
 
 Dims batchStrides(const Tensor& x, const Dims& batch) {
@@ -45,19 +36,16 @@ Dims batchStrides(const Tensor& x, const Dims& batch) {
 
 /// The panels of a matrix that has been a right-hand factor before.
 Ref<Storage> keptPanels(const Tensor& b, const kernels::Product& product) {
-  const Recipe recipe{&kMostRowsForKeptPanels};
   const bool pays = b.rank() == 2 && !b.strides().contains(0) && b.dtype() == DType::Float32 &&
                     product.out.dtype == DType::Float32 && product.rows <= kMostRowsForKeptPanels &&
                     product.cols >= 4 * kernels::kPanelCols && kernels::packsPanels(product);
   if (!pays) return {};
   const uint64_t bytes = uint64_t{sizeof(float)} * product.depth * roundUp(product.cols, kernels::kPanelCols);
-  const bool hasRoom = memoryUse.cacheBytes + bytes <= kMostCacheBytes;
-  if (hasRoom ? !isReused(b, recipe) : !hasDerivedForm(b, recipe)) return {};
-  return derivedForm(b, recipe, bytes,
-                     [&](void* to) { kernels::packPanels(to, product.b, product.depth, product.cols); });
+  return optionalForm(b, {Form::Panels}, bytes,
+                      [&](void* to) { kernels::packPanels(to, product.b, product.depth, product.cols); });
 }
 
-Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType dtype) {
+Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType dtype, ResultHook* hook) {
   const Tensor a = withContiguousRows(left, dtype);
   const Tensor addend = bias ? withContiguousRows(bias, dtype) : bias;
   const int cols = b.shape().back();
@@ -69,7 +57,9 @@ Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType d
     batch.bStrides = batchStrides(b, batch.shape);
   }
   Tensor out = Tensor::empty(batch.shape + Dims{product.rows, cols}, dtype);
+  ResultHook::attach(hook, out);
   if (out.size() == 0) return out;
+  product.epilogue = hook;
   product.out = {out.data(), cols, addend ? addend.data() : nullptr, false, dtype};
 
   // Matrices that share one `b`, and lie evenly, are just more rows.
@@ -101,19 +91,20 @@ Tensor emptyRowsLike(const Tensor& model, const Dims& shape, DType dtype) {
   return Tensor::empty(shape, dtype, model.layout().selected(last, 0).memoryOrder() + Dims{last});
 }
 
-Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype) {
+Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype, ResultHook* hook) {
   const DType computeType = computeTypeOf(dtype);
   const int cols = b.shape().back();
   // Only the right-hand factor is read in any form without a copy, so a large `a` changes sides.
   const int64_t rows = a.shape().end()[-2];
   const int64_t depth = a.shape().back();
   const bool isLopsided = cols <= kFewCols ? rows > cols : (rows + depth) * cols < rows * depth / 2;
-  const bool isTurned =
+  const bool swapsSides =
       !bias && isLopsided && (!hasContiguousRows(a, computeType) || (cols == 1 && isFloat(dtype)));
-  const Tensor out = isTurned
-                         ? transposedView(multiply(transposedView(b), transposedView(a), {}, computeType))
-                         : multiply(a, b, bias, computeType);
-  return dtype == computeType && (!isTurned || cols == 1) ? out : rowMajorCopy(out, dtype);
+  if (!swapsSides && dtype == computeType && depth > 0) return multiply(a, b, bias, dtype, hook);
+  const Tensor out =
+      swapsSides ? transposedView(multiply(transposedView(b), transposedView(a), {}, computeType, nullptr))
+                 : multiply(a, b, bias, computeType, nullptr);
+  return ResultHook::applyTo(hook, dtype == computeType ? rowMajor(out) : rowMajorCopy(out, dtype));
 }
 
 }  // namespace smolder::ops

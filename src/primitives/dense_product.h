@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/tiles.h"
-#include "tensor/tensor.h"
+#include "primitives/result_hook.h"
 
 namespace smolder::ops {
 
@@ -17,6 +17,7 @@ Tensor emptyRowsLike(const Tensor& model, const Dims& shape, DType dtype);
 
 /// `a` and `b` have rank 2 or more, and leading dims that broadcast. `bias` is missing, or has one value
 /// for each column. The result is row-major.
-Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype);
+Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype,
+                    ResultHook* hook = nullptr);
 
 }  // namespace smolder::ops

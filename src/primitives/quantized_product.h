@@ -1,16 +1,14 @@
 // Products with a quantized factor. Nothing here is checked, or recorded for gradients.
 #pragma once
 
-#include <optional>
-
 #include "kernels/quant/product.h"
+#include "primitives/result_hook.h"
 #include "runtime/allocator.h"
-#include "tensor/tensor.h"
 
 namespace smolder::ops {
 
 /// As `denseProduct`, where either factor or both are quantized. Gives float32, or float64 beside one.
-Tensor quantizedProduct(const Tensor& a, const Tensor& b, const Tensor& bias);
+Tensor quantizedProduct(const Tensor& a, const Tensor& b, const Tensor& bias, ResultHook* hook = nullptr);
 
 /// Weights `[N, K...]`, for rows of floats that come a tile at a time. They are read in place if the dims of
 /// the depth come in their order in memory, which for a convolution's weight is channels-last.
@@ -28,9 +26,9 @@ class QuantizedWeights {
 
  private:
   Tensor weights_;
-  Tensor step_;
-  kernels::IntegerProduct product_;
-  Scratch<char> room_;
+  Tensor scale_;
+  kernels::quant::IntegerProduct product_;
+  Scratch<char> scratch_;
 };
 
 }  // namespace smolder::ops

@@ -9,6 +9,8 @@ namespace {
 /// Limits for one storage, so that ever new views of it cannot pile forms up.
 constexpr int kMostForms = 32;
 constexpr uint64_t kMostBytesPerByte = 5;
+/// No optional form is added past this total.
+constexpr uint64_t kCacheBudget = 64 << 20;
 
 /// A storage's entries form a chain, newest first.
 struct Entry final : Counted, Linked<Entry> {
@@ -25,7 +27,7 @@ Entry* entryAt(const Ref<Counted>& link) { return static_cast<Entry*>(link.get()
 Entry* find(const Tensor& source, Recipe recipe) {
   Entry* entry = entryAt(source.storage().derived);
   for (; entry != nullptr; entry = entryAt(entry->next)) {
-    const bool sameRecipe = entry->recipe.owner == recipe.owner && entry->recipe.variant == recipe.variant;
+    const bool sameRecipe = entry->recipe.form == recipe.form && entry->recipe.variant == recipe.variant;
     if (sameRecipe && entry->layout == source.layout()) break;
   }
   return entry;
@@ -53,17 +55,6 @@ Entry* add(const Tensor& source, Recipe recipe) {
 
 }  // namespace
 
-bool isReused(const Tensor& source, Recipe recipe) {
-  if (find(source, recipe) != nullptr) return true;
-  add(source, recipe);
-  return false;
-}
-
-bool hasDerivedForm(const Tensor& source, Recipe recipe) {
-  const Entry* entry = find(source, recipe);
-  return entry != nullptr && entry->form;
-}
-
 Ref<Storage> derivedForm(const Tensor& source, Recipe recipe, uint64_t bytes, FunctionRef<void(void*)> fill) {
   if (const Entry* entry = find(source, recipe); entry != nullptr && entry->form) return entry->form;
   setReclaimer(Reclaimer::Caches, dropDerivedForms);
@@ -73,6 +64,16 @@ Ref<Storage> derivedForm(const Tensor& source, Recipe recipe, uint64_t bytes, Fu
   (entry != nullptr ? entry : add(source, recipe))->form = form;
   trim(source.storage());
   return form;
+}
+
+Ref<Storage> optionalForm(const Tensor& source, Recipe recipe, uint64_t bytes,
+                          FunctionRef<void(void*)> fill) {
+  const Entry* entry = find(source, recipe);
+  if (entry != nullptr && entry->form) return entry->form;
+  if (memoryUse.cacheBytes + bytes > kCacheBudget) return {};
+  if (entry != nullptr) return derivedForm(source, recipe, bytes, fill);
+  add(source, recipe);
+  return {};
 }
 
 void dropDerivedForms() {

@@ -7,19 +7,28 @@
 
 namespace smolder {
 
-/// Names a way of deriving: the address of a constant that its user owns, and any number it depends on.
+enum class Form : uint8_t {
+  Panels,
+  FilterPanels,
+  FilterSurvey,
+  WinogradPanels,
+  DepthEnergies,
+  CodeSums,
+  FftTable
+};
+
+/// Names a way of deriving: the kind of form, and any number that it depends on.
 struct Recipe {
-  const void* owner;
+  Form form;
   int variant = 0;
 };
 
-/// Whether this view has been asked about before. A tensor that is used once is not worth a kept form.
-bool isReused(const Tensor& source, Recipe recipe);
-
-bool hasDerivedForm(const Tensor& source, Recipe recipe);
-
 /// The kept form of this view. If there is none, `fill` writes one of `bytes` bytes.
 Ref<Storage> derivedForm(const Tensor& source, Recipe recipe, uint64_t bytes, FunctionRef<void(void*)> fill);
+
+/// The same for a form that is as large as its source and only saves time. There is none the first time that
+/// a view is asked about, nor once such forms have used up their budget, so a large model does not double.
+Ref<Storage> optionalForm(const Tensor& source, Recipe recipe, uint64_t bytes, FunctionRef<void(void*)> fill);
 
 void dropDerivedForms();
 

@@ -8,7 +8,6 @@ namespace {
 
 using namespace simd;
 
-constexpr int kDotCols = 4;
 constexpr int kMostStreamedRows = 32;
 constexpr int kLongRun = 128;
 

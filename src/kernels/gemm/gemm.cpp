@@ -1,4 +1,4 @@
-// Picks a method for a product, and cuts it into blocks for the caches and tasks for the threads. An
+// Cuts a product into blocks for the caches and tasks for the threads. An
 // element's sum depends only on the method and the depth of a block, never on the other cuts.
 #include "kernels/gemm/gemm.h"
 
@@ -6,85 +6,22 @@
 #include <bit>
 
 #include "kernels/copy.h"
+#include "kernels/gemm/plan.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
-#include "simd/simd.h"
 
 namespace smolder::kernels {
 namespace {
 
-/// A block of one factor stays in the L2 cache while the other passes.
-constexpr int kBlockBytes = kGemmScratchBytes;
-/// A `b` of this size stays in the L1 cache as it lies.
-constexpr int kSmallBytes = 16 << 10;
-constexpr int kFewRows = 8;
-constexpr int kMostRowsForDots = 48;
-/// Streaming keeps the sums in memory, which without a fused multiply-add soon costs more than packing.
-constexpr int kMostStreamedRows = simd::kRelaxed ? 8 : 4;
-/// Threads share columns out in units of this many.
-constexpr int kUnitCols = 32;
+using namespace gemm_plan;
+
+/// A part of the depth that is summed on its own is at least this long, and there are at most this many.
+constexpr int kLeastPartDepth = 128;
 constexpr int kMostDepthParts = 8;
+/// Each group of rows packs `b` anew, at the cost of about three rows: a tenth of this many.
+constexpr int kLeastGroupRows = 32;
 
-enum class Method : uint8_t { Panels, Dots, Streaming };
-
-/// How a block of `b` is brought to the kernel.
-enum class Staging : uint8_t { None, Panels, Rows, Columns };
-
-struct Plan {
-  Method method;
-  Staging staging;
-  int blockRows;
-  int blockDepth;
-  int blockCols;
-};
-
-int panelColsOf(DType dtype) { return itemSize(dtype) == 4 ? kPanelCols : kPanelCols / 2; }
-
-/// The size of the fewest equal parts of `total` that are no larger than `most`.
-int evenPart(int total, int most, int multiple) {
-  return total <= most ? total : roundUp(ceilDiv(total, ceilDiv(total, most)), multiple);
-}
-
-Plan planFor(const Product& p) {
-  const DType dtype = p.out.dtype;
-  const int size = itemSize(dtype);
-  const bool isSameType = p.b.dtype == dtype;
-  const auto fitting = [size](int depth) { return kBlockBytes / kUnitCols / (size * depth) * kUnitCols; };
-  const auto inPanels = [&](Staging staging) {
-    const int depth = evenPart(p.depth, 2048 / size, 4);
-    return Plan{Method::Panels, staging, p.rows, depth, fitting(depth)};
-  };
-  if (p.panels.data != nullptr) return inPanels(Staging::None);
-
-  // Dots save the packing, which costs by the element of `b`, and pay a sum of lanes for each result.
-  const bool isDeep = p.b.rowStride == 1 && p.depth >= std::max(16, 4 * std::min(p.rows, 64));
-  const bool isShort = p.rows <= (size == 4 ? kMostRowsForDots : kFewRows) || p.cols < 16;
-  const bool isNarrow = p.cols < 4 && p.rows > 4 && p.depth >= 32;
-  if (isFloat(dtype) && ((isDeep && isShort) || isNarrow)) {
-    const bool isReadable = isSameType || (p.rows == 1 && p.b.dtype == DType::Bfloat16 && size == 4);
-    const int depth = evenPart(p.depth, (p.rows <= kFewRows ? 8192 : 4096) / size, 4);
-    const int rows = evenPart(p.rows, fitting(depth), 2);
-    if (p.b.rowStride == 1 && isReadable)
-      return {Method::Dots, Staging::None, rows, depth,
-              rows > 1 && p.rows % 2 == 1 ? fitting(depth) : p.cols};
-    return {Method::Dots, Staging::Columns, rows, depth, 4};
-  }
-
-  if (p.b.colStride != 1) return inPanels(Staging::Panels);
-  if (isSameType && int64_t{p.depth} * p.cols * size <= kSmallBytes)
-    return {Method::Panels, Staging::None, p.rows, p.depth, p.cols};
-  if (p.rows > kMostStreamedRows) return inPanels(Staging::Panels);
-  // A few rows of `b` are read side by side, so that memory is met in long runs.
-  const bool isLongRun =
-      isSameType && dtype == DType::Float32 && p.b.rowStride == p.cols && p.cols >= 64 && p.depth >= 512;
-  if (p.cols * size <= 512 && !isLongRun)
-    return {Method::Panels, isSameType ? Staging::None : Staging::Rows, p.rows, 64, p.cols};
-  if (!isSameType) return {Method::Panels, Staging::Rows, p.rows, 16, 384};
-  return {dtype == DType::Float32 ? Method::Streaming : Method::Panels, Staging::None, p.rows,
-          dtype == DType::Float32 ? 4096 : 8, 8192};
-}
-
-void multiplyBlock(const Product& p, const Plan& plan, void* scratch) {
+void multiplyBlock(const Product& p, const Plan& plan, void* scratch, int thread) {
   const DType dtype = p.out.dtype;
   Matrix b = p.b;
   if (plan.staging == Staging::Columns) {
@@ -94,18 +31,25 @@ void multiplyBlock(const Product& p, const Plan& plan, void* scratch) {
     packRows(scratch, b, p.depth, p.cols, dtype);
     b = {scratch, p.cols, 1, dtype};
   }
-  if (plan.method == Method::Dots)
-    return multiplyDots(p.out, p.a.data, p.a.rowStride, b, p.rows, p.depth, p.cols);
-  if (plan.method == Method::Streaming) return multiplyStreaming(p.out, p.a, b, p.rows, p.depth, p.cols);
   Panels panels = p.panels.data != nullptr ? p.panels : Panels{b.data, panelColsOf(dtype), b.rowStride};
   if (plan.staging == Staging::Panels) panels = packPanels(scratch, b, p.depth, p.cols, dtype);
-  multiplyPanels(p.out, p.a.data, p.a.rowStride, panels, p.rows, p.depth, p.cols);
+  if (plan.method == Method::Panels)
+    return multiplyPanels(p.out, p.a.data, p.a.rowStride, panels, p.rows, p.depth, p.cols, p.epilogue,
+                          thread);
+  if (plan.method == Method::Dots) {
+    multiplyDots(p.out, p.a.data, p.a.rowStride, b, p.rows, p.depth, p.cols);
+  } else {
+    multiplyStreaming(p.out, p.a, b, p.rows, p.depth, p.cols);
+  }
+  if (p.epilogue != nullptr) p.epilogue->finish(p.out.data, p.out.rowStride, p.rows, p.cols, thread);
 }
 
-void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol, void* scratch) {
+void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol, void* scratch, int thread) {
   if (p.rows <= plan.blockRows && p.depth <= plan.blockDepth &&
       p.cols <= std::min(plan.blockCols, endCol - firstCol))
-    return multiplyBlock(p, plan, scratch);
+    return multiplyBlock(p, plan, scratch, thread);
+  // Blocks of a few columns are not worth an epilogue each.
+  const bool isNarrow = plan.blockCols < kUnitCols;
   Product block = p;
   for (int row = 0; row < p.rows; row += block.rows) {
     block.rows = std::min(plan.blockRows, p.rows - row);
@@ -120,9 +64,13 @@ void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol
           const int offset = col / panelColsOf(p.out.dtype) * p.panels.panelStride + k * p.panels.depthStride;
           block.panels.data = advance(p.panels.data, offset, itemSize(p.out.dtype));
         }
-        multiplyBlock(block, plan, scratch);
+        block.epilogue = k + block.depth == p.depth && !isNarrow ? p.epilogue : nullptr;
+        multiplyBlock(block, plan, scratch, thread);
       }
     }
+    if (isNarrow && p.epilogue != nullptr)
+      p.epilogue->finish(p.out.from(row, firstCol).data, p.out.rowStride, block.rows, endCol - firstCol,
+                         thread);
   }
 }
 
@@ -130,8 +78,10 @@ void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol
 /// `b`, and have work even if the result is tiny.
 int depthPartsOf(const Product& p) {
   const bool pays = p.rows <= kMostStreamedRows && p.b.colStride == 1 && p.out.dtype == DType::Float32 &&
-                    p.panels.data == nullptr && int64_t{p.depth} * p.cols >= 1 << 16;
-  return pays ? static_cast<int>(std::bit_floor<unsigned>(std::min(p.depth / 128, kMostDepthParts))) : 1;
+                    p.panels.data == nullptr && int64_t{p.depth} * p.cols >= kBlockBytes / 4;
+  return pays ? static_cast<int>(
+                    std::bit_floor<unsigned>(std::min(p.depth / kLeastPartDepth, kMostDepthParts)))
+              : 1;
 }
 
 void multiplyInParts(const Product& p, const Plan& plan, int parts, char* scratch, int scratchBytes) {
@@ -149,11 +99,12 @@ void multiplyInParts(const Product& p, const Plan& plan, int parts, char* scratc
                       p.rows,
                       part + 1 < parts ? depth : p.depth - k,
                       p.cols},
-                     plan, 0, p.cols, scratch + thread * scratchBytes);
+                     plan, 0, p.cols, scratch + thread * scratchBytes, thread);
     }
   });
   for (int row = 0; row < p.rows; ++row)
-    multiplyPanels(p.out.from(row, 0), kOnes, 0, {&sums[row * stride], kPanelCols, size}, 1, parts, p.cols);
+    multiplyPanels(p.out.from(row, 0), kOnes, 0, {&sums[row * stride], kPanelCols, size}, 1, parts, p.cols,
+                   p.epilogue);
 }
 
 void fillWithBias(const Product& p, int rows) {
@@ -179,7 +130,7 @@ int offsetAt(int index, const Dims& shape, const Dims& strides) {
 }
 
 void gemmSerial(const Product& product, void* scratch) {
-  multiplyBlocks(product, planFor(product), 0, product.cols, scratch);
+  multiplyBlocks(product, planFor(product), 0, product.cols, scratch, 0);
 }
 
 void gemm(const Product& product, const Batch& batch) {
@@ -204,7 +155,7 @@ void gemm(const Product& product, const Batch& batch) {
   // Rows are shared out only if there are too few columns, since each group of rows packs `b` anew.
   const int units = ceilDiv(p.cols, kUnitCols);
   const int wantedGroups = threadCount() > 1 ? ceilDiv(4 * threadCount(), matrices * units) : 1;
-  const int groupRows = std::max(32, roundUp(ceilDiv(p.rows, wantedGroups), kTileRows));
+  const int groupRows = std::max(kLeastGroupRows, roundUp(ceilDiv(p.rows, wantedGroups), kTileRows));
   const int groups = ceilDiv(p.rows, groupRows);
   const int64_t cycles =
       int64_t{std::min(groupRows, p.rows) + 2} * p.depth * std::min(kUnitCols, p.cols) * size / 32 + 50;
@@ -222,7 +173,7 @@ void gemm(const Product& product, const Batch& batch) {
       part.b.data = advance(p.b.data, offsetAt(matrix, batch.shape, batch.bStrides), itemSize(p.b.dtype));
       multiplyBlocks(part, plan, unit * kUnitCols,
                      unit + count == units ? p.cols : (unit + count) * kUnitCols,
-                     scratch.data() + thread * scratchBytes);
+                     scratch.data() + thread * scratchBytes, thread);
       left -= count;
       unit = 0;
       row += part.rows;

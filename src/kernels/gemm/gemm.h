@@ -2,6 +2,7 @@
 // `gemm` is the whole job; kernels/gemm/tiles.h has its pieces, for loops that bring their own blocking.
 #pragma once
 
+#include "kernels/epilogue.h"
 #include "kernels/gemm/tiles.h"
 #include "runtime/dims.h"
 
@@ -19,6 +20,8 @@ struct Product {
   int cols;
   /// `b` from `packPanels`, if the caller keeps that. It may have more depth and columns than are used.
   Panels panels = {};
+  /// Given each finished block of `out`. May be null.
+  const Epilogue* epilogue = nullptr;
 };
 
 /// Products of one size: their shape, and how the factors step through it.
@@ -28,7 +31,8 @@ struct Batch {
   Dims bStrides;
 };
 
-/// Allocates and uses threads, so it may not run inside `parallelFor`. Any size may be 0.
+/// Allocates and uses threads, so it may not run inside `parallelFor`. Any size may be 0, but with an
+/// epilogue the depth may not.
 void gemm(const Product& product, const Batch& batch = {});
 
 constexpr int kGemmScratchBytes = 256 << 10;

@@ -138,4 +138,17 @@ void multiplyPanels(const Target& out, const void* a, int aStride, const Panels&
   }
 }
 
+void multiplyPanels(const Target& out, const void* a, int aStride, const Panels& b, int rows, int depth,
+                    int cols, const Epilogue* epilogue, int thread) {
+  if (epilogue == nullptr) return multiplyPanels(out, a, aStride, b, rows, depth, cols);
+  const int size = itemSize(out.dtype);
+  const int step = std::max(kEpilogueBytes / size / cols / kTileRows, 1) * kTileRows;
+  for (int row = 0; row < rows; row += step) {
+    const int count = std::min(step, rows - row);
+    const Target block = out.from(row, 0);
+    multiplyPanels(block, advance(a, row * aStride, size), aStride, b, count, depth, cols);
+    epilogue->finish(block.data, out.rowStride, count, cols, thread);
+  }
+}
+
 }  // namespace smolder::kernels

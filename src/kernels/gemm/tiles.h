@@ -3,12 +3,15 @@
 // Sizes are 1 or more, and strides count elements.
 #pragma once
 
+#include "kernels/epilogue.h"
 #include "kernels/loop_nest.h"
 
 namespace smolder::kernels {
 
 /// Rows are taken this many at a time. Fewer run slower.
 constexpr int kTileRows = 4;
+/// `multiplyDots` takes columns this many at a time.
+constexpr int kDotCols = 4;
 constexpr int kPanelBytes = 32;
 /// The columns in a panel of float32.
 constexpr int kPanelCols = kPanelBytes / sizeof(float);
@@ -62,6 +65,10 @@ void packRows(void* to, const Matrix& source, int rows, int cols, DType dtype = 
 /// `a` has contiguous rows, `aStride` apart.
 void multiplyPanels(const Target& out, const void* a, int aStride, const Panels& b, int rows, int depth,
                     int cols);
+
+/// The same, a few rows at a time, each followed by `epilogue` if that is not null.
+void multiplyPanels(const Target& out, const void* a, int aStride, const Panels& b, int rows, int depth,
+                    int cols, const Epilogue* epilogue, int thread = 0);
 
 /// The product with a `b` whose columns are contiguous, as in a linear layer's weight. It needs no packing,
 /// and keeps up with `multiplyPanels` from a depth of some hundreds on. `b` is of the target's dtype, or

@@ -7,7 +7,7 @@
 #include "runtime/parallel.h"
 #include "simd/integer.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 using namespace simd;
@@ -61,8 +61,8 @@ void decodeSpan(Facet facet, const Packed& from, int first, int count, void* out
   const Scheme& scheme = from.scheme;
   auto* values = static_cast<float*>(out);
 
-  uint8_t room[kSpan + 48];
-  uint8_t* codes = room + 16;
+  uint8_t scratch[kSpan + 48];
+  uint8_t* codes = scratch + 16;
   readCodes(from, first, count, codes);
   const int bias = scheme.bias();
   if (facet == Facet::Code) {
@@ -185,4 +185,4 @@ void decode(Facet facet, const Packed& from, const Dims& shape, const Dims& stri
   });
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

@@ -4,7 +4,7 @@
 #include "kernels/loop_nest.h"
 #include "kernels/quant/scheme.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 
 /// Fills a storage from its dense values. Gives false if one of them is not finite.
 bool encode(const Packed& to, const float* values);
@@ -47,4 +47,4 @@ void forEachGroup(const Scheme& scheme, int first, int count, Body body) {
   }
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

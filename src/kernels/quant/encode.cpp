@@ -8,7 +8,7 @@
 #include "runtime/parallel.h"
 #include "simd/integer.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 using namespace simd;
@@ -45,13 +45,13 @@ struct Group {
 Group groupFor(Range range, const Scheme& scheme) {
   const float top = scheme.bias() - 1;
   const bool isAffine = scheme.coding == Coding::Affine;
-  const float steps = isAffine ? 2 * top + 1 : top;
+  const float given = isAffine ? 2 * top + 1 : top;
   const float width = isAffine ? range.above + range.below : std::max(range.above, range.below);
-  float scale = std::isinf(width) ? range.above / steps + range.below / steps : width / steps;
+  float scale = std::isinf(width) ? range.above / given + range.below / given : width / given;
   scale = width == 0 ? 0.1F : std::max(scale, Limits::denorm_min());
   const float stepsBelow = isAffine ? roundAway(splat(range.below / scale))[0] : 0;
   // Near the largest float, the outermost code could stand for infinity.
-  const float reach = std::max(stepsBelow, steps - stepsBelow);
+  const float reach = std::max(stepsBelow, given - stepsBelow);
   if (std::isinf(reach * scale)) scale = Limits::max() / reach * (1 - Limits::epsilon());
   return {scale, stepsBelow - top - 1};
 }
@@ -82,8 +82,8 @@ void encodeSpan(const Packed& to, const float* values, int first, int count) {
     const float scale = to.scales[index];
     const float zeroPoint = to.shifts != nullptr ? to.shifts[index] : 0;
     const auto rounded = [&](int at) {
-      const F32 steps = load(values + first + at) / scale + zeroPoint;
-      return roundSmall(roundAway(fastMin(fastMax(steps, lowest), highest)));
+      const F32 given = load(values + first + at) / scale + zeroPoint;
+      return roundSmall(roundAway(fastMin(fastMax(given, lowest), highest)));
     };
     for (int i = done; i < done + length; i += 16)
       store(codes + i, narrow(narrow(rounded(i), rounded(i + 4)), narrow(rounded(i + 8), rounded(i + 12))));
@@ -110,4 +110,4 @@ bool encode(const Packed& to, const float* values) {
   return true;
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

@@ -6,7 +6,7 @@
 #include "runtime/parallel.h"
 #include "simd/simd.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 using namespace simd;
@@ -63,11 +63,11 @@ void multiplyFolded(const Packed& weights, const Rows& rows, const Output& out) 
   const int length = scheme.groupLength();
   const int chunksPerGroup = ceilDiv(length, kChunkCols);
   const uint64_t floats = uint64_t{2U + std::min(rows.count, kChunkRows)} * stride;
-  const uint64_t perThread = sizeof(float) * floats + bareProduct(weights, 0, 0).roomBytes();
-  const Scratch<char> room(perThread * threadCount());
+  const uint64_t perThread = sizeof(float) * floats + bareProduct(weights, 0, 0).scratchBytes();
+  const Scratch<char> scratch(perThread * threadCount());
   const int64_t cycles = (int64_t{rows.count} + 2) * depth * std::min(length, kChunkCols) / 16;
   parallelFor(scheme.groupsPerLine() * chunksPerGroup, cycles, [&](int begin, int end, int thread) {
-    auto* scales = reinterpret_cast<float*>(room.data() + perThread * thread);
+    auto* scales = reinterpret_cast<float*>(scratch.data() + perThread * thread);
     float* addends = scales + stride;
     float* folded = addends + stride;
     for (int chunk = begin; chunk < end; ++chunk) {
@@ -95,4 +95,4 @@ void multiplyFolded(const Packed& weights, const Rows& rows, const Output& out) 
   });
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

@@ -4,7 +4,7 @@
 
 #include "kernels/quant/product.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 
 inline bool isFoldable(const Scheme& scheme) {
   return scheme.isMatrix && (scheme.groupsPerLine() == 1 || scheme.blockSize % kCellSide == 0);
@@ -13,4 +13,4 @@ inline bool isFoldable(const Scheme& scheme) {
 /// The depth is the storage's lines. Uses the threads.
 void multiplyFolded(const Packed& weights, const Rows& rows, const Output& out);
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

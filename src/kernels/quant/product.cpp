@@ -6,7 +6,7 @@
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 /// The tiles that stay in the cache while the panels pass by.
@@ -18,6 +18,9 @@ constexpr int kPanelsTransposed = 8;
 constexpr int kRowsToWiden = 12;
 /// Wide tall tiles always need that. Up to here, it costs less to split the codes anew for each pair of rows.
 constexpr int kRowsInPairs = 7;
+/// An epilogue pays for each row of a block, so the rows are no shorter than this.
+constexpr int kLeastEpiloguePanels = 16;
+constexpr int kPanelRowBytes = kCellSide * sizeof(float);
 
 int blockWithin(int blockSize, int depth) { return blockSize < depth ? blockSize : 0; }
 
@@ -28,12 +31,12 @@ int segmentFor(int blockSize, int most) {
 }
 
 Rows blockOf(const Rows& rows, int first, int most) {
-  const Steps& steps = rows.steps;
+  const RowScales& given = rows.scales;
   return {rows.data + first * rows.stride,
           rows.stride,
           std::min(most, rows.count - first),
-          {steps.data != nullptr ? steps.data + first * steps.rowStride : nullptr, steps.rowStride,
-           steps.blockSize}};
+          {given.data != nullptr ? given.data + first * given.rowStride : nullptr, given.rowStride,
+           given.blockSize}};
 }
 
 Output blockOf(const Output& out, int first) { return {out.data + first * out.stride, out.stride, out.bias}; }
@@ -44,12 +47,12 @@ IntegerProduct::IntegerProduct(const Weights& weights, const RowKind& kind) : we
   const Scheme& scheme = weights.packed.scheme;
   const int depth = weights.depth;
   // Nibbles are within the 7 bits that every CPU agrees on.
-  const int flip = scheme.bits == 4 && hasByteDot() ? 0 : exactFlip();
+  const int flip = scheme.bits == 4 && hasByteDot() ? 0 : exactSignFlip();
   const bool isWide = flip < 0 || kind.isWide;
   flip_ = isWide ? 0 : flip;
   const int blockSize = blockWithin(scheme.blockSize, depth);
   const int segment = segmentFor(std::gcd(blockSize, blockWithin(kind.blockSize, depth)),
-                                 isWide || kind.hasSteps ? kLongestSegment : kUsualSegment);
+                                 isWide || kind.hasScales ? kLongestSegment : kUsualSegment);
   rounding_ = {depth, segment, isWide, isWide && scheme.bits == 4 && !weights.isTransposed,
                (scheme.coding == Coding::Offset ? 0 : scheme.bias()) - flip_};
   segmentsPerGroup_ = blockSize == 0 && scheme.coding == Coding::Offset ? depth : blockSize / segment;
@@ -62,13 +65,13 @@ IntegerProduct::Tiling IntegerProduct::tilingOf(int rows) const {
 }
 
 /// For one panel of shorts, and any transposed panels of bytes.
-uint64_t IntegerProduct::panelRoom() const {
+uint64_t IntegerProduct::panelScratchBytes() const {
   return uint64_t{kCellSide} * rounding_.paddedDepth() *
          (2 + (weights_.isTransposed ? kPanelsTransposed : 0));
 }
 
 /// For up to `rows` rows. The few that go in pairs need more tiles.
-uint64_t IntegerProduct::tileRoom(int rows) const {
+uint64_t IntegerProduct::tileScratchBytes(int rows) const {
   return rounding_.tileBytes() *
          std::max(ceilDiv(rows, kTileSlots), ceilDiv(std::min(rows, kRowsInPairs), 2));
 }
@@ -85,7 +88,7 @@ void IntegerProduct::round(const Rows& rows, char* tiles) const {
 }
 
 void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int rowCount, const Output& out,
-                                    char* room) const {
+                                    char* scratch) const {
   const Packed& packed = weights_.packed;
   const Scheme& scheme = packed.scheme;
   const bool isTransposed = weights_.isTransposed;
@@ -94,7 +97,7 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
   const bool widens =
       rounding_.isWide ? height == kTileSlots : width == CodeWidth::Nibbles && tall >= kRowsToWiden;
   const uint32_t panelBytes = isTransposed ? kCellSide * rounding_.paddedDepth() : scheme.panelBytes();
-  auto* widened = reinterpret_cast<uint8_t*>(room);
+  auto* widened = reinterpret_cast<uint8_t*>(scratch);
   uint8_t* transposed = widened + 2 * kCellSide * rounding_.paddedDepth();
   Strip strip{.rounding = &rounding_,
               .coding = scheme.coding,
@@ -136,29 +139,39 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
   }
 }
 
-void IntegerProduct::multiplyIn(char* room, const Rows& rows, const Output& out) const {
-  char* tiles = room + panelRoom();
+void IntegerProduct::multiplyIn(char* scratch, const Rows& rows, const Output& out) const {
+  char* tiles = scratch + panelScratchBytes();
   for (int first = 0; first < rows.count; first += blockRows_) {
     const Rows block = blockOf(rows, first, blockRows_);
     round(block, tiles);
-    multiplyPanels(0, ceilDiv(weights_.cols, kCellSide), tiles, block.count, blockOf(out, first), room);
+    multiplyPanels(0, ceilDiv(weights_.cols, kCellSide), tiles, block.count, blockOf(out, first), scratch);
   }
 }
 
-void IntegerProduct::multiply(const Rows& rows, const Output& out) const {
+void IntegerProduct::multiply(const Rows& rows, const Output& out, const Epilogue* epilogue) const {
   const int depth = weights_.depth;
-  const uint64_t perThread = panelRoom();
+  const uint64_t perThread = panelScratchBytes();
 
-  const Scratch<char> room(perThread * threadCount() + tileRoom(std::min(rows.count, blockRows_)));
-  char* tiles = room.data() + perThread * threadCount();
+  const Scratch<char> scratch(perThread * threadCount() + tileScratchBytes(std::min(rows.count, blockRows_)));
+  char* tiles = scratch.data() + perThread * threadCount();
   for (int first = 0; first < rows.count; first += blockRows_) {
     const Rows block = blockOf(rows, first, blockRows_);
     round(block, tiles);
     const int64_t cycles = (int64_t{block.count} + 2) * depth / 2;
     parallelFor(ceilDiv(weights_.cols, kCellSide), cycles, [&](int begin, int end, int thread) {
-      multiplyPanels(begin, end, tiles, block.count, blockOf(out, first), room.data() + perThread * thread);
+      const Output to = blockOf(out, first);
+      const int step = epilogue != nullptr
+                           ? std::max(kEpilogueBytes / kPanelRowBytes / block.count, kLeastEpiloguePanels)
+                           : end - begin;
+      for (int panel = begin; panel < end; panel += step) {
+        const int last = std::min(panel + step, end);
+        multiplyPanels(panel, last, tiles, block.count, to, scratch.data() + perThread * thread);
+        const int cols = std::min(last * kCellSide, weights_.cols) - panel * kCellSide;
+        if (epilogue != nullptr)
+          epilogue->finish(to.data + panel * kCellSide, to.stride, block.count, cols, thread);
+      }
     });
   }
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

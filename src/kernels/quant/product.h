@@ -1,9 +1,10 @@
 // Float rows times quantized weights, on integer kernels: `out[row][col]` sums over the weights' depth.
 #pragma once
 
+#include "kernels/epilogue.h"
 #include "kernels/quant/tiles.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 
 /// A matrix of `cols` by `depth` codes within a storage that `isMatrix`.
 struct Weights {
@@ -25,8 +26,8 @@ struct Output {
 
 /// What is known of the rows beforehand.
 struct RowKind {
-  /// Whether they come with `Steps`, and then how many values share one (0 for all).
-  bool hasSteps;
+  /// Whether they come with `RowScales`, and then how many values share one (0 for all).
+  bool hasScales;
   int blockSize;
   /// Whether their integers may need more than 8 bits.
   bool isWide;
@@ -42,12 +43,12 @@ class IntegerProduct {
   /// The depth must not be 0.
   IntegerProduct(const Weights& weights, const RowKind& kind);
 
-  /// Uses the threads.
-  void multiply(const Rows& rows, const Output& out) const;
+  /// Uses the threads. `epilogue` may be null.
+  void multiply(const Rows& rows, const Output& out, const Epilogue* epilogue) const;
 
-  /// The same within one thread, with no allocation. `room` has `roomBytes()`.
-  void multiplyIn(char* room, const Rows& rows, const Output& out) const;
-  uint64_t roomBytes() const { return panelRoom() + tileRoom(blockRows_); }
+  /// The same within one thread, with no allocation. `scratch` has `scratchBytes()`.
+  void multiplyIn(char* scratch, const Rows& rows, const Output& out) const;
+  uint64_t scratchBytes() const { return panelScratchBytes() + tileScratchBytes(blockRows_); }
 
  private:
   /// The first `tall` rows go in tiles of `height`, the last of which may lack one. The rest make one low
@@ -58,11 +59,11 @@ class IntegerProduct {
   };
 
   Tiling tilingOf(int rows) const;
-  uint64_t panelRoom() const;
-  uint64_t tileRoom(int rows) const;
+  uint64_t panelScratchBytes() const;
+  uint64_t tileScratchBytes(int rows) const;
   void round(const Rows& rows, char* tiles) const;
   void multiplyPanels(int begin, int end, const char* tiles, int rowCount, const Output& out,
-                      char* room) const;
+                      char* scratch) const;
 
   Weights weights_;
   Rounding rounding_;
@@ -72,4 +73,4 @@ class IntegerProduct {
   uint8_t flip_;
 };
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

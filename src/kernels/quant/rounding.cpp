@@ -6,7 +6,7 @@
 #include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 using namespace simd;
@@ -78,7 +78,7 @@ void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
   const F32 inverseTop = splat(1 / (rounding.isTelescoped ? kTelescopedTop
                                     : rounding.isWide     ? kWideTop
                                                           : kNarrowTop));
-  const Steps& steps = rows.steps;
+  const RowScales& given = rows.scales;
   const auto rowIn = [&](int slot) { return std::min(slot, rows.count - 1); };
   float spare[kTileSlots * kLongestSegment];
   for (int first = 0; first < rounding.depth; first += rounding.segment) {
@@ -95,18 +95,18 @@ void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
 
     F32 reach = {};
     F32 scales = {};
-    if (steps.data == nullptr) {
+    if (given.data == nullptr) {
       reach = largestSizes(starts, count);
       scales = reach * inverseTop;
     } else {
-      const float* step = steps.data + (steps.blockSize > 0 ? first / steps.blockSize : 0);
-      SMOLDER_EACH(slot, kTileSlots) scales[slot] = step[rowIn(slot) * steps.rowStride];
+      const float* step = given.data + (given.blockSize > 0 ? first / given.blockSize : 0);
+      SMOLDER_EACH(slot, kTileSlots) scales[slot] = step[rowIn(slot) * given.rowStride];
       reach = abs(scales);
     }
     F32 inverses = reach == 0 ? F32{} : 1 / scales;
     if (const I32 isTiny = (abs(scales) < Limits::min()) & (reach != 0); any(isTiny)) [[unlikely]] {
       // Such a scale has few digits, and may have no inverse: round it up, and divide.
-      if (steps.data == nullptr) scales = isTiny ? scales + Limits::denorm_min() : scales;
+      if (given.data == nullptr) scales = isTiny ? scales + Limits::denorm_min() : scales;
       useSpare(isTiny ? scales : splat(1.0F));
       inverses = isTiny ? splat(1.0F) : inverses;
     }
@@ -122,4 +122,4 @@ void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
   }
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

@@ -5,7 +5,7 @@
 #include "simd/integer.h"
 #include "simd/lanes.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 
 /// The same 16 bits throughout a vector that stays outside loops.
 SMOLDER_INLINE simd::U16 repeated(uint32_t bits) {
@@ -48,4 +48,4 @@ SMOLDER_INLINE simd::I32 addDot(simd::I32 sums, simd::I32 activations, simd::U16
   }
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

@@ -7,7 +7,7 @@
 #include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 using namespace simd;
@@ -20,7 +20,7 @@ struct SegmentSums {
   SMOLDER_INLINE static I32 wordAt(const int32_t* words, int index, int row) {
     return Rows == 1 ? load(words + index * kTileSlots) : loadWord(words + index * kTileSlots + row);
   }
-  SMOLDER_INLINE F32 stepOf(int row) const { return as<F32>(wordAt(header, kScaleWord, row)); }
+  SMOLDER_INLINE F32 scaleOf(int row) const { return as<F32>(wordAt(header, kScaleWord, row)); }
   SMOLDER_INLINE I32 activationSum(int row) const { return wordAt(header, kSumWord, row); }
 
   SMOLDER_INLINE explicit SegmentSums(const int32_t*& words) : header(words) {
@@ -122,7 +122,7 @@ void multiplyTiles(const Strip& strip) {
 
         const auto addSums = [&](auto scaled) {
           SMOLDER_EACH(row, Rows) {
-            const F32 step = sums.stepOf(row);
+            const F32 step = sums.scaleOf(row);
             SMOLDER_EACH(half, 2)
             totals[row][half] = madd(scaled(sums.total(row, half), half), step, totals[row][half]);
           }
@@ -136,7 +136,7 @@ void multiplyTiles(const Strip& strip) {
         if (coding == Coding::Offset) [[unlikely]] {
           const float* offsets = scales + strip.toShifts;
           SMOLDER_EACH(row, Rows) {
-            const F32 sum = convert<F32>(sums.activationSum(row)) * sums.stepOf(row);
+            const F32 sum = convert<F32>(sums.activationSum(row)) * sums.scaleOf(row);
             SMOLDER_EACH(half, 2) totals[row][half] = madd(load(offsets + 4 * half), sum, totals[row][half]);
           }
         }
@@ -185,7 +185,7 @@ void multiplyStrip(const Strip& strip, CodeWidth width, int height) {
 
 bool hasByteDot() { return kRelaxed; }
 
-int exactFlip() {
+int exactSignFlip() {
   if constexpr (kRelaxed) {
     // The outermost activations times the outermost codes show both the sign and any saturation.
     const I8 activations = as<I8>(repeated(0x8080));
@@ -197,4 +197,4 @@ int exactFlip() {
   return -1;
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

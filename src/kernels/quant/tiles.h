@@ -9,13 +9,13 @@
 
 #include "kernels/quant/scheme.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 
 /// Segments are multiples of this.
 constexpr int kDepthStep = 16;
 /// 256 products of a 15-bit activation and a code less its zero point fit in 32 bits.
 constexpr int kLongestSegment = 256;
-/// Few share an 8-bit activation's scale, so that it keeps enough digits beside an outlier.
+/// 8-bit activations share a scale in runs this short, so that one large value costs few others their digits.
 constexpr int kUsualSegment = 32;
 constexpr int kTileSlots = 4;
 
@@ -29,7 +29,7 @@ enum HeaderWord : uint8_t {
 };
 
 /// The scales of rows that are quantized already. Dividing by them gives back their integers.
-struct Steps {
+struct RowScales {
   const float* data;
   int rowStride;
   /// 0 if a row has one.
@@ -40,7 +40,7 @@ struct Rows {
   const float* data;
   int stride;
   int count;
-  Steps steps;
+  RowScales scales;
 };
 
 struct Rounding {
@@ -106,6 +106,6 @@ void multiplyTransposedRow(const Strip& strip, const Packed& from, int firstCell
 bool hasByteDot();
 
 /// The `flip` under which this CPU's 8-bit dot product is exact for any codes, or -1 if there is none.
-int exactFlip();
+int exactSignFlip();
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

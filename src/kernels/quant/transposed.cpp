@@ -4,7 +4,7 @@
 #include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 using namespace simd;
@@ -109,4 +109,4 @@ void multiplyTransposedRow(const Strip& strip, const Packed& from, int firstCell
   }
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

@@ -2,7 +2,7 @@
 #include "kernels/gemm/vectors.h"
 #include "kernels/quant/splitter.h"
 
-namespace smolder::kernels {
+namespace smolder::kernels::quant {
 namespace {
 
 using namespace simd;
@@ -30,4 +30,4 @@ void widenPanel(uint8_t* to, const uint8_t* from, int cells, CodeWidth width, bo
   kernel(reinterpret_cast<uint16_t*>(to), reinterpret_cast<const uint16_t*>(from), cells);
 }
 
-}  // namespace smolder::kernels
+}  // namespace smolder::kernels::quant

@@ -7,6 +7,7 @@
 #include "ops/quant/quantize.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/layout.h"
+#include "ops/spatial.h"
 #include "primitives/correlate.h"
 #include "primitives/quantized_product.h"
 #include "tensor/checks.h"
@@ -57,7 +58,7 @@ Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, const
   const Tensor filters = filtersOf(isIntegral ? weight : dequantize(weight.detached()), geometry.groups);
   const Tensor addend = bias ? contiguous(cast(bias.detached(), geometry.dtype)) : bias;
   return record((isBack ? correlateBack : correlate)(cast(x.detached(), geometry.dtype), filters, addend,
-                                                     geometry.window, x))
+                                                     geometry.window, x, nullptr))
       .wrt(x, [weight, geometry, isBack](Grad g) { return convolve(g, weight, {}, geometry, !isBack); })
       .wrt(weight,
            [x, geometry, isBack](Grad g) { return weightGradient(isBack ? g : x, isBack ? x : g, geometry); })

@@ -33,7 +33,7 @@ Ref<Storage> tableFor(const Plan& plan) {
   Tensor& holder = holders[plan.length % 11 % kHolders];
   if (!holder)
     holder = Tensor({DType::Uint8, false, 0, Layout::rowMajor({0})}, Storage::make(0, Storage::Use::Cache));
-  const Recipe recipe = {holders, plan.dtype == DType::Float32 ? plan.length : -plan.length};
+  const Recipe recipe = {Form::FftTable, plan.dtype == DType::Float32 ? plan.length : -plan.length};
   return derivedForm(holder, recipe, plan.tableBytes(), [&plan](void* table) { plan.fillTable(table); });
 }
 

@@ -1,0 +1,32 @@
+// Picks the method of a dense product, and the sizes of its blocks.
+#pragma once
+
+#include "kernels/gemm/gemm.h"
+
+namespace smolder::kernels::gemm_plan {
+
+/// A block of one factor stays in the L2 cache while the other passes.
+constexpr int kBlockBytes = kGemmScratchBytes;
+/// Blocks, and threads' shares, have whole multiples of this many columns: two cache lines of a float32 row.
+constexpr int kUnitCols = 32;
+/// Streaming keeps the sums in memory, which without a fused multiply-add soon costs more than packing.
+extern const int kMostStreamedRows;
+
+enum class Method : uint8_t { Panels, Dots, Streaming };
+
+/// How a block of `b` is brought to the kernel.
+enum class Staging : uint8_t { None, Panels, Rows, Columns };
+
+struct Plan {
+  Method method;
+  Staging staging;
+  int blockRows;
+  int blockDepth;
+  int blockCols;
+};
+
+Plan planFor(const Product& product);
+
+inline int panelColsOf(DType dtype) { return itemSize(dtype) == 4 ? kPanelCols : kPanelCols / 2; }
+
+}  // namespace smolder::kernels::gemm_plan
