@@ -135,6 +135,7 @@ const SLOW_SUITES = {
     await Promise.all([chromiumPath(), firefoxPath(), import("../tests/hosts/tools.js")]);
     nodeTests("hosts", ["tests/hosts"]);
   },
+  gguf: () => nodeTests("gguf", ["tests/files/llama-cpp"]),
   checked() {
     build("--checked");
     const dist = "build/checked/dist";

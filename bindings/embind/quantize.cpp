@@ -14,7 +14,6 @@ EMSCRIPTEN_BINDINGS(quantize) {
   bind<ops::offsets, Quantized::Kept>("offsets");
   bind<ops::emptyQuantized>("emptyQuantized");
   bind<ops::writeTables, Quantized::Kept>("writeTables");
-  bind<ops::writeGroups, Quantized::Kept>("writeGroups");
   bind<ops::writeCodes, Quantized::Kept>("writeCodes");
 }
 

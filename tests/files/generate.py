@@ -35,6 +35,8 @@ def summary(array, dtype=None):
     """The dtype, the shape, and a digest of the bytes that `data()` should give."""
     if isinstance(array, torch.Tensor):
         dtype = str(array.dtype).removeprefix("torch.")
+        if dtype.startswith("float8"):
+            dtype, array = "bfloat16", array.float().where(~array.float().isnan(), torch.nan)
         array = (array.float() if dtype == "bfloat16" else array).numpy()
     dtype = dtype or array.dtype.name
     values = array.astype("float32" if dtype == "float16" else array.dtype.name)
@@ -89,6 +91,13 @@ def write_numpy():
     for name, save in (("stored", np.savez), ("deflated", np.savez_compressed)):
         save(pipe := Pipe(), sample("float32"), b=sample("int64"))
         (FIXTURES / f"{name}-piped.npz").write_bytes(pipe.data)
+        # Deflate stores noise as it is, so zip's own signatures show in both archives.
+        noise = np.random.default_rng(1).integers(0, 256, 40_000, "uint8")
+        signatures = b"PK\7\x08PK\3\4PK\1\2PK\5\6"
+        noise[30_000 : 30_000 + len(signatures)] = list(signatures)
+        save(pipe := Pipe(), noise=noise, after=np.arange(3))
+        assert signatures in pipe.data
+        (FIXTURES / f"{name}-signatures.npz").write_bytes(pipe.data)
 
 
 def write_safetensors():
@@ -96,6 +105,10 @@ def write_safetensors():
     tensors["bfloat16"] = torch.from_numpy(sample("float32")).bfloat16()
     safetensors.torch.save_file(tensors, FIXTURES / "all.safetensors", {"format": "pt", "note": "é"})
     safetensors.torch.save_file({}, FIXTURES / "nothing.safetensors")
+    codes = torch.arange(259).to(torch.uint8)
+    kinds = [f"float8_{kind}" for kind in "e4m3fn e4m3fnuz e5m2 e5m2fnuz e8m0fnu".split()]
+    floats = {kind: codes.clone().view(getattr(torch, kind)).reshape(7, 37) for kind in kinds}
+    safetensors.torch.save_file(floats, FIXTURES / "float8.safetensors")
     shards = {"shard 1#.safetensors": ["float32", "__proto__"], "shard-2.safetensors": ["int64", "bfloat16"]}
     for file, names in shards.items():
         safetensors.torch.save_file({name: tensors[name] for name in names}, FIXTURES / file, {"format": "pt"})
@@ -107,12 +120,16 @@ def write_safetensors():
     (FIXTURES / "partial.index.json").write_text(json.dumps(partial, indent=2) + "\n")
 
 
-def random_blocks(kind):
-    """The library cannot quantize to the K types, but any bytes with finite scales are valid blocks."""
-    blocks = RNG.integers(0, 256, (6, gguf.GGML_QUANT_SIZES[kind][1]), "uint8")
-    scales = slice(-2, None) if kind == Type.Q6_K else slice(0, 4)
-    blocks[:, scales] = RNG.normal(0, 0.01, (6, blocks[0, scales].size // 2)).astype("float16").view("uint8")
-    return blocks.reshape(3, -1)
+# The bytes of a block that hold its float16 scales.
+SCALE_BYTES = {Type.Q2_K: slice(-4, None)} | dict.fromkeys((Type.Q3_K, Type.Q6_K, Type.TQ2_0), slice(-2, None))
+
+
+def random_blocks(kind, rows=3):
+    """The library cannot quantize to most types, but any bytes with finite scales are valid blocks."""
+    blocks = RNG.integers(0, 256, (2 * rows, gguf.GGML_QUANT_SIZES[kind][1]), "uint8")
+    scales = SCALE_BYTES.get(kind, slice(0, 4))
+    blocks[:, scales] = RNG.normal(0, 0.01, (2 * rows, blocks[0, scales].size // 2)).astype("float16").view("uint8")
+    return blocks.reshape(rows, -1)
 
 
 def write_gguf(name, tensors, alignment=None, **options):
@@ -145,6 +162,15 @@ def write_ggufs():
     write_gguf("aligned-256.gguf", dict(list(plain.items())[:3]), alignment=256)
     write_gguf("big-endian.gguf", plain, endianess=gguf.GGUFEndian.BIG)
     write_gguf("nothing.gguf", {})
+    low = {kind.name: (random_blocks(kind, 9), kind) for kind in (Type.Q2_K, Type.Q3_K, Type.IQ4_NL, Type.IQ4_XS, Type.TQ2_0)}
+    exponents = random_blocks(Type.MXFP4, 9)
+    exponents[:, 0::17] = RNG.integers(120, 130, (9, 2))
+    extremes = RNG.integers(0, 256, (5, 17), "uint8")
+    extremes[:, 0] = [0, 1, 2, 127, 251]
+    write_gguf("low-bits.gguf", low | {"MXFP4": (exponents, Type.MXFP4), "extremes": (extremes, Type.MXFP4)})
+    (FIXTURES / "split").mkdir()
+    parts = {"float32": plain["float32"], "Q4_0": blocks["Q4_0"], "int8": plain["int8"]}
+    write_gguf("split/a b+c%.gguf", parts, split_max_tensors=2, small_first_shard=True)
 
 
 def write_refused():
@@ -154,8 +180,8 @@ def write_refused():
     np.save(FIXTURES / "refused/records.npy", np.zeros(1, [("a", "i4"), ("shape", "f4")]))
     np.save(FIXTURES / "refused/rank9.npy", np.zeros((1,) * 9))
     torch.save({"a": torch.zeros(1)}, FIXTURES / "refused/zipped.pt")
-    safetensors.torch.save_file({"a": torch.zeros(1).to(torch.float8_e4m3fn)}, FIXTURES / "refused/float8.safetensors")
-    write_gguf("refused/q2_k.gguf", {"a": (np.zeros((1, 84), "uint8"), Type.Q2_K)})
+    safetensors.torch.save_file({"a": torch.zeros(1, dtype=torch.complex64)}, FIXTURES / "refused/complex.safetensors")
+    write_gguf("refused/iq2_xs.gguf", {"a": (np.zeros((1, 74), "uint8"), Type.IQ2_XS)})
 
 
 def gguf_summary(tensor):
@@ -222,15 +248,20 @@ def check_saved():
         for name in ("fortran", "scalar", "empty"):
             assert read(folder / f"{name}.npy") == {"": arrays[name]}
         check_quantized(folder / "quantized.safetensors")
+        assert read(folder / "tied.safetensors") == {"embedding": everything["float32"]}
+        ties = json.loads(safetensors.safe_open(folder / "tied.safetensors", "pt").metadata()["smolder.tied"])
+        assert ties == {"version": 1, "tensors": {"head": "embedding"}}
         return {path.name: digest(path.read_bytes()) for path in sorted(folder.iterdir())}
 
 
-shutil.rmtree(FIXTURES, ignore_errors=True)
-FIXTURES.mkdir()
+for path in FIXTURES.iterdir():
+    if path.name != "released":  # See released.js.
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 write_numpy()
 write_safetensors()
 write_ggufs()
 write_refused()
 loaded = {path.name: read(path) for path in sorted(FIXTURES.iterdir()) if path.is_file()}
-expected = {"loaded": loaded, "saved": check_saved()}
+split = {name: text for path in sorted((FIXTURES / "split").iterdir()) for name, text in read(path).items()}
+expected = {"loaded": loaded, "split": split, "saved": check_saved()}
 (HERE / "expected.json").write_text(json.dumps(expected, indent=2, ensure_ascii=False) + "\n")

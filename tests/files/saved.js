@@ -33,6 +33,7 @@ export async function savedFiles() {
     "all.safetensors": saveSafetensors(tensors, { metadata: { note: "é" } }),
     "nothing.safetensors": saveSafetensors({}),
     "quantized.safetensors": saveSafetensors(Object.fromEntries(withFloats)),
+    "tied.safetensors": saveSafetensors({ embedding: tensors.float32, head: tensors.float32 }),
     "stored.npz": saveNpz(arrays),
     "deflated.npz": saveNpz(arrays, { compress: true }),
     ...Object.fromEntries(["fortran", "scalar", "empty"].map((name) => [`${name}.npy`, saveNpy(arrays[name])])),

@@ -23,10 +23,17 @@ export const LOADERS = {
 
 export const loaderOf = (name) => LOADERS[name.split(".").at(-1).replace("json", "safetensors")];
 
+/** A NaN's sign and payload mean nothing. */
+function withPlainNans(values) {
+  const bits = new Uint32Array(values.buffer);
+  return bits.map((word, i) => (Number.isNaN(values[i]) ? 0x7fc00000 : word));
+}
+
 /** As `summary` in generate.py. It frees the tensors. */
 export function summaries(tensors) {
   const summary = (t) => {
-    const values = t.quantization ? t.data().map((value) => value + 0) : t.data();
+    let values = t.quantization ? t.data().map((value) => value + 0) : t.data();
+    if (t.dtype === "bfloat16") values = withPlainNans(values);
     const text = `${t.quantization ? "quantized" : t.dtype} [${t.shape.join(", ")}] ${digest(values)}`;
     t.dispose();
     return text;

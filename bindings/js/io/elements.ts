@@ -1,10 +1,12 @@
 // A tensor's elements, as all the formats store them: dense and in one dtype.
+import type { Float8 } from "#boundary";
 import { expected, isPlainObject, requireTensor } from "../core/arguments.js";
 import { bitsOf, type PlainDType } from "../core/dtype.js";
 import { OutOfMemoryError } from "../core/errors.js";
-import type { Shape, Tensor } from "../core/tensor.js";
-import { bytesInPlace, emptyTensor } from "../core/transfer.js";
-import { refuse } from "../core/wasm.js";
+import { scoped } from "../core/scope.js";
+import { handle, result, type Shape, type Tensor } from "../core/tensor.js";
+import { bytesInPlace, emptyTensor, upload } from "../core/transfer.js";
+import { core, refuse } from "../core/wasm.js";
 import type { Load } from "./load.js";
 import type { Reader } from "./reader.js";
 import { malformed, quote } from "./refusal.js";
@@ -12,12 +14,17 @@ import { malformed, quote } from "./refusal.js";
 /** Tensors by name. */
 export type NamedTensors = Record<string, Tensor>;
 
+/** @internal */
+export type Float8Format = (typeof Float8)[keyof typeof Float8];
+
 export interface Stored {
   /** Names it in messages. */
   what: string;
   dtype: PlainDType;
   shape: Shape;
   isBigEndian?: boolean;
+  /** @internal The elements are 8-bit floats, which `dtype` calls `uint8`. They are read as `bfloat16`. */
+  float8?: Float8Format;
 }
 
 const MOST_DIMS = 8;
@@ -60,7 +67,7 @@ export async function allocate(
     return load.make(make);
   } catch (error) {
     // The fault is the file's unless the bytes are really there.
-    if (reader.size === undefined) await reader.pour(bytes, what);
+    if (error instanceof OutOfMemoryError && reader.size === undefined) await reader.pour(bytes, what);
     throw error;
   }
 }
@@ -75,8 +82,39 @@ function reverseEach(bytes: Uint8Array, width: number): void {
   }
 }
 
+/** The bytes that are staged in the heap at a time, for the core to decode. */
+const STAGED_BYTES = 1 << 18;
+
+/** Hands the next `bytes` bytes to `decode` as short-lived `uint8` tensors, each of whole units. */
+export function pourStaged(
+  load: Load,
+  reader: Reader,
+  { what, bytes, unit }: { what: string; bytes: number; unit: number },
+  decode: (staged: Tensor, offset: number) => void,
+): Promise<void> {
+  const step = STAGED_BYTES - (STAGED_BYTES % unit);
+  const sink = (piece: Uint8Array, offset: number) => {
+    for (let at = 0; at < piece.length; at += step) {
+      const part = piece.subarray(at, at + step);
+      load.run(() => scoped(load.name, () => decode(upload(part, [part.length], "uint8"), offset + at)));
+    }
+  };
+  return reader.pour(bytes, what, sink, unit);
+}
+
+async function readFloat8(load: Load, reader: Reader, { what, shape }: Stored, format: Float8Format): Promise<Tensor> {
+  const bytes = sizeOf(shape);
+  const tensor = await allocate(load, reader, what, bytes, () => emptyTensor(shape, "bfloat16"));
+  await pourStaged(load, reader, { what, bytes, unit: 1 }, (staged, offset) => {
+    const widened = result(core.fromFloat8(handle(staged), format));
+    bytesInPlace(tensor).set(bytesInPlace(widened), 2 * offset);
+  });
+  return tensor;
+}
+
 /** Streams the next bytes straight into a new tensor. */
 export async function readElements(load: Load, reader: Reader, stored: Stored): Promise<Tensor> {
+  if (stored.float8 !== undefined) return readFloat8(load, reader, stored, stored.float8);
   const { what, dtype, shape, isBigEndian } = stored;
   const width = bitsOf(dtype) / 8;
   const tensor = await allocate(load, reader, what, bytesOf(stored), () => emptyTensor(shape, dtype));

@@ -1,11 +1,23 @@
+import { expected, shapeList } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
-import type { Tensor } from "../core/tensor.js";
-import { allocate, bytesOf, isCount, type NamedTensors, readElements, sizeOf, tensorNamed } from "./elements.js";
-import { emptyGguf, GGUF_BLOCKS, writeGguf } from "./gguf-blocks.js";
-import { type GgufValue, readGgufHeader, type TensorInfo } from "./gguf-header.js";
+import { handle, result, type Tensor } from "../core/tensor.js";
+import { checked, core } from "../core/wasm.js";
+import {
+  allocate,
+  bytesOf,
+  isCount,
+  type NamedTensors,
+  pourStaged,
+  readElements,
+  sizeOf,
+  tensorNamed,
+} from "./elements.js";
+import { type GgufHeader, type GgufValue, readGgufHeader, type TensorInfo } from "./gguf-header.js";
+import { checkPart, laterParts, partCountOf } from "./gguf-split.js";
 import { type Load, loader } from "./load.js";
 import type { Reader } from "./reader.js";
-import { malformed, quote } from "./refusal.js";
+import { checkTensorCount, malformed, quote } from "./refusal.js";
+import type { Source, Stream } from "./source.js";
 
 /** What `loadGguf` gives. */
 export interface Gguf {
@@ -49,28 +61,34 @@ function planOf(info: TensorInfo, isBigEndian: boolean): Plan {
     const stored = { what, dtype, shape, isBigEndian };
     return { ...info, bytes: bytesOf(stored), read: (load, reader) => readElements(load, reader, stored) };
   }
-  const block = GGUF_BLOCKS[type];
-  if (!block) {
-    malformed(
-      `${what} has the type ${type}; those supported are ${Object.keys({ ...PLAIN_TYPES, ...GGUF_BLOCKS }).join(", ")}`,
-    );
+  const [length, unit] = [core.ggufBlockLength(info.type), core.ggufBlockBytes(info.type)];
+  if (length === 0) {
+    const supported = TYPE_NAMES.filter((name, code) => PLAIN_TYPES[name] || core.ggufBlockLength(code));
+    malformed(`${what} has the type ${type}; those supported are ${supported.join(", ")}`);
   }
-  if ((shape.at(-1) ?? 1) % block.length !== 0) {
-    malformed(`${what} has the shape [${shape.join(", ")}], but a row of ${type} is whole blocks of ${block.length}`);
+  if ((shape.at(-1) ?? 1) % length !== 0) {
+    malformed(`${what} has the shape [${shape.join(", ")}], but a row of ${type} is whole blocks of ${length}`);
   }
-  const bytes = (sizeOf(shape) / block.length) * block.bytes;
+  const bytes = (sizeOf(shape) / length) * unit;
   async function read(load: Load, reader: Reader): Promise<Tensor> {
-    const tensor = await allocate(load, reader, what, bytes, () => emptyGguf(type, shape));
-    const write = (piece: Uint8Array, offset: number) =>
-      load.run(() => writeGguf(tensor, type, offset / block.bytes, piece));
-    await reader.pour(bytes, what, write, block.bytes);
+    const tensor = await allocate(load, reader, what, bytes, () => result(core.emptyGguf(shapeList(shape), info.type)));
+    await pourStaged(load, reader, { what, bytes, unit }, (blocks, offset) => {
+      checked(core.writeGgufBlocks(handle(tensor), info.type, offset / unit, handle(blocks)));
+    });
     return tensor;
   }
   return { ...info, bytes, read };
 }
 
-async function readGguf(load: Load, reader: Reader): Promise<Gguf> {
-  const { metadata, infos, isBigEndian } = await readGgufHeader(reader);
+/** Adds the tensors of the file whose header has just been read. */
+async function readTensors(
+  load: Load,
+  reader: Reader,
+  header: GgufHeader,
+  tensors: Map<string, Tensor>,
+): Promise<void> {
+  const { metadata, infos, isBigEndian } = header;
+  checkTensorCount(tensors.size + infos.length);
   const alignment = metadata["general.alignment"] ?? DEFAULT_ALIGNMENT;
   if (!isCount(alignment) || alignment === 0)
     malformed(`general.alignment is ${quote(alignment)}, not a whole number above 0`);
@@ -78,21 +96,48 @@ async function readGguf(load: Load, reader: Reader): Promise<Gguf> {
   const plans = infos.map((info) => planOf(info, isBigEndian)).sort((a, b) => a.offset - b.offset || a.bytes - b.bytes);
   let end = 0;
   for (const { name, offset, bytes } of plans) {
+    if (tensors.has(name)) malformed(`${tensorNamed(name)} is in an earlier file too`);
     if (offset < end)
       malformed(`${tensorNamed(name)} overlaps another: its offset is ${offset}, and that one ends at ${end}`);
     end = offset + bytes;
     reader.expect(start + end - reader.position, tensorNamed(name));
   }
-  const tensors = new Map<string, Tensor>();
   for (const { name, offset, read } of plans) {
     await reader.pour(start + offset - reader.position, tensorNamed(name));
     tensors.set(name, await read(load, reader));
   }
+}
+
+export interface GgufSettings {
+  /** The later files of a split model, in order, where they cannot be found beside the first. */
+  parts: readonly Source[];
+}
+
+async function readGguf(load: Load, reader: Reader, stream: Stream, { parts }: Partial<GgufSettings>): Promise<Gguf> {
+  if (parts != null && !Array.isArray(parts)) load.run(() => expected("parts", "an array of sources", parts));
+  const header = await readGgufHeader(reader);
+  const { metadata } = header;
+  const later = laterParts(stream, partCountOf(metadata), parts ?? undefined);
+  if (later.length > 0) load.expectMore(undefined, (stream.size ?? 0) * (1 + later.length));
+  const tensors = new Map<string, Tensor>();
+  await readTensors(load, reader, header, tensors);
+  for (const [index, source] of later.entries()) {
+    await load.read(source, async (partReader, { size = 0 }) => {
+      load.expectMore(undefined, size * (later.length - index));
+      const part = await readGgufHeader(partReader);
+      checkPart(part.metadata, index + 1, metadata);
+      await readTensors(load, partReader, part, tensors);
+    });
+  }
+  const count = metadata["split.tensors.count"] ?? tensors.size;
+  if (later.length > 0 && count !== tensors.size)
+    malformed(`the model has ${quote(count)} tensors, but its files hold ${tensors.size}`);
   return { tensors: Object.fromEntries(tensors), metadata };
 }
 
 /**
- * Reads a GGUF file. Quantized weights stay quantized, with exactly the file's values.
+ * Reads a GGUF file, or all of a split model from its first. Quantized weights stay quantized, with exactly the
+ * file's values.
  *
  * @example
  * ```ts
@@ -103,4 +148,4 @@ async function readGguf(load: Load, reader: Reader): Promise<Gguf> {
  * await loadGguf(saveNpy(tensor(1))); // throws FormatError
  * ```
  */
-export const loadGguf = loader("loadGguf", readGguf);
+export const loadGguf = loader<Gguf, GgufSettings>("loadGguf", readGguf, ["parts"]);

@@ -31,10 +31,11 @@ export interface LoadSettings {
 export class Load {
   private loaded = 0;
   private total: number | undefined;
+  private estimate = 0;
   private readonly made: Tensor[] = [];
 
   constructor(
-    private readonly name: string,
+    readonly name: string,
     private readonly requests: Requests,
     private readonly signal?: AbortSignal,
     private readonly onProgress?: (progress: Progress) => void,
@@ -48,13 +49,14 @@ export class Load {
   /** Makes a tensor that is freed if the load fails. */
   make(body: () => Tensor): Tensor {
     const tensor = this.run(body);
-    expectWait(slotOf(tensor), this.total ?? 0);
+    expectWait(slotOf(tensor), this.total ?? this.estimate);
     this.made.push(tensor);
     return tensor;
   }
 
-  /** Says how many more bytes there will be, if a header tells. */
-  expectMore(bytes: number | undefined): void {
+  /** Says how many more bytes there will be, if a header tells, or else about how many. */
+  expectMore(bytes: number | undefined, estimate = 0): void {
+    this.estimate = this.loaded + estimate;
     this.total = bytes === undefined ? undefined : this.loaded + bytes;
   }
 

@@ -1,7 +1,8 @@
 // The header of a safetensors file: its length in 8 bytes, then JSON that places each tensor in the data.
+import { Float8 } from "#boundary";
 import { isPlainObject } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
-import { bytesOf, checkShape, isCount, type Stored, tensorNamed } from "./elements.js";
+import { bytesOf, checkShape, type Float8Format, isCount, type Stored, tensorNamed } from "./elements.js";
 import { type Reader, viewOf } from "./reader.js";
 import { checkHeaderSize, checkTensorCount, HEAD_BYTES, malformed, messageOf, quote, wrongFormat } from "./refusal.js";
 
@@ -22,6 +23,14 @@ export const DTYPE_NAMES: Record<PlainDType, string> = {
   float32: "F32",
   float64: "F64",
 };
+
+const FLOAT8_FORMATS = new Map<unknown, Float8Format>([
+  ["F8_E4M3", Float8.E4m3Fn],
+  ["F8_E4M3FNUZ", Float8.E4m3FnUz],
+  ["F8_E5M2", Float8.E5m2],
+  ["F8_E5M2FNUZ", Float8.E5m2FnUz],
+  ["F8_E8M0", Float8.E8m0],
+]);
 
 export interface Entry extends Stored {
   name: string;
@@ -48,14 +57,30 @@ export function parseJsonObject(text: Uint8Array | string, what: string): Record
 export const isStringRecord = (value: unknown): value is Record<string, string> =>
   isPlainObject(value) && Object.values(value).every((item) => typeof item === "string");
 
+/** Of each of our conventions for what the format lacks. */
+const VERSION = 1;
+
+/** The metadata that says something of some tensors under `key`; none if there are none. */
+export const describe = (key: string, tensors: Map<string, unknown>): Record<string, string> =>
+  tensors.size > 0 ? { [key]: JSON.stringify({ version: VERSION, tensors: Object.fromEntries(tensors) }) } : {};
+
+/** What `describe` was given, by name. */
+export function parseDescription(key: string, text: string | undefined): Record<string, unknown> {
+  if (text === undefined) return {};
+  const { version, tensors } = parseJsonObject(text, key);
+  if (version !== VERSION) malformed(`${key} is of version ${quote(version)}, and only ${VERSION} is supported`);
+  return isPlainObject(tensors) ? tensors : malformed(`${key} lists no tensors`);
+}
+
 function parseEntry(name: string, fields: unknown): Entry {
   const what = tensorNamed(name);
   if (!isPlainObject(fields)) malformed(`${what} has no dtype, shape and data_offsets`);
-  const dtype = (Object.keys(DTYPE_NAMES) as PlainDType[]).find((key) => DTYPE_NAMES[key] === fields.dtype);
+  const float8 = FLOAT8_FORMATS.get(fields.dtype);
+  const stored = float8 === undefined ? fields.dtype : DTYPE_NAMES.uint8;
+  const dtype = (Object.keys(DTYPE_NAMES) as PlainDType[]).find((key) => DTYPE_NAMES[key] === stored);
   if (!dtype) {
-    malformed(
-      `${what} has the dtype ${quote(fields.dtype)}; those supported are ${Object.values(DTYPE_NAMES).join(", ")}`,
-    );
+    const supported = [...Object.values(DTYPE_NAMES), ...FLOAT8_FORMATS.keys()];
+    malformed(`${what} has the dtype ${quote(fields.dtype)}; those supported are ${supported.join(", ")}`);
   }
   const shape = checkShape(fields.shape, what);
   const offsets = fields.data_offsets;
@@ -68,7 +93,7 @@ function parseEntry(name: string, fields: unknown): Entry {
     const need = `${fields.dtype} of shape [${shape.join(", ")}] takes ${bytes} bytes`;
     malformed(`the header gives ${what} the wrong size: ${need}, but its data_offsets span ${end - start}`);
   }
-  return { name, what, dtype, shape, start, end };
+  return { name, what, dtype, shape, float8, start, end };
 }
 
 export async function readHeader(reader: Reader): Promise<Header> {

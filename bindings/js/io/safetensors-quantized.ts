@@ -7,18 +7,19 @@ import { allocate, bytesOf, checkShape, type NamedTensors, readElements, tensorN
 import type { Load } from "./load.js";
 import { emptyFromParts, fromParts, partsOf, type QuantizedSettings, writeCodes } from "./quantized.js";
 import type { Reader } from "./reader.js";
-import { malformed, quote } from "./refusal.js";
-import { type Entry, isStringRecord, parseJsonObject } from "./safetensors-header.js";
+import { malformed } from "./refusal.js";
+import { describe, type Entry, isStringRecord, parseDescription } from "./safetensors-header.js";
 
 export const QUANTIZED_KEY = "smolder.quantized";
-const VERSION = 1;
 
-/** Plain tensors in place of the quantized ones, and the metadata that describes those. */
-export function takeApart(entries: [string, Tensor][]): {
+/** Plain tensors in place of the quantized ones, and the metadata that describes those. Parts avoid `taken` names. */
+export function takeApart(
+  entries: [string, Tensor][],
+  taken: Set<string>,
+): {
   plain: [string, Tensor][];
   metadata: Record<string, string>;
 } {
-  const taken = new Set(entries.map(([name]) => name));
   const described = new Map<string, object>();
   const plain = entries.flatMap(([name, tensor]): [string, Tensor][] => {
     if (!tensor.quantization) return [[name, tensor]];
@@ -32,8 +33,7 @@ export function takeApart(entries: [string, Tensor][]): {
       return [parts[part], stored];
     });
   });
-  const text = JSON.stringify({ version: VERSION, tensors: Object.fromEntries(described) });
-  return { plain, metadata: described.size > 0 ? { [QUANTIZED_KEY]: text } : {} };
+  return { plain, metadata: describe(QUANTIZED_KEY, described) };
 }
 
 /** A quantized tensor whose parts are arriving. */
@@ -50,7 +50,7 @@ export class Assembly {
   /** Reads a part. With the last it frees them all, and gives the whole. */
   async read(load: Load, reader: Reader, entry: Entry): Promise<Tensor | undefined> {
     const role = this.roles.get(entry.name) as string;
-    if (role === "codes" && this.arrived.size === this.roles.size - 1) {
+    if (role === "codes" && entry.float8 === undefined && this.arrived.size === this.roles.size - 1) {
       // The usual order, in which the codes need no copy.
       const bytes = bytesOf(entry);
       const make = () => this.finish((tables) => emptyFromParts(this.settings, entry, tables));
@@ -78,11 +78,7 @@ export class Assembly {
 /** The assembly that each part belongs to, by the part's name. */
 export function assembliesOf(description: string | undefined, entries: Entry[]): Map<string, Assembly> {
   const assemblies = new Map<string, Assembly>();
-  if (description === undefined) return assemblies;
-  const { version, tensors } = parseJsonObject(description, QUANTIZED_KEY);
-  if (version !== VERSION)
-    malformed(`${QUANTIZED_KEY} is of version ${quote(version)}, and only ${VERSION} is supported`);
-  if (!isPlainObject(tensors)) malformed(`${QUANTIZED_KEY} lists no tensors`);
+  const tensors = parseDescription(QUANTIZED_KEY, description);
   const stored = new Set(entries.map(({ name }) => name));
   const unclaimed = new Set(stored);
   for (const [name, fields] of Object.entries(tensors)) {

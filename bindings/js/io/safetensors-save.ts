@@ -1,4 +1,4 @@
-import { expected, type Options, options } from "../core/arguments.js";
+import { expected, flag, type Options, options } from "../core/arguments.js";
 import { bitsOf, type PlainDType } from "../core/dtype.js";
 import { entry } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
@@ -10,6 +10,7 @@ import { entriesOf, type NamedTensors, newFile } from "./elements.js";
 import { viewOf } from "./reader.js";
 import { DTYPE_NAMES, isStringRecord, METADATA_KEY } from "./safetensors-header.js";
 import { QUANTIZED_KEY, takeApart } from "./safetensors-quantized.js";
+import { TIED_KEY, withoutTies } from "./safetensors-tied.js";
 
 function encode(entries: [string, Tensor][], metadata: Record<string, string>): Uint8Array<ArrayBuffer> {
   // Widest first, after a header of whole 8-byte words, aligns every tensor for readers that map the file.
@@ -35,7 +36,8 @@ function encode(entries: [string, Tensor][], metadata: Record<string, string>): 
 
 /**
  * The bytes of a safetensors file. A quantized tensor is stored in parts, from which `loadSafetensors`
- * restores it bit for bit.
+ * restores it bit for bit. A tensor that has several names, such as a tied weight, is stored under the first, and
+ * gets the others back on loading; `deduplicate: false` stores it under each, for readers that need them all.
  *
  * @example
  * ```ts
@@ -45,13 +47,21 @@ function encode(entries: [string, Tensor][], metadata: Record<string, string>): 
  */
 export const saveSafetensors = entry(
   "saveSafetensors",
-  (tensors: NamedTensors, settings?: Options<{ metadata: Record<string, string> }>): Uint8Array<ArrayBuffer> => {
-    const metadata = options(settings, ["metadata"]).metadata ?? {};
+  (
+    tensors: NamedTensors,
+    settings?: Options<{ metadata: Record<string, string>; deduplicate: boolean }>,
+  ): Uint8Array<ArrayBuffer> => {
+    const given = options(settings, ["metadata", "deduplicate"]);
+    const metadata = given.metadata ?? {};
+    const deduplicate = flag(given.deduplicate ?? true, "deduplicate");
     if (!isStringRecord(metadata)) expected("metadata", "an object whose values are strings", metadata);
-    if (QUANTIZED_KEY in metadata) refuse(ArgumentError, `the metadata key "${QUANTIZED_KEY}" is reserved`);
+    for (const key of [QUANTIZED_KEY, TIED_KEY])
+      if (key in metadata) refuse(ArgumentError, `the metadata key "${key}" is reserved`);
     return scoped("saveSafetensors", () => {
-      const apart = takeApart(entriesOf(tensors));
-      return encode(apart.plain, { ...metadata, ...apart.metadata });
+      const entries = entriesOf(tensors);
+      const untied = deduplicate ? withoutTies(entries) : { distinct: entries, metadata: {} };
+      const apart = takeApart(untied.distinct, new Set(entries.map(([name]) => name)));
+      return encode(apart.plain, { ...metadata, ...apart.metadata, ...untied.metadata });
     });
   },
 );

@@ -16,6 +16,7 @@ import {
 } from "./refusal.js";
 import { isStringRecord, parseJsonObject, readHeader } from "./safetensors-header.js";
 import { assembliesOf, QUANTIZED_KEY } from "./safetensors-quantized.js";
+import { TIED_KEY, tieAgain } from "./safetensors-tied.js";
 import type { Stream } from "./source.js";
 
 /** What `loadSafetensors` gives. */
@@ -26,7 +27,7 @@ export interface Safetensors {
 
 async function readFile(load: Load, reader: Reader): Promise<Safetensors> {
   const { entries, metadata: stored } = await readHeader(reader);
-  const { [QUANTIZED_KEY]: description, ...metadata } = stored;
+  const { [QUANTIZED_KEY]: description, [TIED_KEY]: ties, ...metadata } = stored;
   const assemblies = assembliesOf(description, entries);
   const tensors = new Map<string, Tensor>();
   for (const entry of entries) {
@@ -37,6 +38,7 @@ async function readFile(load: Load, reader: Reader): Promise<Safetensors> {
   if ((await reader.peek(1)).length > 0) {
     malformed(`the header accounts for ${reader.position} bytes, but the file is longer`);
   }
+  tieAgain(load, ties, tensors);
   return { tensors: Object.fromEntries(tensors), metadata };
 }
 

@@ -23,6 +23,9 @@ const text = (value) => Buffer.from(value, "latin1");
 const npyHeader = (descr, shape) => `{'descr': '${descr}', 'fortran_order': False, 'shape': ${shape}, }`;
 const entry = (shape, offsets, dtype = "U8") => ({ dtype, shape, data_offsets: offsets });
 
+const tiedFile = (tensors, version = 1) =>
+  safetensorsOf({ __metadata__: { "smolder.tied": JSON.stringify({ version, tensors }) }, a: entry([1], [0, 1]) }, [1]);
+
 const quantized = saveSafetensors({
   a: sample([3, 8], 1).quantize({ bits: 4, mode: "affine", blockSize: 4 }),
   b: sample([2, 3], 2).quantize({ dim: 0 }),
@@ -67,8 +70,8 @@ test("a type that no tensor has is refused by name", async () => {
     "complex.npy": /"<c8".*complex/,
     "records.npy": /structured/,
     "rank9.npy": /9 dims/,
-    "float8.safetensors": /"a".*F8_E4M3/,
-    "q2_k.gguf": /"a".*Q2_K/,
+    "complex.safetensors": /"a".*C64/,
+    "iq2_xs.gguf": /"a" has the type IQ2_XS/,
   };
   for (const [name, cause] of Object.entries(causes))
     await assertBothRefused(loaderOf(name), fixture(`refused/${name}`), cause);
@@ -88,6 +91,10 @@ test("a header that lies is caught before the heap grows", async () => {
     [loadSafetensors, safetensorsOf({ a: entry([1], [1, 2]) }, [1, 2]), /gap/],
     [loadSafetensors, safetensorsOf({ a: entry([1], [0, 1]) }, [1, 2]), /longer/],
     [loadSafetensors, safetensorsOf({ __metadata__: { a: 1 } }), /object of strings/],
+    [loadSafetensors, tiedFile({ b: "c" }), /"b" is tied to tensor "c", which is missing/],
+    [loadSafetensors, tiedFile({ a: "a" }), /"a" has the name of another/],
+    [loadSafetensors, tiedFile({ b: 1 }), /names to names/],
+    [loadSafetensors, tiedFile({ b: "a" }, 2), /version 2/],
     [loadSafetensors, safetensorsOf("{nope"), /not valid JSON/],
     [
       loadSafetensors,
@@ -141,13 +148,15 @@ const NAMES = [
   "stored-piped.npz",
   "aligned-1.gguf",
   "all.gguf",
+  "low-bits.gguf",
+  "float8.safetensors",
 ];
 
 for (const [name, bytes] of [...NAMES.map((file) => [file, fixture(file)]), ["quantized.safetensors", quantized]]) {
   const loader = loaderOf(name);
 
   test(`${name} is refused wherever it is cut`, async () => {
-    const end = name === "all.gguf" ? bytes.length - 32 : bytes.length; // Its last bytes may be padding.
+    const end = /^(all|low-bits).gguf/.test(name) ? bytes.length - 32 : bytes.length; // Its last bytes may be padding.
     for (let length = end - 1; length > 8; length -= Math.ceil(bytes.length / 30)) {
       await assertBothRefused(loader, bytes.subarray(0, length), /truncated/);
     }

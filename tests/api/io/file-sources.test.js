@@ -1,7 +1,7 @@
 // Where files come from, and what a load costs.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -167,6 +167,8 @@ test("files of many chunks come back whole from a path, whose buffer is reused",
   const formats = [
     [saveSafetensors(tensors), LOADERS.safetensors],
     [saveNpz(tensors), loadNpz],
+    [saveNpz(tensors, { compress: true }), loadNpz],
+    [saveNpz(tensors), (source) => loadNpz(trickle(readFileSync(source), 70_001))],
     [saveNpy(tensors.b), async (source) => ({ ...tensors, b: await loadNpy(source) })],
   ];
   for (const [file, loader] of formats) {

@@ -107,6 +107,59 @@ test("a quantized tensor comes back from safetensors bit for bit", async () => {
   }
 });
 
+test("a tensor with several names is stored once, and shares its storage again when it is loaded", async () => {
+  for (const make of [(t) => t, (t) => t.transpose(), (t) => t.quantize({ bits: 4, blockSize: 32 })]) {
+    const weight = make(sample([64, 128], 1));
+    const tensors = { embedding: weight, "embedding.codes": weight.reshape(weight.shape), ["__proto__"]: weight };
+    const file = saveSafetensors(tensors, { metadata: { head: "embedding" } });
+    assert.ok(file.length < weight.nbytes + 1000);
+    const before = memory().bytes;
+    const back = await loadSafetensors(file);
+    assert.ok(memory().bytes - before < 1.5 * weight.nbytes);
+    assert.deepEqual(back.metadata, { head: "embedding" });
+    assert.deepEqual(saveSafetensors(back.tensors, { metadata: back.metadata }), file);
+    assert.deepEqual(
+      summaries(back.tensors),
+      summaries((await loadSafetensors(saveSafetensors(tensors, { deduplicate: false }))).tensors),
+    );
+    assert.ok(saveSafetensors(tensors, { deduplicate: false }).length > 3 * weight.nbytes);
+  }
+});
+
+test("different views of one storage are not taken for ties", async () => {
+  for (const square of [sample([8, 8], 1), sample([8, 8], 1).quantize({ bits: 4 })]) {
+    const rows = { first: square.slice(0), second: square.slice(1), column: square.transpose().slice(0) };
+    const views = {
+      square,
+      transposed: square.transpose(),
+      flat: square.flatten(),
+      top: square.slice([0, 4]),
+      ...rows,
+    };
+    const { tensors } = await loadSafetensors(saveSafetensors(views));
+    for (const [name, view] of Object.entries(views)) assert.deepEqual(tensors[name].toArray(), view.toArray(), name);
+  }
+});
+
+test("weights of every GGUF type multiply as their values do", async () => {
+  const { tensors } = await loadGguf(fixture("low-bits.gguf"));
+  for (const [name, weight] of Object.entries(tensors)) {
+    if (name === "extremes") continue;
+    assert.equal(weight.dtype, /^(Q|TQ)/.test(name) ? "qint4" : "qint8");
+    for (const rows of [1, 9]) {
+      const x = sample([rows, weight.shape[1]], rows);
+      const want = x.linear(weight.dequantize());
+      assert.ok(x.linear(weight).sub(want).norm().item() < 0.02 * want.norm().item(), name);
+    }
+  }
+});
+
+test("an archive may be followed by padding", async () => {
+  const padded = Buffer.concat([fixture("deflated-piped.npz"), Buffer.alloc(5000)]);
+  for (const source of [padded, new Blob([padded]), trickle(padded, 77)])
+    assert.deepEqual(summaries(await loadNpz(source)), loaded["deflated-piped.npz"]);
+});
+
 test("another writer may put a quantized tensor's parts in any order", async () => {
   const described = {
     version: 1,
@@ -130,6 +183,7 @@ test("savers refuse what their format cannot hold", () => {
   }
   assert.throws(() => saveSafetensors({ t }, { metadata: { epoch: 3 } }), /values are strings/);
   assert.throws(() => saveSafetensors({ t }, { metadata: { "smolder.quantized": "" } }), /reserve/);
+  assert.throws(() => saveSafetensors({ t }, { metadata: { "smolder.tied": "" } }), /reserve/);
   assert.throws(() => saveSafetensors({ __metadata__: t }), /reserve/);
   assert.throws(() => saveSafetensors({ "\ud800": t }), ArgumentError);
   assert.throws(() => saveNpz({ "a\0": t }), ArgumentError);
