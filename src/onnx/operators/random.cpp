@@ -1,0 +1,67 @@
+// Random tensors. The specification leaves the generator open, so the numbers differ from other runtimes'.
+#include "ops/elementwise/random.h"
+
+#include <bit>
+
+#include "onnx/operators/support.h"
+#include "ops/norm/softmax.h"
+
+namespace smolder::onnx {
+namespace {
+
+struct Draws final : Counted {
+  double count = 0;
+};
+
+/// A node with a seed has a sequence of its own, which starts anew with each loaded model.
+std::array<double, 2> streamOf(Call& c) {
+  if (!c.has("seed")) return c.nextStream();
+  const auto bits = std::bit_cast<uint64_t>(c.number("seed"));
+  return {static_cast<double>(static_cast<uint32_t>(bits ^ (bits >> 32))), c.state<Draws>().count++};
+}
+
+/// In the shape of the input, if there is one.
+Tensor draw(Call& c, decltype(randn) distribution, double first, double second) {
+  const Tensor& like = c.optional(0);
+  return distribution(streamOf(c), like ? like.shape() : c.dims("shape"), first, second,
+                      dtypeAttribute(c, "dtype", like ? like.dtype() : DType::Float32));
+}
+
+Tensor uniform(Call& c) { return draw(c, ops::rand, c.number("low", 0), c.number("high", 1)); }
+Tensor normal(Call& c) { return draw(c, randn, c.number("mean", 0), c.number("scale", 1)); }
+
+Tensor drawBits(Call& c) {
+  return cast(bernoulli(streamOf(c), c[0].detached()), dtypeAttribute(c, "dtype", c[0].dtype()));
+}
+
+Tensor drawClasses(Call& c) {
+  requireRank(c[0], 2, 2);
+  return cast(multinomial(streamOf(c), softmax(wide(c[0]), 1), c.integer("sample_size", 1), true),
+              dtypeAttribute(c, "dtype", DType::Int32));
+}
+
+Tensor dropoutOperator(Call& c) {
+  const Tensor& x = c[0];
+  if (c.scalar(2, 0) == 0) {
+    if (c.wants(1)) c.setOutput(1, expand(full({}, 1.0, c.version() < 10 ? x.dtype() : DType::Bool), x.shape()));
+    return x;
+  }
+  const Tensor factors = dropout(streamOf(c), full(x.shape(), 1.0, DType::Float32), c.scalar(1, 0.5));
+  c.setOutput(1, cast(factors, DType::Bool));
+  return likeInput(c, mul(x, factors));
+}
+
+SMOLDER_OPERATORS(kRandoms) = {
+    {"RandomUniform", uniform, "dtype high low seed shape", kRandom, 1, checkDTypes},
+    {"RandomUniformLike", uniform, "dtype high low seed", kRandom | kKeepsShape, 1, checkDTypes},
+    {"RandomNormal", normal, "dtype mean scale seed shape", kRandom, 1, checkDTypes},
+    {"RandomNormalLike", normal, "dtype mean scale seed", kRandom | kKeepsShape, 1, checkDTypes},
+    {"Bernoulli", drawBits, "dtype seed", kRandom | kKeepsShape, 1, checkDTypes},
+    {"Multinomial", drawClasses, "dtype sample_size seed", kRandom | kKeepsRank, 1, checkDTypes},
+    // Before version 12 it has no training mode, and so `ratio` has no effect.
+    {"Dropout", dropoutOperator, "ratio", kSameShape},
+    {"Dropout", dropoutOperator, "seed", kRandom | kSameShape, 12},
+};
+
+}  // namespace
+}  // namespace smolder::onnx
