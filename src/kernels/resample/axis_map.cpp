@@ -43,7 +43,10 @@ void listTerms(const AxisMap& map, int output, TermSink sink) {
   const auto clamped = [&](double position) {
     return static_cast<int>(std::clamp<double>(position, 0, map.axis.input - 1));
   };
-  if (map.kind == Kind::WindowSum) {
+  if (map.kind == Kind::Table) {
+    for (int i = output * map.axis.kernel; i < (output + 1) * map.axis.kernel; ++i)
+      if (map.weights[i] != 0) sink(map.positions[i], map.weights[i]);
+  } else if (map.kind == Kind::WindowSum) {
     const Axis::Reach reach = map.axis.reach(output);
     for (int i = 0; i < reach.count; ++i) sink(reach.first + i * map.axis.dilation, 1);
   } else if (map.kind <= Kind::NearestExact) {

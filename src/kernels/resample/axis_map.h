@@ -8,7 +8,7 @@
 namespace smolder::kernels {
 
 struct AxisMap {
-  enum class Kind : uint8_t { Nearest, NearestExact, Linear, Cubic, WindowSum };
+  enum class Kind : uint8_t { Nearest, NearestExact, Linear, Cubic, WindowSum, Table };
 
   Kind kind;
   /// Interpolation reads only its two lengths.
@@ -19,6 +19,9 @@ struct AxisMap {
   /// Whether shrinking widens the filter.
   bool antialiases = false;
   bool isTransposed = false;
+  /// Of a table: `axis.kernel` inputs for each output, and their weights.
+  const int32_t* positions = nullptr;
+  const double* weights = nullptr;
 
   int inLength() const { return isTransposed ? axis.output : axis.input; }
   int outLength() const { return isTransposed ? axis.input : axis.output; }

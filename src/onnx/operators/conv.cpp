@@ -75,7 +75,8 @@ Tensor col2Im(Call& c) {
   const int area = elementCount(padded);
   const Tensor places = flatten(iota(area).view(taps));
   const Tensor values = reshape(columns, planes + Dims{places.size()});
-  Tensor image = reshape(indexAdd(zeros(planes + Dims{area}, columns.dtype()), 2, places, values), planes + padded);
+  Tensor image =
+      reshape(indexAdd(zeros(planes + Dims{area}, columns.dtype()), 2, places, values), planes + padded);
   for (int dim = 0; dim < window.dims; ++dim) image = narrow(image, 2 + dim, window.before[dim], sizes[dim]);
   return image;
 }
@@ -83,7 +84,8 @@ Tensor col2Im(Call& c) {
 SMOLDER_OPERATORS(kConvolutions) = {
     {"Conv", [](Call& c) { return convolve(c, c[0], c[1], c.optional(2)); },
      SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank},
-    {"ConvTranspose", transposedConv, SMOLDER_WINDOW_ATTRIBUTES " group output_padding output_shape", kSameRank},
+    {"ConvTranspose", transposedConv, SMOLDER_WINDOW_ATTRIBUTES " group output_padding output_shape",
+     kSameRank},
     {"CausalConvWithState", causalConv, "activation=none|silu|swish dilation", kSameShape},
     {"Col2Im", col2Im, "dilations pads strides", kKeepsDType},
 };

@@ -38,7 +38,8 @@ Tensor oneHotAt(Call& c) {
   const int depth = atLeast(1, clampedToInt(c.scalar(1)), "depth");
   requireShape(c[2], {2}, "values");
   const Tensor indices = unsqueeze(asInt64(c[0]), axis);
-  const Tensor isHot = eq(where(lt(indices, 0.0), add(indices, depth), indices), along(iota(depth), axis, rank));
+  const Tensor isHot =
+      eq(where(lt(indices, 0.0), add(indices, depth), indices), along(iota(depth), axis, rank));
   return where(isHot, select(c[2], 0, 1), select(c[2], 0, 0));
 }
 

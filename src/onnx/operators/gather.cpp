@@ -25,15 +25,17 @@ Tensor gatherTuples(Call& c) {
   requireShape(indices, x.shape().slice(0, batchDims) + sizesFrom(indices, batchDims), "the indices");
   // Each tuple gets its place in the batch in front.
   const int last = indices.rank() - 1;
-  const Tensor places =
-      reshape(iota(countOf(x, 0, batchDims)), x.shape().slice(0, batchDims) + Dims::filled(last + 1 - batchDims, 1));
-  return gatherNd(flatten(x, 0, batchDims - 1), cat({expand(places, indices.shape().with(last, 1)), indices}, last));
+  const Tensor places = reshape(iota(countOf(x, 0, batchDims)),
+                                x.shape().slice(0, batchDims) + Dims::filled(last + 1 - batchDims, 1));
+  return gatherNd(flatten(x, 0, batchDims - 1),
+                  cat({expand(places, indices.shape().with(last, 1)), indices}, last));
 }
 
 Tensor compress(Call& c) {
   requireRank(c[1], 1, 1, "the condition");
   const Tensor positions = flatten(nonzero(c[1]));
-  return c.has("axis") ? indexSelect(c[0], axisOf(c, 0), positions) : indexSelect(flatten(c[0]), 0, positions);
+  return c.has("axis") ? indexSelect(c[0], axisOf(c, 0), positions)
+                       : indexSelect(flatten(c[0]), 0, positions);
 }
 
 Tensor reverseSequence(Call& c) {
@@ -55,9 +57,7 @@ Tensor reverseSequence(Call& c) {
   return takeAlong(flatten(x, 0, 1), 0, rows);
 }
 
-Tensor triangle(Call& c) {
-  return (c.flag("upper", true) ? triu : tril)(c[0], clampedToInt(c.scalar(1, 0)));
-}
+Tensor triangle(Call& c) { return (c.flag("upper", true) ? triu : tril)(c[0], clampedToInt(c.scalar(1, 0))); }
 
 SMOLDER_OPERATORS(kGathers) = {
     {"Gather", gatherSlices, "axis", kKeepsDType},

@@ -1,5 +1,6 @@
 // Matrix products.
 #include "onnx/operators/support.h"
+#include "ops/gemm/einsum.h"
 #include "ops/gemm/matmul.h"
 #include "ops/linalg/linalg.h"
 #include "ops/sort/order.h"
@@ -47,10 +48,15 @@ Tensor groupedMatMul(Call& c) {
   return reshape(indexSelect(cat(products, 0), 0, argsort(sorted[1], 0, false)), shape);
 }
 
+Tensor einsumOperator(Call& c) {
+  return likeInput(c, einsum(c.node.attribute("equation").text.c_str(), c.inputs()));
+}
+
 SMOLDER_OPERATORS(kProducts) = {
     {"MatMul", binary<matmul>, "", kKeepsDType},
     {"Gemm", gemm, "alpha beta transA transB", kSameRank},
     {"GroupedMatMul", groupedMatMul, "transB", kKeepsDType},
+    {"Einsum", einsumOperator, "equation$", kKeepsDType},
     {"Det", unary<det>, "", kKeepsDType},
 };
 

@@ -3,6 +3,7 @@
 #include "ops/norm/norms.h"
 #include "ops/pool/pool.h"
 #include "ops/reduce/statistics.h"
+#include "ops/vision/vision.h"
 
 namespace smolder::onnx {
 namespace {
@@ -48,7 +49,8 @@ Tensor layerNormalization(Call& c) {
 Tensor batchNormalization(Call& c) {
   const Tensor& input = c[0];
   // A vector is one channel. Without `spatial`, every position is a channel.
-  const Tensor x = input.rank() == 1 || (input.rank() > 1 && !c.flag("spatial", true)) ? asMatrix(input, 1) : input;
+  const Tensor x =
+      input.rank() == 1 || (input.rank() > 1 && !c.flag("spatial", true)) ? asMatrix(input, 1) : input;
   requireRank(x, 2, kMaxRank);
   Tensor moments[] = {flatten(c[3]), flatten(c[4])};
   if (c.version() >= 14 ? c.flag("training_mode") : c.node.output(1) != nullptr) {
@@ -66,11 +68,6 @@ Tensor batchNormalization(Call& c) {
   }
   const Tensor y = batchNorm(x, moments[0], moments[1], flatten(c[1]), flatten(c[2]), epsilonOf(c));
   return likeInput(c, reshape(y, input.shape()));
-}
-
-Tensor instanceNormalization(Call& c) {
-  requireRank(c[0], 3, kMaxRank);
-  return groupNorm(c[0], c[0].shape()[1], c[1], c[2], epsilonOf(c));
 }
 
 Tensor groupNormalization(Call& c) {
@@ -103,7 +100,8 @@ Tensor localResponseNormalization(Call& c) {
   if (x.size() == 0) return c[0];
   const int size = atLeast(1, c.integer("size"), "size");
   const Tensor squares = reshape(square(x), {x.shape()[0], x.shape()[1], -1});
-  const Tensor means = avgPool(squares, 2, {size, 1}, {1}, {(size - 1) / 2, size / 2, 0, 0}, {1}, false, true);
+  const Tensor means =
+      avgPool(squares, 2, {size, 1}, {1}, {(size - 1) / 2, size / 2, 0, 0}, {1}, false, true);
   const Tensor base = add(mul(reshape(means, x.shape()), c.number("alpha", 1e-4)), c.number("bias", 1));
   return likeInput(c, mul(x, ops::pow(base, -c.number("beta", 0.75))));
 }
@@ -113,7 +111,8 @@ SMOLDER_OPERATORS(kNorms) = {
     {"RMSNormalization", [](Call& c) { return normalizeRows(c, {}, false); }, "axis epsilon stash_type",
      kSameShape},
     {"BatchNormalization", batchNormalization, "epsilon momentum spatial training_mode", kSameShape},
-    {"InstanceNormalization", instanceNormalization, "epsilon", kSameShape},
+    {"InstanceNormalization", [](Call& c) { return instanceNorm(c[0], c[1], c[2], epsilonOf(c)); }, "epsilon",
+     kSameShape},
     {"GroupNormalization", groupNormalization, "epsilon num_groups stash_type", kSameShape},
     {"MeanVarianceNormalization", meanVarianceNormalization, "axes epsilon", kSameShape},
     {"LpNormalization", lpNormalization, "axis p", kSameShape},

@@ -2,6 +2,7 @@
 #include "ops/sort/order.h"
 
 #include "onnx/operators/support.h"
+#include "ops/sort/count.h"
 
 namespace smolder::onnx {
 namespace {
@@ -20,6 +21,19 @@ Tensor topK(Call& c) {
   const Tensors found = topk(c[0], count, axisOf(c, -1), c.flag("largest", true));
   c.setOutput(1, asInt64(found[1]));
   return found[0];
+}
+
+Tensor uniqueOperator(Call& c) {
+  const Tensor x = c.has("axis") ? c[0] : flatten(c[0]);
+  const int axis = checkedAxis(x, c.integer("axis", 0));
+  const Tensors found = unique(x.detached(), c.has("axis") ? axis : std::optional<int>());
+  // Unsorted, they come in the order in which they first occur.
+  const Tensor order = c.flag("sorted", true) ? iota(found[3].size()) : argsort(found[3], 0, false);
+  const Tensor firsts = indexSelect(found[3], 0, order);
+  c.setOutput(1, asInt64(firsts));
+  c.setOutput(2, asInt64(indexSelect(argsort(order, 0, false), 0, found[1])));
+  c.setOutput(3, asInt64(indexSelect(found[2], 0, order)));
+  return indexSelect(x, axis, firsts);
 }
 
 Tensor scanAxis(const Call& c, Tensor (*scan)(const Tensor&, int), double identity) {
@@ -46,6 +60,7 @@ SMOLDER_OPERATORS(kOrders) = {
     {"ArgMax", [](Call& c) { return positionOf(c, argmax); }, "axis keepdims select_last_index"},
     {"ArgMin", [](Call& c) { return positionOf(c, argmin); }, "axis keepdims select_last_index"},
     {"TopK", topK, "axis k largest sorted", kSameRank},
+    {"Unique", uniqueOperator, "axis sorted", kKeepsDType},
     {"CumSum", [](Call& c) { return scanAxis(c, cumsum, 0); }, "exclusive reverse", kSameShape},
     {"CumProd", [](Call& c) { return scanAxis(c, cumprod, 1); }, "exclusive reverse", kSameShape},
     {"LogCumSumExp", logCumSumExp, "axis", kSameShape},

@@ -35,7 +35,9 @@ Tensor averageOver(const Tensor& x, const Sliding& window, bool ceilMode, bool c
                  countsPadding);
 }
 
-Tensor averagePool(Call& c) { return averageOver(c[0], slidingOf(c), roundsUp(c), c.flag("count_include_pad")); }
+Tensor averagePool(Call& c) {
+  return averageOver(c[0], slidingOf(c), roundsUp(c), c.flag("count_include_pad"));
+}
 
 Tensor lpPool(Call& c) {
   Sliding window = slidingOf(c);
@@ -63,8 +65,9 @@ Tensor maxUnpoolOperator(Call& c) {
   }
   if (c.optional(2)) shape = dimsOf(c[2]);
   requireCount("output_shape", shape.size(), x.rank());
-  return reshape(scatter(zeros({elementCount(shape)}, x.dtype()), 0, flatten(c[1]), flatten(x), Combine::Replace),
-                 shape);
+  return reshape(
+      scatter(zeros({elementCount(shape)}, x.dtype()), 0, flatten(c[1]), flatten(x), Combine::Replace),
+      shape);
 }
 
 /// Each region is cut into bins as adaptive pooling does. A bin outside the image gives 0.
@@ -87,8 +90,8 @@ Tensor maxRoiPool(Call& c) {
       const double from = std::clamp(first, 0.0, size);
       const double to = std::clamp(end, 0.0, size);
       const double before = std::clamp(from - first, 0.0, end - first);
-      region = padDim(narrow(region, dim, clampedToInt(from), clampedToInt(to - from)), dim, clampedToInt(before),
-                      clampedToInt(end - first - before - (to - from)), -INFINITY);
+      region = padDim(narrow(region, dim, clampedToInt(from), clampedToInt(to - from)), dim,
+                      clampedToInt(before), clampedToInt(end - first - before - (to - from)), -INFINITY);
     }
     pooled.push_back(adaptiveMaxPool(region, 2, bins));
   }
@@ -108,7 +111,8 @@ SMOLDER_OPERATORS(kPools) = {
     {"LpPool", lpPool, SMOLDER_WINDOW_ATTRIBUTES " ceil_mode p", kSameRank},
     {"GlobalMaxPool", [](Call& c) { return max(c[0], spatialDims(c), true); }, "", kSameRank},
     {"GlobalAveragePool", [](Call& c) { return mean(c[0], spatialDims(c), true); }, "", kSameRank},
-    {"GlobalLpPool", [](Call& c) { return norm(c[0], spatialDims(c), true, c.number("p", 2)); }, "p", kSameRank},
+    {"GlobalLpPool", [](Call& c) { return norm(c[0], spatialDims(c), true, c.number("p", 2)); }, "p",
+     kSameRank},
     {"MaxUnpool", maxUnpoolOperator, "kernel_shape pads strides", kSameRank},
     {"MaxRoiPool", maxRoiPool, "pooled_shape spatial_scale", kSameRank},
 };

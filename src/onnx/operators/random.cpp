@@ -43,7 +43,8 @@ Tensor drawClasses(Call& c) {
 Tensor dropoutOperator(Call& c) {
   const Tensor& x = c[0];
   if (c.scalar(2, 0) == 0) {
-    if (c.wants(1)) c.setOutput(1, expand(full({}, 1.0, c.version() < 10 ? x.dtype() : DType::Bool), x.shape()));
+    if (c.wants(1))
+      c.setOutput(1, expand(full({}, 1.0, c.version() < 10 ? x.dtype() : DType::Bool), x.shape()));
     return x;
   }
   const Tensor factors = dropout(streamOf(c), full(x.shape(), 1.0, DType::Float32), c.scalar(1, 0.5));

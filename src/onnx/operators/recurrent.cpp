@@ -55,7 +55,8 @@ Activations activationsOf(const Call& c, int perDirection, int directions) {
   const Dims named = c.dims("activations");
   const int count = perDirection * directions;
   // An RNN's default names two, whatever its direction.
-  if (!named.empty() && !(perDirection == 1 && named.size() == 2)) requireCount("activations", named.size(), count);
+  if (!named.empty() && !(perDirection == 1 && named.size() == 2))
+    requireCount("activations", named.size(), count);
   Numbers alphas = c.numbers("activation_alpha");
   Numbers betas = c.numbers("activation_beta");
   const auto next = [](Numbers& list, double fallback) {
@@ -65,10 +66,13 @@ Activations activationsOf(const Call& c, int perDirection, int directions) {
   for (int i = 0; i < count; ++i) {
     auto& [kind, alpha, beta] = activations[i];
     const bool isGate = perDirection > 1 && i % perDirection == 0;
-    kind = named.empty() ? isGate ? Activation::Sigmoid : Activation::Tanh : static_cast<Activation::Kind>(named[i]);
+    kind = named.empty() ? isGate ? Activation::Sigmoid : Activation::Tanh
+                         : static_cast<Activation::Kind>(named[i]);
     const bool isHard = kind == Activation::HardSigmoid;
-    if (kind >= Activation::LeakyRelu) alpha = next(alphas, kind == Activation::LeakyRelu ? 0.01 : isHard ? 0.2 : 1);
-    if (kind >= Activation::HardSigmoid) beta = next(betas, isHard ? 0.5 : kind == Activation::Affine ? 0 : 1);
+    if (kind >= Activation::LeakyRelu)
+      alpha = next(alphas, kind == Activation::LeakyRelu ? 0.01 : isHard ? 0.2 : 1);
+    if (kind >= Activation::HardSigmoid)
+      beta = next(betas, isHard ? 0.5 : kind == Activation::Affine ? 0 : 1);
   }
   return activations;
 }
@@ -93,7 +97,8 @@ struct CustomCell {
 
   void lstmStep(const Tensor& sums, Tensor& hidden, Tensor& cell) const {
     const auto opening = [&](int index) {
-      return activate(0, peepholes ? add(gate(sums, index), mul(gate(peepholes, index), cell)) : gate(sums, index));
+      return activate(
+          0, peepholes ? add(gate(sums, index), mul(gate(peepholes, index), cell)) : gate(sums, index));
     };
     const Tensor admitted = opening(0);
     const Tensor kept = isCoupled ? sub(1.0, admitted) : opening(2);
@@ -143,7 +148,11 @@ Tensors runDirection(const Call& c, RecurrentLayer layer, const Activation* acti
   for (size_t i = 0; i < state.size(); ++i)
     state[i] = part(5 + static_cast<int>(i), isBatchFirst ? 1 : 0, stateShape, "a direction of the state");
 
-  const CustomCell custom{layer, activations, size, c.number("clip", INFINITY), c.flag("input_forget"),
+  const CustomCell custom{layer,
+                          activations,
+                          size,
+                          c.number("clip", INFINITY),
+                          c.flag("input_forget"),
                           part(7, 0, {3 * size}, "a direction of P")};
   bool isUsual = !c.has("clip") && !custom.isCoupled && !custom.peepholes;
   if (gates == 1 && activations[0].kind == Activation::Relu) layer.cell = Cell::RnnRelu;
@@ -161,8 +170,8 @@ Tensor runFloat(Call& c, Cell cell) {
 
 SMOLDER_OPERATORS(kRecurrent) = {
     {"RNN", [](Call& c) { return runFloat(c, Cell::RnnTanh); }, SMOLDER_RECURRENT_ATTRIBUTES, kKeepsDType},
-    {"GRU", [](Call& c) { return runFloat(c, Cell::Gru); }, SMOLDER_RECURRENT_ATTRIBUTES " linear_before_reset",
-     kKeepsDType},
+    {"GRU", [](Call& c) { return runFloat(c, Cell::Gru); },
+     SMOLDER_RECURRENT_ATTRIBUTES " linear_before_reset", kKeepsDType},
     {"LSTM", [](Call& c) { return runFloat(c, Cell::Lstm); }, SMOLDER_RECURRENT_ATTRIBUTES " input_forget",
      kKeepsDType},
 };

@@ -5,8 +5,8 @@
 #include "ops/recurrent/recurrent.h"
 
 /// For a row of the operator table. The activations are in the order of `Activation` in recurrent.cpp.
-#define SMOLDER_RECURRENT_ATTRIBUTES                                                                     \
-  "activations=Sigmoid|Tanh|Relu|Softsign|Softplus|LeakyRelu|ThresholdedRelu|Elu|HardSigmoid|Affine|"    \
+#define SMOLDER_RECURRENT_ATTRIBUTES                                                                      \
+  "activations=Sigmoid|Tanh|Relu|Softsign|Softplus|LeakyRelu|ThresholdedRelu|Elu|HardSigmoid|Affine|"     \
   "ScaledTanh activation_alpha activation_beta clip direction=forward|reverse|bidirectional hidden_size " \
   "layout"
 

@@ -39,8 +39,12 @@ Tensor extreme(const Tensor& x, const SomeDims& dims, bool keepDim, bool isMax) 
   return full(sum(x, dims, keepDim).shape(), bound, dtype);
 }
 
-Tensor largest(const Tensor& x, const SomeDims& dims, bool keepDim) { return extreme(x, dims, keepDim, true); }
-Tensor smallest(const Tensor& x, const SomeDims& dims, bool keepDim) { return extreme(x, dims, keepDim, false); }
+Tensor largest(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return extreme(x, dims, keepDim, true);
+}
+Tensor smallest(const Tensor& x, const SomeDims& dims, bool keepDim) {
+  return extreme(x, dims, keepDim, false);
+}
 
 Tensor normL1(const Tensor& x, const SomeDims& dims, bool keepDim) { return sum(ops::abs(x), dims, keepDim); }
 Tensor normL2(const Tensor& x, const SomeDims& dims, bool keepDim) { return norm(real(x), dims, keepDim, 2); }

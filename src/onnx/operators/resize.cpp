@@ -37,7 +37,8 @@ struct ResizedAxis {
       case Coordinates::AlignCorners: return output > 1 ? x * last / lastOutput : 0;
       case Coordinates::Asymmetric: return x / scale;
       case Coordinates::TfHalfPixel: return (x + 0.5F) / scale;
-      default: return output > 1 ? start * last + x * (end - start) * last / lastOutput : (start + end) * last / 2;
+      default:
+        return output > 1 ? start * last + x * (end - start) * last / lastOutput : (start + end) * last / 2;
     }
   }
 
@@ -99,7 +100,9 @@ Tensor resizeSmoothly(const Call& c, const Tensor& x, int dim, const ResizedAxis
       const double distance = std::abs(at - center) * squeeze;
       position[tap] = axis.clamped(at);
       const bool isOut = !(distance < static_cast<int>(mode)) || (excludesOutside && position[tap] != at);
-      weight[tap] = isOut ? 0 : mode == Mode::Linear ? 1 - distance : pieces[distance < 1 ? 0 : 1].at(distance);
+      weight[tap] = isOut                  ? 0
+                    : mode == Mode::Linear ? 1 - distance
+                                           : pieces[distance < 1 ? 0 : 1].at(distance);
       total += weight[tap];
     }
     for (int tap = 0; total != 0 && total != 1 && tap < taps; ++tap) weight[tap] /= total;
@@ -134,7 +137,8 @@ ResizedAxes resizedAxes(const Call& c) {
   requireCount("either scales or sizes", scales.empty() ? sizes.size() : scales.size(), dims.size());
   if (axes[0].crops()) requireCount("roi", roi.size(), 2 * dims.size());
 
-  const auto policy = scales.empty() ? c.choice<AspectPolicy>("keep_aspect_ratio_policy") : AspectPolicy::Stretch;
+  const auto policy =
+      scales.empty() ? c.choice<AspectPolicy>("keep_aspect_ratio_policy") : AspectPolicy::Stretch;
   float common = NAN;
   for (int i = 0; i < dims.size(); ++i) {
     ResizedAxis& axis = axes[dims[i]];
@@ -195,7 +199,8 @@ Tensor resize(Call& c) {
 SMOLDER_OPERATORS(kResizes) = {
     {"Upsample", resize, "mode=nearest|linear|cubic|bilinear scales", kSameRank},
     {"Resize", resize,
-     "mode=nearest|linear|cubic antialias axes coordinate_transformation_mode=half_pixel|half_pixel_symmetric|"
+     "mode=nearest|linear|cubic antialias axes "
+     "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|"
      "pytorch_half_pixel|align_corners|asymmetric|tf_half_pixel_for_nn|tf_crop_and_resize cubic_coeff_a "
      "exclude_outside extrapolation_value keep_aspect_ratio_policy=stretch|not_larger|not_smaller "
      "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil",

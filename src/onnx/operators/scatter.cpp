@@ -52,7 +52,8 @@ Tensor scatterElements(Call& c) {
   const int axis = axisOf(c, 0);
   requireShape(c[2], c[1].shape(), "the updates");
   return scatterReducing(
-      c, [&](const Tensor& x, const Tensor& values, Combine how) { return scatter(x, axis, c[1], values, how); },
+      c,
+      [&](const Tensor& x, const Tensor& values, Combine how) { return scatter(x, axis, c[1], values, how); },
       [&](const Tensor& x) { return gather(x, axis, c[1]); });
 }
 

@@ -84,7 +84,8 @@ Tensor padAxes(const Tensor& input, const Dims& axes, Numbers pads, PadMode mode
     x = padDim(x, dim, static_cast<int>(std::min(before, 0.0)), static_cast<int>(std::min(after, 0.0)));
     before = std::max(before, 0.0);
     after = std::max(after, 0.0);
-    if (mode == PadMode::Replicate || x.shape()[dim] == 0 || std::max(before, after) < x.shape()[dim]) continue;
+    if (mode == PadMode::Replicate || x.shape()[dim] == 0 || std::max(before, after) < x.shape()[dim])
+      continue;
     x = padPeriodically(x, dim, before, after, mode);
     before = after = 0;
   }

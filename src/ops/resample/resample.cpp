@@ -77,7 +77,28 @@ Tensor sampleAt(const Tensor& x, const Tensor& grid, const GridFilter& filter, b
            [=](Grad g) { return gridGradient(isTransposed ? g : x, isTransposed ? x : g, grid, filter); });
 }
 
+/// From `length` positions of `dim` to the table's outputs, or transposed, the other way.
+Tensor applyTaps(const Tensor& x, int dim, int length, const Tensor& positions, const Tensor& weights,
+                 bool isTransposed) {
+  const AxisMap map{.kind = AxisMap::Kind::Table,
+                    .axis = {length, positions.shape()[0], positions.shape()[1]},
+                    .isTransposed = isTransposed,
+                    .positions = positions.data<int32_t>(),
+                    .weights = weights.data<double>()};
+  const Dims order = x.layout().memoryOrder();
+  const Tensor out = Tensor::empty(x.shape().with(dim, map.outLength()), x.dtype(), order);
+  const int inner = out.strides()[dim];
+  kernels::applyAxisMap(map, x.dtype(), out.data(), inOrder(x.detached(), order).data(),
+                        out.size() / inner / map.outLength(), inner);
+  return record(out).wrt(
+      x, [=](Grad g) { return applyTaps(g, dim, length, positions, weights, !isTransposed); });
+}
+
 }  // namespace
+
+Tensor resampleDim(const Tensor& x, int dim, const Tensor& positions, const Tensor& weights) {
+  return applyTaps(x, dim, x.shape()[dim], positions, weights, false);
+}
 
 Tensor interpolate(const Tensor& x, const std::optional<Dims>& size, std::span<const double> factors,
                    Interpolation mode, bool alignsCorners, bool antialiases) {
