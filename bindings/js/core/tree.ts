@@ -24,7 +24,7 @@ const OPAQUE_TAGS: unknown[] = ["WeakMap", "WeakSet", "WeakRef", "Promise"];
 const LONG_ARRAY = 16;
 
 /** What an array's item and a map's entry cost to look at, where a property costs 1, or some 200 ns. */
-const ITEM_COST = 1 / 32;
+const ITEM_COST = 1 / 16;
 const ENTRY_COST = 1 / 8;
 
 /** Counting an object's keys costs as much as visiting them, so the count of a large one is remembered. */
@@ -39,18 +39,19 @@ export function costOf(container: object): number {
 
 /**
  * Visits the children that are objects. One that no name leads to, such as a map's key or a property that is
- * not enumerable, `isHidden`. Gives false if the container may hold more than it shows.
+ * not enumerable, `isHidden`. Calls `onOpaque` if the container may hold more than it shows. Gives the cost.
  */
 export function forEachChild(
   container: object,
   visit: (child: object, key: unknown, isHidden: boolean) => void,
-): boolean {
+  onOpaque?: () => void,
+): number {
   const offer = (child: unknown, key: unknown, isHidden: boolean) => {
     if ((typeof child === "object" && child !== null) || typeof child === "function") visit(child, key, isHidden);
   };
   if (Array.isArray(container) && container.length > LONG_ARRAY) {
     container.forEach((item, index) => void offer(item, index, false));
-    return true;
+    return costOf(container);
   }
   if (isMap(container)) {
     container.forEach((value, key) => {
@@ -61,17 +62,17 @@ export function forEachChild(
     let position = 0;
     container.forEach((member) => void offer(member, position++, false));
   }
-  let showsAll = !OPAQUE_TAGS.includes(tagOf(container));
+  if (OPAQUE_TAGS.includes(tagOf(container))) onOpaque?.();
   // A function's other properties are the language's own.
   const keys = typeof container === "function" ? Object.keys(container) : Reflect.ownKeys(container);
   if (keys.length > MANY_KEYS) keyCounts.set(container, keys.length);
   for (const key of keys) {
     if (key === FIELDS) continue;
     const property = Reflect.getOwnPropertyDescriptor(container, key);
-    if (property?.get && property.enumerable) showsAll = false;
+    if (property?.get && property.enumerable) onOpaque?.();
     offer(property?.value, key, !property?.enumerable || typeof key === "symbol");
   }
-  return showsAll;
+  return Math.max(costOf(container), keys.length);
 }
 
 /** The child at a key that `forEachChild` gave. */
@@ -101,20 +102,20 @@ export function findTensors(value: unknown, found: (tensor: Tensor) => void, bud
   let isComplete = true;
   let left = budget;
   const containers = new Set([value]);
+  const giveUp = () => {
+    isComplete = false;
+  };
   const visit = (child: object) => {
     if (isTensor(child)) found(child);
-    else if (left > 0 && isContainer(child)) containers.add(child);
-    else if (isContainer(child)) isComplete = false;
+    else if (!isContainer(child)) return;
+    else if (containers.size <= budget || FIELDS in child) containers.add(child);
+    else giveUp();
   };
   for (const container of containers) {
     const fields = (container as { [FIELDS]?: object })[FIELDS];
-    const cost = fields ? 0 : costOf(container);
-    if (cost <= left) left -= cost;
-    else {
-      isComplete = false;
-      continue;
-    }
-    if (!forEachChild(fields ?? container, visit)) isComplete = false;
+    if (fields) forEachChild(fields, visit, giveUp);
+    else if (costOf(container) <= left) left -= forEachChild(container, visit, giveUp);
+    else giveUp();
   }
   return isComplete;
 }

@@ -174,7 +174,9 @@ export function checkpoint<Inputs extends unknown[]>(f: (...inputs: Inputs) => T
         recordingAgain(() => recipe.replay(sources)),
         cotangent,
       );
-    const checkpointed = withHostRule(caller, output, recipe.sources, false, rule);
+    // A constant must stay one, whatever went into it.
+    const isConstant = during(caller, () => levelsOf(output)) === 0;
+    const checkpointed = withHostRule(caller, output, isConstant ? [] : recipe.sources, false, rule);
     trace.dropResults();
     return checkpointed;
   };

@@ -15,6 +15,8 @@ import { inputOf, requireCounts, settle, settleBare } from "./settings.js";
  * ```
  */
 export class ReLU extends Lambda {
+  static override name = "ReLU";
+
   constructor() {
     super((x) => x.relu());
   }
@@ -29,6 +31,8 @@ export class ReLU extends Lambda {
  * ```
  */
 export class ReLU6 extends Lambda {
+  static override name = "ReLU6";
+
   constructor() {
     super((x) => x.clamp(0, 6));
   }
@@ -43,6 +47,8 @@ export class ReLU6 extends Lambda {
  * ```
  */
 export class Sigmoid extends Lambda {
+  static override name = "Sigmoid";
+
   constructor() {
     super((x) => x.sigmoid());
   }
@@ -57,6 +63,8 @@ export class Sigmoid extends Lambda {
  * ```
  */
 export class Tanh extends Lambda {
+  static override name = "Tanh";
+
   constructor() {
     super((x) => x.tanh());
   }
@@ -71,6 +79,8 @@ export class Tanh extends Lambda {
  * ```
  */
 export class SiLU extends Lambda {
+  static override name = "SiLU";
+
   constructor() {
     super((x) => x.silu());
   }
@@ -85,6 +95,8 @@ export class SiLU extends Lambda {
  * ```
  */
 export class Mish extends Lambda {
+  static override name = "Mish";
+
   constructor() {
     super((x) => x.mish());
   }
@@ -99,6 +111,8 @@ export class Mish extends Lambda {
  * ```
  */
 export class SELU extends Lambda {
+  static override name = "SELU";
+
   constructor() {
     super((x) => x.selu());
   }
@@ -113,6 +127,8 @@ export class SELU extends Lambda {
  * ```
  */
 export class LogSigmoid extends Lambda {
+  static override name = "LogSigmoid";
+
   constructor() {
     super((x) => x.logSigmoid());
   }
@@ -127,6 +143,8 @@ export class LogSigmoid extends Lambda {
  * ```
  */
 export class Softsign extends Lambda {
+  static override name = "Softsign";
+
   constructor() {
     super((x) => x.softsign());
   }
@@ -141,6 +159,8 @@ export class Softsign extends Lambda {
  * ```
  */
 export class Hardsigmoid extends Lambda {
+  static override name = "Hardsigmoid";
+
   constructor() {
     super((x) => x.hardSigmoid());
   }
@@ -155,6 +175,8 @@ export class Hardsigmoid extends Lambda {
  * ```
  */
 export class Hardswish extends Lambda {
+  static override name = "Hardswish";
+
   constructor() {
     super((x) => x.hardSwish());
   }
@@ -169,6 +191,8 @@ export class Hardswish extends Lambda {
  * ```
  */
 export class LeakyReLU extends Lambda {
+  static override name = "LeakyReLU";
+
   constructor(settings?: number | Options<{ negativeSlope: number }>) {
     const { negativeSlope } = settleBare("LeakyReLU", settings, { negativeSlope: 0.01 });
     super((x) => x.leakyRelu(negativeSlope));
@@ -184,6 +208,8 @@ export class LeakyReLU extends Lambda {
  * ```
  */
 export class ELU extends Lambda {
+  static override name = "ELU";
+
   constructor(settings?: number | Options<{ alpha: number }>) {
     const { alpha } = settleBare("ELU", settings, { alpha: 1 });
     super((x) => x.elu(alpha));
@@ -199,6 +225,8 @@ export class ELU extends Lambda {
  * ```
  */
 export class Softplus extends Lambda {
+  static override name = "Softplus";
+
   constructor(settings?: number | Options<{ beta: number }>) {
     const { beta } = settleBare("Softplus", settings, { beta: 1 });
     super((x) => x.softplus({ beta }));
@@ -214,6 +242,8 @@ export class Softplus extends Lambda {
  * ```
  */
 export class GLU extends Lambda {
+  static override name = "GLU";
+
   constructor(settings?: number | Options<{ dim: number }>) {
     const { dim } = settleBare("GLU", settings, { dim: -1 });
     super((x) => x.glu(dim));
@@ -229,6 +259,8 @@ export class GLU extends Lambda {
  * ```
  */
 export class Softmax extends Lambda {
+  static override name = "Softmax";
+
   constructor(settings?: number | Options<{ dim: number }>) {
     const { dim } = settleBare("Softmax", settings, { dim: -1 });
     super((x) => x.softmax(dim));
@@ -244,6 +276,8 @@ export class Softmax extends Lambda {
  * ```
  */
 export class LogSoftmax extends Lambda {
+  static override name = "LogSoftmax";
+
   constructor(settings?: number | Options<{ dim: number }>) {
     const { dim } = settleBare("LogSoftmax", settings, { dim: -1 });
     super((x) => x.logSoftmax(dim));
@@ -259,6 +293,8 @@ export class LogSoftmax extends Lambda {
  * ```
  */
 export class GELU extends Lambda {
+  static override name = "GELU";
+
   constructor(settings?: Options<{ approximate: "none" | "tanh" }>) {
     const chosen = settle("GELU", settings, { approximate: "none" as "none" | "tanh" });
     super((x) => x.gelu(chosen));
@@ -274,6 +310,8 @@ export class GELU extends Lambda {
  * ```
  */
 export class PReLU extends Module {
+  static override name = "PReLU";
+
   weight: Tensor;
 
   constructor(settings?: number | Options<{ numParameters: number; init: number }>) {

@@ -61,6 +61,8 @@ function weightsOf({ q, k, mask, causal }: Heads): Tensor {
  * ```
  */
 export class MultiheadAttention extends Module {
+  static override name = "MultiheadAttention";
+
   in_proj_weight: Tensor | undefined;
   q_proj_weight: Tensor | undefined;
   k_proj_weight: Tensor | undefined;

@@ -13,6 +13,8 @@ import { demand } from "./settings.js";
  * ```
  */
 export class ModuleList<Item extends Module = Layer> extends Module {
+  static override name = "ModuleList";
+
   [position: number]: Item;
   /** The number of modules. */
   length = 0;
@@ -65,6 +67,8 @@ export class ModuleList<Item extends Module = Layer> extends Module {
  * ```
  */
 export class Sequential extends ModuleList {
+  static override name = "Sequential";
+
   constructor(...layers: Layer[]) {
     super(layers);
   }

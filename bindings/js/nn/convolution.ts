@@ -134,6 +134,8 @@ abstract class ConvTranspose extends Convolution {
  * ```
  */
 export class Conv1d extends Conv {
+  static override name = "Conv1d";
+
   constructor(...args: Arguments<ConvOptions>) {
     super(1, args);
   }
@@ -148,6 +150,8 @@ export class Conv1d extends Conv {
  * ```
  */
 export class Conv2d extends Conv {
+  static override name = "Conv2d";
+
   constructor(...args: Arguments<ConvOptions>) {
     super(2, args);
   }
@@ -162,6 +166,8 @@ export class Conv2d extends Conv {
  * ```
  */
 export class Conv3d extends Conv {
+  static override name = "Conv3d";
+
   constructor(...args: Arguments<ConvOptions>) {
     super(3, args);
   }
@@ -176,6 +182,8 @@ export class Conv3d extends Conv {
  * ```
  */
 export class ConvTranspose1d extends ConvTranspose {
+  static override name = "ConvTranspose1d";
+
   constructor(...args: Arguments<ConvTransposeOptions>) {
     super(1, args);
   }
@@ -190,6 +198,8 @@ export class ConvTranspose1d extends ConvTranspose {
  * ```
  */
 export class ConvTranspose2d extends ConvTranspose {
+  static override name = "ConvTranspose2d";
+
   constructor(...args: Arguments<ConvTransposeOptions>) {
     super(2, args);
   }
@@ -204,6 +214,8 @@ export class ConvTranspose2d extends ConvTranspose {
  * ```
  */
 export class ConvTranspose3d extends ConvTranspose {
+  static override name = "ConvTranspose3d";
+
   constructor(...args: Arguments<ConvTransposeOptions>) {
     super(3, args);
   }

@@ -14,6 +14,8 @@ import { inputOf, inputOfRank, requireWithin, settleBare } from "./settings.js";
  * ```
  */
 export class Dropout extends Module {
+  static override name = "Dropout";
+
   p: number;
 
   constructor(settings?: number | Options<{ p: number }>) {
@@ -36,6 +38,8 @@ export class Dropout extends Module {
  * ```
  */
 export class Dropout2d extends Dropout {
+  static override name = "Dropout2d";
+
   override forward(x: Tensor): Tensor {
     const { shape, dtype } = inputOfRank("Dropout2d", x, [4], "[batch, channels, height, width]");
     if (!this.training) return x;

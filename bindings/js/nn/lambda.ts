@@ -11,6 +11,8 @@ import { demand, inputOf } from "./settings.js";
  * ```
  */
 export class Lambda extends Module {
+  static override name = "Lambda";
+
   readonly #apply: (x: Tensor) => Tensor;
 
   constructor(apply: (x: Tensor) => Tensor) {

@@ -15,6 +15,8 @@ import { demand, inputOf, requireCounts, settle } from "./settings.js";
  * ```
  */
 export class Linear extends Module {
+  static override name = "Linear";
+
   weight: Tensor;
   bias: Tensor | undefined;
 
@@ -45,6 +47,8 @@ export class Linear extends Module {
  * ```
  */
 export class Embedding extends Module {
+  static override name = "Embedding";
+
   weight: Tensor;
   readonly paddingIdx: number | undefined;
 

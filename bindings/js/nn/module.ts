@@ -31,6 +31,9 @@ import { watched } from "./watch.js";
  * ```
  */
 export class Module {
+  /** What `String(module)` calls the class. The library states its own, since minifiers rename classes. */
+  static name = "Module";
+
   /** Whether dropout drops and batch norms learn their statistics. `train()` and `eval()` set it. */
   training = true;
 

@@ -26,6 +26,8 @@ const avgPooling = (owner: string, settings: AvgPoolOptions) =>
  * ```
  */
 export class MaxPool1d extends Lambda {
+  static override name = "MaxPool1d";
+
   constructor(kernelSize: Sizes, settings?: MaxPoolOptions) {
     const chosen = maxPooling("MaxPool1d", settings);
     super((x) => x.maxPool1d(kernelSize, chosen));
@@ -41,6 +43,8 @@ export class MaxPool1d extends Lambda {
  * ```
  */
 export class MaxPool2d extends Lambda {
+  static override name = "MaxPool2d";
+
   constructor(kernelSize: Sizes, settings?: MaxPoolOptions) {
     const chosen = maxPooling("MaxPool2d", settings);
     super((x) => x.maxPool2d(kernelSize, chosen));
@@ -56,6 +60,8 @@ export class MaxPool2d extends Lambda {
  * ```
  */
 export class MaxPool3d extends Lambda {
+  static override name = "MaxPool3d";
+
   constructor(kernelSize: Sizes, settings?: MaxPoolOptions) {
     const chosen = maxPooling("MaxPool3d", settings);
     super((x) => x.maxPool3d(kernelSize, chosen));
@@ -71,6 +77,8 @@ export class MaxPool3d extends Lambda {
  * ```
  */
 export class AvgPool1d extends Lambda {
+  static override name = "AvgPool1d";
+
   constructor(kernelSize: Sizes, settings?: AvgPoolOptions) {
     const chosen = avgPooling("AvgPool1d", settings);
     super((x) => x.avgPool1d(kernelSize, chosen));
@@ -86,6 +94,8 @@ export class AvgPool1d extends Lambda {
  * ```
  */
 export class AvgPool2d extends Lambda {
+  static override name = "AvgPool2d";
+
   constructor(kernelSize: Sizes, settings?: AvgPoolOptions) {
     const chosen = avgPooling("AvgPool2d", settings);
     super((x) => x.avgPool2d(kernelSize, chosen));
@@ -101,6 +111,8 @@ export class AvgPool2d extends Lambda {
  * ```
  */
 export class AvgPool3d extends Lambda {
+  static override name = "AvgPool3d";
+
   constructor(kernelSize: Sizes, settings?: AvgPoolOptions) {
     const chosen = avgPooling("AvgPool3d", settings);
     super((x) => x.avgPool3d(kernelSize, chosen));
@@ -116,6 +128,8 @@ export class AvgPool3d extends Lambda {
  * ```
  */
 export class AdaptiveAvgPool1d extends Lambda {
+  static override name = "AdaptiveAvgPool1d";
+
   constructor(outputSize: Sizes) {
     super((x) => x.adaptiveAvgPool1d(outputSize));
   }
@@ -130,6 +144,8 @@ export class AdaptiveAvgPool1d extends Lambda {
  * ```
  */
 export class AdaptiveAvgPool2d extends Lambda {
+  static override name = "AdaptiveAvgPool2d";
+
   constructor(outputSize: Sizes) {
     super((x) => x.adaptiveAvgPool2d(outputSize));
   }
@@ -144,6 +160,8 @@ export class AdaptiveAvgPool2d extends Lambda {
  * ```
  */
 export class AdaptiveAvgPool3d extends Lambda {
+  static override name = "AdaptiveAvgPool3d";
+
   constructor(outputSize: Sizes) {
     super((x) => x.adaptiveAvgPool3d(outputSize));
   }
@@ -158,6 +176,8 @@ export class AdaptiveAvgPool3d extends Lambda {
  * ```
  */
 export class AdaptiveMaxPool1d extends Lambda {
+  static override name = "AdaptiveMaxPool1d";
+
   constructor(outputSize: Sizes) {
     super((x) => x.adaptiveMaxPool1d(outputSize));
   }
@@ -172,6 +192,8 @@ export class AdaptiveMaxPool1d extends Lambda {
  * ```
  */
 export class AdaptiveMaxPool2d extends Lambda {
+  static override name = "AdaptiveMaxPool2d";
+
   constructor(outputSize: Sizes) {
     super((x) => x.adaptiveMaxPool2d(outputSize));
   }
@@ -186,6 +208,8 @@ export class AdaptiveMaxPool2d extends Lambda {
  * ```
  */
 export class AdaptiveMaxPool3d extends Lambda {
+  static override name = "AdaptiveMaxPool3d";
+
   constructor(outputSize: Sizes) {
     super((x) => x.adaptiveMaxPool3d(outputSize));
   }

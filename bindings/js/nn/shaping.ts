@@ -12,6 +12,8 @@ import { settleBare } from "./settings.js";
  * ```
  */
 export class Identity extends Lambda {
+  static override name = "Identity";
+
   constructor() {
     super((x) => x);
   }
@@ -26,6 +28,8 @@ export class Identity extends Lambda {
  * ```
  */
 export class Flatten extends Lambda {
+  static override name = "Flatten";
+
   constructor(settings?: number | Options<{ startDim: number; endDim: number }>) {
     const { startDim, endDim } = settleBare("Flatten", settings, { startDim: 1, endDim: -1 });
     super((x) => x.flatten(startDim, endDim));
@@ -41,6 +45,8 @@ export class Flatten extends Lambda {
  * ```
  */
 export class Unflatten extends Lambda {
+  static override name = "Unflatten";
+
   constructor(dim: number, sizes: readonly number[]) {
     super((x) => {
       const last = x.moveDim(dim, -1);
@@ -59,6 +65,8 @@ export class Unflatten extends Lambda {
  * ```
  */
 export class Upsample extends Lambda {
+  static override name = "Upsample";
+
   constructor(settings: Parameters<Tensor["interpolate"]>[0]) {
     super((x) => x.interpolate(settings));
   }

@@ -101,6 +101,8 @@ abstract class TransformerLayer extends Module {
  * ```
  */
 export class TransformerEncoderLayer extends TransformerLayer {
+  static override name = "TransformerEncoderLayer";
+
   constructor(dModel: number, nhead: number, settings?: Options<TransformerSettings>) {
     super("TransformerEncoderLayer", dModel, nhead, settings);
   }
@@ -129,6 +131,8 @@ export class TransformerEncoderLayer extends TransformerLayer {
  * ```
  */
 export class TransformerDecoderLayer extends TransformerLayer {
+  static override name = "TransformerDecoderLayer";
+
   multihead_attn: MultiheadAttention;
   norm3: LayerNorm;
 
@@ -185,6 +189,8 @@ abstract class Stack<Item extends Module> extends Module {
  * ```
  */
 export class TransformerEncoder extends Stack<TransformerEncoderLayer> {
+  static override name = "TransformerEncoder";
+
   constructor(makeLayer: () => TransformerEncoderLayer, numLayers: number, settings?: Options<{ norm: Layer }>) {
     super("TransformerEncoder", makeLayer, numLayers, settings);
   }
@@ -204,6 +210,8 @@ export class TransformerEncoder extends Stack<TransformerEncoderLayer> {
  * ```
  */
 export class TransformerDecoder extends Stack<TransformerDecoderLayer> {
+  static override name = "TransformerDecoder";
+
   constructor(makeLayer: () => TransformerDecoderLayer, numLayers: number, settings?: Options<{ norm: Layer }>) {
     super("TransformerDecoder", makeLayer, numLayers, settings);
   }

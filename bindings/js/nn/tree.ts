@@ -66,7 +66,7 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
     let position = 0;
     let cost = 0;
     ancestors.add(value);
-    forEachChild(holder, (child, key, isHidden) => {
+    const ownCost = forEachChild(holder, (child, key, isHidden) => {
       if (isHidden) return;
       const label = own?.flatField === key ? "" : String(Object(key) === key ? position : key);
       position++;
@@ -79,7 +79,7 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
       if (!child.isDisposed || !(isInInstance || isState(place))) places.push(place);
     });
     ancestors.delete(value);
-    cost += costOf(holder);
+    cost += ownCost;
     if (finds > findsBefore) return 0;
     barren.add(value);
     if (cost < LARGE_COST) return cost;

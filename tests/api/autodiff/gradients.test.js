@@ -13,6 +13,7 @@ import {
   tensor,
   valueAndGrad,
   vjp,
+  where,
   zeros,
 } from "../../support/lib.js";
 
@@ -171,4 +172,31 @@ test("a value that reaches the input only through integers or plain numbers is r
   assert.deepEqual(grad((y) => y.mul(y.gt(0)).sum())(x).toArray(), [1, 0]);
   assert.deepEqual(grad((y) => y.detach().sum())(x).toArray(), [0, 0]);
   assert.equal(grad(grad((y) => y.relu()))(tensor(1)).item(), 0);
+});
+
+test("a false zero is refused whichever operand the input is, and however the numbers come back", () => {
+  const c = tensor(1);
+  for (const [f, op] of [
+    [(y) => c.lt(y).cast("float32"), "lt"],
+    [(y) => where(c.ge(y), c, 0).sum(), "ge"],
+    [(y) => tensor([5, 6]).indexSelect(0, stack([c, y]).sort().indices).sum(), "sort"],
+    [(y) => checkpoint((v) => c.eq(v).mean())(y), "eq"],
+    [(y) => tensor(y.item() ** 2), "item"],
+    [(y) => c.mul(Number(y)), "item"],
+    [(y) => tensor(stack([y, y]).toArray().reduce((a, b) => a - b)).exp(), "toArray"],
+  ]) {
+    for (const at of [0, 2]) assert.throws(() => grad(f)(tensor(at)), { message: new RegExp(`only through ${op}`) }, String(f));
+  }
+});
+
+test("a function may branch on its input's values, and give a constant", () => {
+  const c = tensor(7);
+  for (const constant of [() => tensor(0), () => zeros([]), () => tensor(5), () => c, (y) => y.detach().mul(2)]) {
+    for (const isPositive of [(y) => y.item() > 0, (y) => y.gt(0).item(), (y) => y.data()[0] > 0]) {
+      const slope = grad((y) => (isPositive(y) ? y.mul(y) : constant(y)));
+      assert.deepEqual([3, 0, -3].map((at) => slope(tensor(at)).item()), [6, 0, 0]);
+    }
+  }
+  // The comparison is of the outer call's input, which the inner call does not differentiate by.
+  assert.equal(grad((x) => x.add(grad(() => x.gt(0).mean())(c)))(tensor(1)).item(), 1);
 });
