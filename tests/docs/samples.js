@@ -16,10 +16,11 @@ export const sourceFiles = filesIn("bindings/js", /(?<!\.d)\.ts$/);
 /** Each fenced block of JavaScript or TypeScript, with the words that follow its language. */
 function samplesIn(path) {
   const text = path.endsWith(".ts") ? read(path).replace(/^ *\* ?/gm, "") : read(path);
-  return [...text.matchAll(/^ *```(?:js|ts|javascript|typescript)\b(.*)\n([\s\S]*?)^ *```/gm)].map((match) => ({
+  return [...text.matchAll(/^ *```(js|ts|javascript|typescript)\b(.*)\n([\s\S]*?)^ *```/gm)].map((match) => ({
     place: `${path}:${text.slice(0, match.index).split("\n").length}`,
-    tag: match[1].trim(),
-    code: match[2],
+    language: match[1],
+    tag: match[2].trim(),
+    code: match[3],
   }));
 }
 

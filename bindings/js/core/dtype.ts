@@ -38,18 +38,12 @@ export type PlainDType =
 /** The type of a tensor's elements. Only `quantize` and the loaders make the last two. */
 export type DType = PlainDType | "qint8" | "qint4";
 
+/** What `data()` gives for every dtype but the 64-bit integers. */
+export type NumberArray =
+  Uint8Array | Int8Array | Uint16Array | Int16Array | Uint32Array | Int32Array | Float32Array | Float64Array;
+
 /** What `data()` gives. */
-export type TypedArray =
-  | Uint8Array
-  | Int8Array
-  | Uint16Array
-  | Int16Array
-  | Uint32Array
-  | Int32Array
-  | BigUint64Array
-  | BigInt64Array
-  | Float32Array
-  | Float64Array;
+export type TypedArray = NumberArray | BigUint64Array | BigInt64Array;
 
 type TypedArrayClass = {
   new (length: number): TypedArray;

@@ -161,7 +161,7 @@ export class Tensor {
    *
    * @example
    * ```ts
-   * const cache = [];
+   * const cache: Tensor[] = [];
    * scope(() => void cache.push(ones([2]).keep()));
    * cache[0].toArray(); // [1, 1]
    * ```

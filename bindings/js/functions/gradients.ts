@@ -40,7 +40,7 @@ export function gradientOfScalar<Input>(
  *
  * @example
  * ```ts
- * const cube = (x) => x.mul(x).mul(x);
+ * const cube = (x: Tensor) => x.mul(x).mul(x);
  * grad(cube)(tensor(2)).item(); // 12
  * grad(grad(cube))(tensor(5)).item(); // 30
  * ```
@@ -61,7 +61,8 @@ export function grad<Input extends TensorTree = Tensor, Rest extends unknown[] =
  *
  * @example
  * ```ts
- * const { value, grad } = valueAndGrad(({ w, b }) => w.mul(3).add(b))({ w: tensor(2), b: tensor(1) });
+ * const line = ({ w, b }: Record<string, Tensor>) => w.mul(3).add(b);
+ * const { value, grad } = valueAndGrad(line)({ w: tensor(2), b: tensor(1) });
  * [value.item(), grad.w.item(), grad.b.item()]; // [7, 3, 1]
  * ```
  */
@@ -152,11 +153,13 @@ export function customGrad<Inputs extends Tensor[]>(
  *
  * @example
  * ```ts
- * const block = checkpoint((x) => x.mul(x).mul(x));
+ * const block = checkpoint((x: Tensor) => x.mul(x).mul(x));
  * grad(block)(tensor(2)).item(); // 12
  * ```
  */
-export function checkpoint<Inputs extends unknown[]>(f: (...inputs: Inputs) => Tensor): (...inputs: Inputs) => Tensor {
+export function checkpoint<Inputs extends unknown[] = Tensor[]>(
+  f: (...inputs: Inputs) => Tensor,
+): (...inputs: Inputs) => Tensor {
   const caller = "checkpoint";
   requireSynchronous(f, caller);
   return (...inputs) => {

@@ -141,7 +141,7 @@ async function readGguf(load: Load, reader: Reader, stream: Stream, { parts }: P
  *
  * @example
  * ```ts
- * const describeModel = async (path) => {
+ * const describeModel = async (path: string) => {
  *   const { tensors, metadata } = await loadGguf(path);
  *   return [metadata["general.architecture"], tensors["token_embd.weight"].dtype];
  * };

@@ -1,5 +1,5 @@
 import { dtypeCode } from "../core/arguments.js";
-import type { PlainDType, TypedArray } from "../core/dtype.js";
+import type { NumberArray, PlainDType, TypedArray } from "../core/dtype.js";
 import { DTypeError, ShapeError } from "../core/errors.js";
 import { print } from "../core/print.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
@@ -34,14 +34,15 @@ declare module "../core/tensor.js" {
 export class ReadingMethods {
   /**
    * A row-major copy in the matching typed array. Half floats and quantized tensors give a `Float32Array`,
-   * `bool` a `Uint8Array`, and 64-bit integers BigInt arrays. The type argument only tells TypeScript which.
+   * `bool` a `Uint8Array`, and 64-bit integers BigInt arrays. The type argument only tells TypeScript which; without
+   * one, the elements are typed as numbers.
    *
    * @example
    * ```ts
    * tensor([[1, 2], [3, 4]]).data(); // Float32Array [1, 2, 3, 4]
    * ```
    */
-  data<Elements extends TypedArray = TypedArray>(this: Tensor): Elements {
+  data<Elements extends TypedArray = NumberArray>(this: Tensor): Elements {
     return download(this) as Elements;
   }
 

@@ -8,7 +8,7 @@ import { demand } from "./settings.js";
  *
  * @example
  * ```ts
- * const list = new nn.ModuleList([new nn.ReLU()]).append(new nn.Linear(1, 1, { bias: false }));
+ * const list = new nn.ModuleList<nn.Layer>([new nn.ReLU()]).append(new nn.Linear(1, 1, { bias: false }));
  * [list.length, Object.keys(list.stateDict())]; // [2, ["1.weight"]]
  * ```
  */

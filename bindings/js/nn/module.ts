@@ -15,7 +15,7 @@ import { isSaved, isTrainable, isUndecided, requireDistinctNames, survey, tiesOf
 import { watched } from "./watch.js";
 
 /**
- * A layer or a model. Its fields hold its sub-modules and parameters, also inside arrays, maps, sets and
+ * A layer or a model. Its public fields hold its sub-modules and parameters, also inside arrays, maps, sets and
  * objects, and their names are the keys of its state dict. `forward` runs in a scope of its own.
  *
  * @example
@@ -23,7 +23,7 @@ import { watched } from "./watch.js";
  * class Scaled extends nn.Module {
  *   inner = new nn.Linear(2, 3);
  *   gain = ones([3]);
- *   forward(x) {
+ *   forward(x: Tensor) {
  *     return this.inner.forward(x).mul(this.gain);
  *   }
  * }
@@ -127,7 +127,7 @@ export class Module {
    * @example
    * ```ts
    * const layer = new nn.Linear(2, 1);
-   * const loss = (parameters) => layer.withParameters(parameters, () => layer.forward(tensor([3, 4])).sum());
+   * const loss = (given: nn.StateDict) => layer.withParameters(given, () => layer.forward(tensor([3, 4])).sum());
    * grad(loss)(layer.parameters()).weight.toArray(); // [[3, 4]]
    * ```
    */

@@ -179,13 +179,28 @@ test("a false zero is refused whichever operand the input is, and however the nu
   for (const [f, op] of [
     [(y) => c.lt(y).cast("float32"), "lt"],
     [(y) => where(c.ge(y), c, 0).sum(), "ge"],
-    [(y) => tensor([5, 6]).indexSelect(0, stack([c, y]).sort().indices).sum(), "sort"],
+    [
+      (y) =>
+        tensor([5, 6])
+          .indexSelect(0, stack([c, y]).sort().indices)
+          .sum(),
+      "sort",
+    ],
     [(y) => checkpoint((v) => c.eq(v).mean())(y), "eq"],
     [(y) => tensor(y.item() ** 2), "item"],
     [(y) => c.mul(Number(y)), "item"],
-    [(y) => tensor(stack([y, y]).toArray().reduce((a, b) => a - b)).exp(), "toArray"],
+    [
+      (y) =>
+        tensor(
+          stack([y, y])
+            .toArray()
+            .reduce((a, b) => a - b),
+        ).exp(),
+      "toArray",
+    ],
   ]) {
-    for (const at of [0, 2]) assert.throws(() => grad(f)(tensor(at)), { message: new RegExp(`only through ${op}`) }, String(f));
+    for (const at of [0, 2])
+      assert.throws(() => grad(f)(tensor(at)), { message: new RegExp(`only through ${op}`) }, String(f));
   }
 });
 
@@ -194,7 +209,10 @@ test("a function may branch on its input's values, and give a constant", () => {
   for (const constant of [() => tensor(0), () => zeros([]), () => tensor(5), () => c, (y) => y.detach().mul(2)]) {
     for (const isPositive of [(y) => y.item() > 0, (y) => y.gt(0).item(), (y) => y.data()[0] > 0]) {
       const slope = grad((y) => (isPositive(y) ? y.mul(y) : constant(y)));
-      assert.deepEqual([3, 0, -3].map((at) => slope(tensor(at)).item()), [6, 0, 0]);
+      assert.deepEqual(
+        [3, 0, -3].map((at) => slope(tensor(at)).item()),
+        [6, 0, 0],
+      );
     }
   }
   // The comparison is of the outer call's input, which the inner call does not differentiate by.

@@ -24,7 +24,13 @@ const CONTAINERS = {
   "a property of a function": at("k", () => () => {}),
   "an accessor": at("k", () => {
     let value;
-    return Object.defineProperty({}, "k", { enumerable: true, get: () => value, set: (t) => void (value = t) });
+    return Object.defineProperty({}, "k", {
+      enumerable: true,
+      get: () => value,
+      set(t) {
+        value = t;
+      },
+    });
   }),
   "a proxy": at("k", () => new Proxy(new Box(), {})),
   "a vocabulary": at("word7", () => Object.fromEntries(words(50_000))),
@@ -48,7 +54,11 @@ const ROUTES = {
   "an argument": (box, store) => [moduleOf(store), { nested: [box] }],
   "an argument of an inner forward": (box, store) => {
     const inner = moduleOf(store);
-    return [moduleOf(function (input) { return inner.forward(input, box).mul(this.gain); })];
+    return [
+      moduleOf(function (input) {
+        return inner.forward(input, box).mul(this.gain);
+      }),
+    ];
   },
 };
 
@@ -118,7 +128,12 @@ test("large plain data is not read at each call, and the heap is still emptied",
     });
   const trie = (depth) => counting(depth > 0 ? { a: trie(depth - 1), b: trie(depth - 1), c: trie(depth - 1) } : {});
   for (const data of [counting(Object.fromEntries(words(50_000))), counting(words(50_000)), trie(9)]) {
-    const model = moduleOf(function (input) { return input.add(1).mul(this.gain).sum(); }, { data });
+    const model = moduleOf(
+      function (input) {
+        return input.add(1).mul(this.gain).sum();
+      },
+      { data },
+    );
     const optimizer = new optim.SGD(model);
     const run = () => {
       model.forward(x, data).dispose();
@@ -171,7 +186,12 @@ test("a weight that was read in forward keeps its values through later steps", (
 });
 
 test("memory is flat while a module's own code reads its weights", () => {
-  const model = moduleOf(function (input) { return input.mul(this.big.sum()).mul(this.list[0].sum()).sum(); }, { big: zeros([1000]), list: [zeros([1000])] });
+  const model = moduleOf(
+    function (input) {
+      return input.mul(this.big.sum()).mul(this.list[0].sum()).sum();
+    },
+    { big: zeros([1000]), list: [zeros([1000])] },
+  );
   const optimizer = new optim.SGD(model);
   const step = () => optimizer.minimize(() => model.forward(x));
   step();

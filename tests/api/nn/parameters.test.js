@@ -21,7 +21,10 @@ class Helper {
 }
 
 /** The names of the tensors that some steps change. */
-function trained(model, { target = model, steps = 3, Optimizer = optim.SGD, loss = () => model.forward(x).sum() } = {}) {
+function trained(
+  model,
+  { target = model, steps = 3, Optimizer = optim.SGD, loss = () => model.forward(x).sum() } = {},
+) {
   const optimizer = new Optimizer(target, { lr: 0.01 });
   optimizer.minimize(loss);
   const before = model.stateDict();
@@ -39,7 +42,13 @@ test("layers in any container are trained, saved, loaded, cast and switched", ()
     ["item", (layer) => new Helper(layer), ({ item }) => item],
     ["0.a.item", (layer) => [new Map([["a", new Helper(layer)]])], ([map]) => map.get("a").item],
   ]) {
-    const build = () => moduleOf(function (input) { return unwrap(this.held).forward(input); }, { held: wrap(new nn.Linear(2, 1)) });
+    const build = () =>
+      moduleOf(
+        function (input) {
+          return unwrap(this.held).forward(input);
+        },
+        { held: wrap(new nn.Linear(2, 1)) },
+      );
     const [model, fresh] = [build(), build()];
     assert.deepEqual(trained(model), [`held.${key}.weight`, `held.${key}.bias`]);
     fresh.loadStateDict(model.stateDict());
@@ -51,15 +60,30 @@ test("layers in any container are trained, saved, loaded, cast and switched", ()
 
 test("a layer that is added to large plain data later is found", () => {
   const table = Object.fromEntries(Array.from({ length: 5000 }, (_, id) => [id, id]));
-  const model = moduleOf(function (input) { return (table.head?.forward(input) ?? input).mul(this.gain); }, { table, gain: tensor(1) });
+  const model = moduleOf(
+    function (input) {
+      return (table.head?.forward(input) ?? input).mul(this.gain);
+    },
+    { table, gain: tensor(1) },
+  );
   const optimizer = new optim.SGD(model);
   optimizer.minimize(() => model.forward(x).sum());
   table.head = new nn.Linear(2, 1);
-  assert.deepEqual(keysOf(optimizer.gradients(() => model.forward(x).sum()).grads), ["table.head.weight", "table.head.bias", "gain"]);
+  assert.deepEqual(keysOf(optimizer.gradients(() => model.forward(x).sum()).grads), [
+    "table.head.weight",
+    "table.head.bias",
+    "gain",
+  ]);
 });
 
 test("a tensor in an instance that is no module is trained or constant only when the program says which", () => {
-  const build = () => moduleOf(function (input) { return input.mul(this.gain).mul(this.helper.item); }, { gain: tensor(1), helper: new Helper(tensor(2)) });
+  const build = () =>
+    moduleOf(
+      function (input) {
+        return input.mul(this.gain).mul(this.helper.item);
+      },
+      { gain: tensor(1), helper: new Helper(tensor(2)) },
+    );
   assert.throws(() => trained(build()), /uses helper.item, which is in a Helper.*unfreeze\("helper.item"\).*freeze/);
   assert.deepEqual(trained(build().freeze("helper")), ["gain"]);
   assert.deepEqual(trained(build().unfreeze("helper.item")), ["gain", "helper.item"]);
@@ -86,7 +110,7 @@ test("a cache in an instance is neither trained nor in the way of loading", () =
 const CACHES = {
   "a new field": (self) => (self.mask ??= ones([2])),
   "a placeholder": (self) => (self.empty = self.empty.size > 0 ? self.empty : ones([2])),
-  "a new object": (self) => (self.masks ??= { two: ones([2]) }).two,
+  "a new object": (self) => Object.assign(self, { masks: self.masks ?? { two: ones([2]) } }).masks.two,
   "an array": (self) => (self.list[0] ??= ones([2])),
   "a map": (self) => (self.map.has(2) ? self.map : self.map.set(2, ones([2]))).get(2),
   "a sub-module": (self) => (self.layer.mask ??= ones([2])),
@@ -97,9 +121,17 @@ const CACHES = {
 for (const [name, cached] of Object.entries(CACHES)) {
   test(`a mask that forward caches in ${name} is never trained`, () => {
     for (const Optimizer of [optim.Adam, optim.LBFGS]) {
-      for (const prepare of [(model) => model, (model) => model.forward(x) && model.loadStateDict(model.cast("float32").freeze().unfreeze().stateDict())]) {
+      for (const prepare of [
+        (model) => model,
+        (model) => model.forward(x) && model.loadStateDict(model.cast("float32").freeze().unfreeze().stateDict()),
+      ]) {
         const layer = Object.assign(new nn.Linear(2, 2), { list: [] });
-        const model = moduleOf(function (input) { return layer.forward(input).mul(cached(this, input)).square(); }, { layer, empty: zeros([0]), list: [], map: new Map() });
+        const model = moduleOf(
+          function (input) {
+            return layer.forward(input).mul(cached(this, input)).square();
+          },
+          { layer, empty: zeros([0]), list: [], map: new Map() },
+        );
         prepare(model);
         assert.deepEqual(trained(model, { Optimizer }), ["layer.weight", "layer.bias"]);
       }
@@ -110,7 +142,11 @@ for (const [name, cached] of Object.entries(CACHES)) {
 test("what a loss stores beside plain parameters lives on, and is not trained", () => {
   const held = { w: tensor(3) };
   const optimizer = new optim.SGD(held, { lr: 0.25 });
-  for (let step = 0; step < 2; step++) optimizer.minimize(() => held.w.square().mul((held.scale ??= tensor(1))));
+  const loss = () => {
+    held.scale ??= tensor(1);
+    return held.w.square().mul(held.scale);
+  };
+  for (let step = 0; step < 2; step++) optimizer.minimize(loss);
   assert.deepEqual([held.w.item(), held.scale.item()], [0.75, 1]);
 });
 
@@ -143,11 +179,23 @@ test("a weight that forward swaps out and puts back is trained", () => {
 });
 
 test("a learned first state is trained, though the state that starts from it is not", () => {
-  const model = moduleOf(function (input) { this.state = this.state.mul(input); return this.state; }, { first: ones([2]) });
+  const model = moduleOf(
+    function (input) {
+      this.state = this.state.mul(input);
+      return this.state;
+    },
+    { first: ones([2]) },
+  );
   const optimizer = new optim.SGD(model, { lr: 0.5 });
   model.state = model.first;
   optimizer.minimize(() => model.forward(x).sum());
-  assert.deepEqual([model.first.toArray(), model.state.toArray()], [[0.5, 0], [1, 2]]);
+  assert.deepEqual(
+    [model.first.toArray(), model.state.toArray()],
+    [
+      [0.5, 0],
+      [1, 2],
+    ],
+  );
 });
 
 test("results of parameters() stand for their modules wherever they lie, and copies of them are refused", () => {
@@ -183,7 +231,10 @@ test("a copy of the parameters is trained by itself if the loss uses the copy", 
   const model = new nn.Linear(2, 1);
   const copy = { ...model.parameters() };
   const before = copy.bias.item();
-  assert.deepEqual(trained(model, { target: copy, loss: () => model.withParameters(copy, () => model.forward(x)) }), []);
+  assert.deepEqual(
+    trained(model, { target: copy, loss: () => model.withParameters(copy, () => model.forward(x)) }),
+    [],
+  );
   assertClose([copy.bias.item()], [before - 0.04], 1e-6);
 });
 
@@ -205,7 +256,9 @@ test("tensors and layers of a second copy of the package are refused by that nam
   const folder = mkdtempSync(join(root, "build", "second-copy-"));
   t.after(() => rmSync(folder, { recursive: true }));
   cpSync(dirname(fileURLToPath(import.meta.resolve("smolder-tensor"))), folder, { recursive: true });
-  const [other, otherNn] = await Promise.all(["index", "nn"].map((name) => import(pathToFileURL(join(folder, `${name}.js`)))));
+  const [other, otherNn] = await Promise.all(
+    ["index", "nn"].map((name) => import(pathToFileURL(join(folder, `${name}.js`)))),
+  );
   await other.init({ threads: 1 });
   const [foreign, layer] = [other.ones([2]), new otherNn.Linear(2, 1)];
   for (const run of [

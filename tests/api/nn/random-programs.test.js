@@ -37,10 +37,26 @@ const KINDS = [
     build: () => new nn.Linear(WIDTH, WIDTH).cast("float64"),
     plain: (x, p) => x.matmul(p.weight.transpose()).add(p.bias),
   },
-  gainIn("0", (gain) => [gain], ([gain]) => gain),
-  gainIn("0", (gain) => new Set([gain]), ([gain]) => gain),
-  gainIn("gain", (gain) => new Map([["gain", gain]]), (map) => map.get("gain")),
-  gainIn("gain", (gain) => ({ gain, words: VOCABULARY }), ({ gain }) => gain),
+  gainIn(
+    "0",
+    (gain) => [gain],
+    ([gain]) => gain,
+  ),
+  gainIn(
+    "0",
+    (gain) => new Set([gain]),
+    ([gain]) => gain,
+  ),
+  gainIn(
+    "gain",
+    (gain) => new Map([["gain", gain]]),
+    (map) => map.get("gain"),
+  ),
+  gainIn(
+    "gain",
+    (gain) => ({ gain, words: VOCABULARY }),
+    ({ gain }) => gain,
+  ),
   {
     parameters: {},
     build: () => new nn.Dropout(0.3),
@@ -75,7 +91,10 @@ const KINDS = [
         }
       })(),
     plain(x, p, s) {
-      s.hidden = x.add(s.hidden?.mul(p.decay) ?? 0).tanh().keep();
+      s.hidden = x
+        .add(s.hidden?.mul(p.decay) ?? 0)
+        .tanh()
+        .keep();
       s.first ??= x.mean().keep();
       return s.hidden.mul(ones([BATCH, WIDTH], WIDE).tril(1)).add(s.first);
     },
@@ -117,9 +136,20 @@ const OPTIMIZERS = [
     plain(w, g, s) {
       s.step = (s.step ?? 0) + 1;
       s.first = g.mul(1 - 0.9).add(s.first?.mul(0.9) ?? 0);
-      s.second = g.square().mul(1 - 0.999).add(s.second?.mul(0.999) ?? 0);
-      const divisor = s.second.div(1 - 0.999 ** s.step).sqrt().add(1e-3);
-      return w.sub(s.first.div(1 - 0.9 ** s.step).div(divisor).mul(0.05));
+      s.second = g
+        .square()
+        .mul(1 - 0.999)
+        .add(s.second?.mul(0.999) ?? 0);
+      const divisor = s.second
+        .div(1 - 0.999 ** s.step)
+        .sqrt()
+        .add(1e-3);
+      return w.sub(
+        s.first
+          .div(1 - 0.9 ** s.step)
+          .div(divisor)
+          .mul(0.05),
+      );
     },
   },
 ];
@@ -133,13 +163,21 @@ function run(seed) {
   const kinds = [KINDS[0], ...Array.from({ length: 1 + below(4) }, () => pick(KINDS))];
   const method = pick(OPTIMIZERS);
   const layers = kinds.map(({ build }) => build());
-  const model = scope(() => new Chain(layers, kinds.map(() => pick(WRAPS)), next() < 0.3));
+  const model = scope(
+    () =>
+      new Chain(
+        layers,
+        kinds.map(() => pick(WRAPS)),
+        next() < 0.3,
+      ),
+  );
   const optimizer = method.build(pick([model, [model], new Map([["model", model]])]));
 
   const nameOf = (index, key) => `layers.${index}.${key}`;
   const weights = {};
   for (const [index, { parameters }] of kinds.entries())
-    for (const [key, shape] of Object.entries(parameters)) weights[nameOf(index, key)] = sample(shape, below(1e6), WIDE);
+    for (const [key, shape] of Object.entries(parameters))
+      weights[nameOf(index, key)] = sample(shape, below(1e6), WIDE);
   model.loadStateDict(weights, { strict: false });
   const plain = { isTraining: true, states: kinds.map(() => ({})), moments: {}, frozen: new Set(), log: new Log() };
   const log = new Log();
@@ -226,7 +264,11 @@ function run(seed) {
       if (plain.frozen.delete(name)) model.unfreeze(name);
       else model.freeze(plain.frozen.add(name) && name);
     },
-    () => held.push([layers[0].weight, weights["layers.0.weight"]], [model.stateDict()["layers.0.bias"], weights["layers.0.bias"]]),
+    () =>
+      held.push(
+        [layers[0].weight, weights["layers.0.weight"]],
+        [model.stateDict()["layers.0.bias"], weights["layers.0.bias"]],
+      ),
     () =>
       scope(() => {
         model.loadStateDict(model.stateDict());
