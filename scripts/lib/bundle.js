@@ -53,7 +53,8 @@ export async function bundle({ dist, generated, isDraft }) {
     target: "es2022",
     minify: !isDraft,
   });
-  copyFileSync(join(root, "node_modules/crc-32/LICENSE"), resolve(root, dist, "LICENSE-crc-32.txt"));
+  for (const name of ["crc-32", "pbf"])
+    copyFileSync(join(root, "node_modules", name, "LICENSE"), resolve(root, dist, `LICENSE-${name}.txt`));
 }
 
 /** Writes dist/types, and fails if the TypeScript does not fit itself or the core. */

@@ -95,6 +95,8 @@ class Call {
 
   Executor& executor_;
   Step& step_;
+  /// By input, the values of those that are quantized, once they have been asked for.
+  mutable Tensors dequantized_;
 };
 
 /// Operators that only hand their inputs to an op.

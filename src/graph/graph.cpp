@@ -36,12 +36,22 @@ void dropUse(Value* value, const Node& user, Values& unused) {
   if (consumers.empty()) unused.push_back(value);
 }
 
+void link(Node& place, Node& node) {
+  node.graph = place.graph;
+  node.previous = place.previous;
+  node.next = &place;
+  (place.previous != nullptr ? place.previous->next : place.graph->first) = &node;
+  place.previous = &node;
+}
+
+void unlink(Node& node) {
+  (node.previous != nullptr ? node.previous->next : node.graph->first) = node.next;
+  node.next->previous = node.previous;
+}
+
 void erase(Node& node, Values& unused) {
   node.isErased = true;
-  if (node.next != nullptr) {
-    (node.previous != nullptr ? node.previous->next : node.graph->first) = node.next;
-    node.next->previous = node.previous;
-  }
+  if (node.next != nullptr) unlink(node);
   for (Value*& input : node.inputs) dropUse(std::exchange(input, nullptr), node, unused);
   for (const Attribute& attribute : node.attributes) {
     if (attribute.graph == nullptr) continue;
@@ -112,17 +122,20 @@ Graph* Model::addGraph(Node* owner) {
   Graph* graph = graphs.emplace_back(std::make_unique<Graph>()).get();
   graph->model = this;
   graph->owner = owner;
+  graph->id = static_cast<int>(graphs.size()) - 1;
   graph->first = graph->end = &addNode(*graph, kEnd);
   return graph;
 }
 
-Node& insertBefore(Node& place, const Operator& op, const Values& inputs) {
+Node& addNodeBefore(Node& place, const Operator& op) {
   Node& node = addNode(*place.graph, op);
   node.name = place.name;
-  node.previous = place.previous;
-  node.next = &place;
-  (place.previous != nullptr ? place.previous->next : place.graph->first) = &node;
-  place.previous = &node;
+  link(place, node);
+  return node;
+}
+
+Node& insertBefore(Node& place, const Operator& op, const Values& inputs) {
+  Node& node = addNodeBefore(place, op);
   for (Value* input : inputs) node.setInput(static_cast<int>(node.inputs.size()), input);
   node.addOutput();
   return node;
@@ -130,6 +143,11 @@ Node& insertBefore(Node& place, const Operator& op, const Values& inputs) {
 
 Node& insertBefore(Node& place, Key operatorName, const Values& inputs) {
   return insertBefore(place, place.graph->model->operatorNamed(operatorName), inputs);
+}
+
+void moveBefore(Node& place, Node& node) {
+  unlink(node);
+  link(place, node);
 }
 
 void replace(Value* old, Value* replacement) {

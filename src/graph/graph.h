@@ -112,6 +112,8 @@ struct Graph {
   Node* first = nullptr;
   /// The last node, which does nothing. Its inputs are the graph's outputs.
   Node* end = nullptr;
+  /// Its place in `Model::graphs`.
+  int id = 0;
 };
 
 /// Owns every graph, node and value that was ever made for it.
@@ -131,9 +133,15 @@ struct Model {
 /// The version of a node that a pass has added.
 constexpr int kNewestVersion = 255;
 
+/// Adds a node with no inputs or outputs just before `place`, whose name it takes.
+Node& addNodeBefore(Node& place, const Operator& op);
+
 /// Adds a node with one output just before `place`, whose name it takes. Null inputs are left out.
 Node& insertBefore(Node& place, const Operator& op, const Values& inputs);
 Node& insertBefore(Node& place, Key operatorName, const Values& inputs);
+
+/// Takes a node out of its graph, and puts it just before `place`, which may be in another.
+void moveBefore(Node& place, Node& node);
 
 /// Makes every user of `old` use `replacement`, which learns what was known of `old`. Then erases each node
 /// that is left unused, and lets go of each such constant.

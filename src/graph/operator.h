@@ -29,6 +29,8 @@ enum Trait : uint16_t {
   kKeepsShape = 1 << 7,
   /// Constant folding leaves it, as it does a dequantization, whose input is the form worth keeping.
   kNeverFolded = 1 << 8,
+  /// It is given quantized inputs as they are. Any other operator gets their values.
+  kTakesQuantized = 1 << 9,
 };
 
 struct Operator {
@@ -49,6 +51,8 @@ struct Operator {
   uint8_t since = 1;
   /// Runs at load, and calls `fail` for an attribute's value or an output that is not supported.
   void (*check)(const Node& node) = nullptr;
+  /// For an operator with no `run`: the pattern (graph/passes/pattern.h) of the nodes that take its place.
+  const char* body = nullptr;
 };
 
 /// One entry of `Operator::attributes`. `kind` is what follows the name.

@@ -26,5 +26,7 @@ const Operator& newestOperator(Key name);
 /// The dtype that holds a `TensorProto.DataType`. Integers of 4 or 2 bits are held one to a byte, as int8 or
 /// uint8. Strings, complex numbers and floats of 8 bits or fewer are refused.
 DType dtypeOf(int dataType);
+/// The same, with nothing for those that it refuses.
+std::optional<DType> findDType(int dataType);
 
 }  // namespace smolder::onnx

@@ -83,9 +83,9 @@ Tensor col2Im(Call& c) {
 
 SMOLDER_OPERATORS(kConvolutions) = {
     {"Conv", [](Call& c) { return convolve(c, c[0], c[1], c.optional(2)); },
-     SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank},
+     SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank | kTakesQuantized},
     {"ConvTranspose", transposedConv, SMOLDER_WINDOW_ATTRIBUTES " group output_padding output_shape",
-     kSameRank},
+     kSameRank | kTakesQuantized},
     {"CausalConvWithState", causalConv, "activation=none|silu|swish dilation", kSameShape},
     {"Col2Im", col2Im, "dilations pads strides", kKeepsDType},
 };

@@ -60,7 +60,7 @@ Tensor reverseSequence(Call& c) {
 Tensor triangle(Call& c) { return (c.flag("upper", true) ? triu : tril)(c[0], clampedToInt(c.scalar(1, 0))); }
 
 SMOLDER_OPERATORS(kGathers) = {
-    {"Gather", gatherSlices, "axis", kKeepsDType},
+    {"Gather", gatherSlices, "axis", kKeepsDType | kTakesQuantized},
     {"GatherElements", [](Call& c) { return gather(c[0], axisOf(c, 0), c[1]); }, "axis", kSameRank},
     {"GatherND", gatherTuples, "batch_dims", kKeepsDType},
     {"Compress", compress, "axis", kKeepsDType},

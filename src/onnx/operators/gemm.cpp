@@ -53,8 +53,8 @@ Tensor einsumOperator(Call& c) {
 }
 
 SMOLDER_OPERATORS(kProducts) = {
-    {"MatMul", binary<matmul>, "", kKeepsDType},
-    {"Gemm", gemm, "alpha beta transA transB", kSameRank},
+    {"MatMul", binary<matmul>, "", kKeepsDType | kTakesQuantized},
+    {"Gemm", gemm, "alpha beta transA transB", kSameRank | kTakesQuantized},
     {"GroupedMatMul", groupedMatMul, "transB", kKeepsDType},
     {"Einsum", einsumOperator, "equation$", kKeepsDType},
     {"Det", unary<det>, "", kKeepsDType},

@@ -169,11 +169,12 @@ Tensor runFloat(Call& c, Cell cell) {
 }
 
 SMOLDER_OPERATORS(kRecurrent) = {
-    {"RNN", [](Call& c) { return runFloat(c, Cell::RnnTanh); }, SMOLDER_RECURRENT_ATTRIBUTES, kKeepsDType},
+    {"RNN", [](Call& c) { return runFloat(c, Cell::RnnTanh); }, SMOLDER_RECURRENT_ATTRIBUTES,
+     kKeepsDType | kTakesQuantized},
     {"GRU", [](Call& c) { return runFloat(c, Cell::Gru); },
-     SMOLDER_RECURRENT_ATTRIBUTES " linear_before_reset", kKeepsDType},
+     SMOLDER_RECURRENT_ATTRIBUTES " linear_before_reset", kKeepsDType | kTakesQuantized},
     {"LSTM", [](Call& c) { return runFloat(c, Cell::Lstm); }, SMOLDER_RECURRENT_ATTRIBUTES " input_forget",
-     kKeepsDType},
+     kKeepsDType | kTakesQuantized},
 };
 
 }  // namespace

@@ -1,0 +1,216 @@
+import { expected, isPlainObject, type Options, options } from "../core/arguments.js";
+import { during, entry } from "../core/entry.js";
+import { ArgumentError } from "../core/errors.js";
+import { letGo } from "../core/residency.js";
+import { scoped } from "../core/scope.js";
+import { isFloat, isTensor, slotOf, type Tensor } from "../core/tensor.js";
+import { refuse } from "../core/wasm.js";
+import { quote } from "../io/refusal.js";
+import { Module } from "../nn/module.js";
+import { type ModuleQuantizeOptions, quantizer } from "../nn/quantize.js";
+import { listed } from "../nn/state.js";
+import { flatten } from "../nn/tree.js";
+import { checkFeed, type OnnxValue, refuseFeed } from "./feeds.js";
+import type { Program, Role } from "./program.js";
+import type { OnnxMetadata, ValueInfo } from "./signature.js";
+
+/** Tensors by the names of a model's inputs. A sequence is an array of tensors. */
+export type Feeds = Readonly<Record<string, OnnxValue | null>>;
+
+/** What `forward` takes beside its feeds. */
+export type ForwardOptions = Options<{
+  /** The names of the outputs to give. Only what they need is computed, or has to be fed. */
+  outputs: readonly string[];
+}>;
+
+/** @internal */
+export interface Parts {
+  program: Program;
+  inputs: readonly ValueInfo[];
+  outputs: readonly ValueInfo[];
+  metadata: OnnxMetadata;
+}
+
+const namesOf = (values: readonly ValueInfo[]): string => listed(values.map(({ name }) => quote(name))) || "none";
+
+function placesOf(outputs: readonly ValueInfo[], names: unknown): number[] {
+  if (names == null) return outputs.map((_, place) => place);
+  if (!Array.isArray(names)) expected("outputs", "an array of names", names);
+  return Array.from(names, (name) => {
+    const place = outputs.findIndex((output) => output.name === name);
+    return place >= 0 ? place : expected("each of outputs", `one of ${namesOf(outputs)}`, name);
+  });
+}
+
+/** Half-precision models are computed in float32, which the items of a sequence may still be in. */
+function finishOutput(output: ValueInfo, value: OnnxValue): OnnxValue {
+  if (isTensor(value)) return value;
+  if (!value && !output.isOptional && output.dtype)
+    refuse(ArgumentError, `the model leaves its output ${quote(output.name)} empty`);
+  const { dtype } = output;
+  return dtype?.endsWith("float16") ? value?.map((item) => item.cast(dtype)) : value;
+}
+
+function run({ program, inputs, outputs }: Parts, parameters: Tensor[], feeds: unknown, settings: ForwardOptions) {
+  const places = placesOf(outputs, options(settings, ["outputs"]).outputs);
+  if (!isPlainObject(feeds)) expected("the feeds", `an object of tensors by name: ${namesOf(inputs)}`, feeds);
+  const names = Object.keys(feeds);
+  const refuseStrangers = () => {
+    const stranger = names.find((name) => !inputs.some((input) => input.name === name));
+    if (stranger !== undefined)
+      refuse(ArgumentError, `the model has no input ${quote(stranger)}; it has ${namesOf(inputs)}`);
+  };
+  let known = 0;
+  const values = inputs.map((input, place) => {
+    const given = Object.hasOwn(feeds, input.name) && ++known ? feeds[input.name] : undefined;
+    if (given != null) return checkFeed(input, given);
+    if (input.isOptional || (settings?.outputs && !program.needs(places, place))) return undefined;
+    refuseStrangers();
+    return refuseFeed(ArgumentError, input, "it is missing");
+  });
+  if (known < names.length) refuseStrangers();
+  const results = program.run(values.concat(parameters), places);
+  return Object.fromEntries(
+    places.map((place, index) => [outputs[place].name, finishOutput(outputs[place], results[index])]),
+  );
+}
+
+/**
+ * A model that `loadOnnx` has read.
+ *
+ * @example
+ * ```ts no-run
+ * const model = await loadOnnx("classifier.onnx");
+ * const { logits } = model.forward({ image: zeros([1, 3, 224, 224]) });
+ * ```
+ */
+export class OnnxModel extends Module {
+  readonly #parts: Parts;
+  readonly #run: (parameters: Tensor[], feeds: unknown, settings: ForwardOptions) => unknown;
+  /** The parameters, in the order in which the graph takes them. */
+  private readonly initializers = new Map<string, Tensor>();
+
+  /** @internal */
+  constructor(parts: Parts, parameters: [string, Tensor][]) {
+    super();
+    if (!parameters) throw new ArgumentError("make a model with loadOnnx(source), not with new OnnxModel()");
+    this.#parts = parts;
+    this.#run = entry("forward", (tensors, feeds, settings) => run(parts, tensors, feeds, settings));
+    flatten(this, "initializers");
+    for (let [name, tensor] of parameters) {
+      while (this.initializers.has(name)) name += "_"; // Two subgraphs may use one name.
+      this.initializers.set(name, tensor);
+    }
+  }
+
+  /**
+   * What must be fed.
+   *
+   * @example
+   * ```ts no-run
+   * model.inputs; // [{ name: "image", dtype: "float32", shape: ["batch", 3, 224, 224] }]
+   * ```
+   */
+  get inputs(): readonly ValueInfo[] {
+    return this.#parts.inputs;
+  }
+
+  /**
+   * What `forward` gives.
+   *
+   * @example
+   * ```ts no-run
+   * model.outputs.map(({ name }) => name); // ["logits"]
+   * ```
+   */
+  get outputs(): readonly ValueInfo[] {
+    return this.#parts.outputs;
+  }
+
+  /**
+   * What the file says about itself.
+   *
+   * @example
+   * ```ts no-run
+   * model.metadata.producerName; // "pytorch"
+   * ```
+   */
+  get metadata(): OnnxMetadata {
+    return this.#parts.metadata;
+  }
+
+  /**
+   * The names of the passes that changed the graph at load, as `skipPasses` takes them.
+   *
+   * @example
+   * ```ts no-run
+   * model.appliedPasses.includes("foldConstants"); // true
+   * ```
+   */
+  get appliedPasses(): string[] {
+    return [...this.#parts.program.passes];
+  }
+
+  /**
+   * Runs the model, and gives its outputs by name. An integer feed of another integer dtype is cast if its values
+   * fit. For a model that gives sequences or optionals, name their types in `Outputs`.
+   *
+   * @example
+   * ```ts no-run
+   * const { pooled } = model.forward({ input_ids, attention_mask }, { outputs: ["pooled"] });
+   * ```
+   */
+  override forward<Outputs = Record<string, Tensor>>(feeds: Feeds, settings?: ForwardOptions): Outputs {
+    return this.#run([...this.initializers.values()], feeds, settings) as Outputs;
+  }
+
+  /**
+   * Quantizes the weights of its products, convolutions, recurrent layers and embeddings, as `Module.quantize` does.
+   * Overrides are matched against the names in the file.
+   *
+   * @example
+   * ```ts no-run
+   * model.quantize({ bits: 4, overrides: [{ match: /lm_head/, bits: 8 }] });
+   * ```
+   */
+  override quantize(settings?: ModuleQuantizeOptions): this {
+    const { program, inputs } = this.#parts;
+    const quantize = quantizer(settings);
+    const quantized = (tensor: Tensor, name: string, { outputDim, isEmbedding }: Role) => {
+      const isWeight = outputDim !== undefined && (isFloat(tensor) || tensor.quantization);
+      return (isWeight && quantize({ names: [name], tensor, outputDim, isEmbedding })) || tensor;
+    };
+    scoped("quantize", () => {
+      const { roles } = program;
+      const weights = program.weights.map((weight, place) => quantized(weight, roles[place].name, roles[place]));
+      const first = weights.length + inputs.length;
+      const parameters = [...this.initializers].map(([name, tensor], place) => ({
+        name,
+        tensor,
+        next: quantized(tensor, name, roles[first + place]),
+      }));
+      during("quantize", () => program.setWeights(weights));
+      for (const { name, tensor, next } of parameters) {
+        if (next === tensor) continue;
+        this.initializers.set(name, next.keep());
+        letGo(slotOf(tensor));
+      }
+    });
+    return this;
+  }
+
+  /**
+   * Frees the graph and its weights now. A model that nobody disposes of is collected.
+   *
+   * @example
+   * ```ts no-run
+   * using model = await loadOnnx("classifier.onnx");
+   * ```
+   */
+  override dispose(): void {
+    super.dispose();
+    for (const tensor of this.#parts.program.tensors) tensor.dispose();
+  }
+}
+
+Reflect.set(OnnxModel.prototype, Symbol.dispose ?? Symbol.for("Symbol.dispose"), OnnxModel.prototype.dispose);

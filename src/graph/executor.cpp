@@ -1,0 +1,112 @@
+#include "graph/executor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/constants.h"
+
+namespace smolder::graph {
+namespace {
+
+/// Shapes, positions and small masks are worth remembering. Larger values would add up.
+constexpr int kMostRememberedElements = 1 << 14;
+
+}  // namespace
+
+Data Executor::run(Data inputs, std::array<double, 2>& stream, Observer observer) {
+  stream_ = &stream;
+  observer_ = observer;
+  current_ = nullptr;
+  try {
+    Data outputs = runGraph(model_.main(), std::move(inputs));
+    Data chosen;
+    for (const double place : chosen_) chosen.push_back(outputs[static_cast<int>(place)]);
+    return chosen;
+  } catch (...) {
+    for (Slot& slot : slots_)
+      if (!slot.isKept) slot.datum = {};
+    throw;
+  }
+}
+
+Data Executor::runGraph(const Graph& graph, Data inputs) {
+  if (inputs.size() != graph.inputs.size())
+    fail(Fault::Format, "a graph takes {} inputs, but is given {}", graph.inputs.size(), inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (!graph.inputs[i]->consumers.empty()) slots_[graph.inputs[i]->id].datum = std::move(inputs[i]);
+  Data outputs;
+  for (Step& step : steps_[graph.id]) {
+    if (step.node == graph.end) {
+      for (const Value* output : step.node->inputs) outputs.push_back(slots_[output->id].datum);
+    } else if (!step.isSkipped) {
+      step.isRemembered ? runRemembered(step) : runStep(step);
+    }
+    for (const int id : step.lastUses)
+      if (!slots_[id].isKept) slots_[id].datum = {};
+  }
+  return outputs;
+}
+
+void Executor::runStep(Step& step) {
+  const Node& node = *step.node;
+  current_ = &node;
+  if (observer_ != nullptr) observer_(node, false);
+  if (node.op->run == nullptr) fail(Fault::Format, "this form of the operator is not supported");
+  Call call(*this, step, node);
+  if (Tensor first = node.op->run(call)) call.setOutput(0, std::move(first));
+}
+
+void Executor::runRemembered(Step& step) {
+  const Node& node = *step.node;
+  bool isStale = step.ranAt == 0;
+  for (const Value* input : node.inputs)
+    isStale = isStale || (input != nullptr && slots_[input->id].changedAt > step.ranAt);
+  if (node.hasTrait(kReadsOnlyShape) && node.input(0) != nullptr) {
+    const Tensor& source = slots_[node.inputs[0]->id].datum.tensor;
+    if (!source || source.shape() != step.shape) isStale = true;
+    if (source) step.shape = source.shape();
+  }
+  const auto isAtHand = [this](const Value* output) {
+    return output == nullptr || output->consumers.empty() || slots_[output->id].isKept;
+  };
+  if (!isStale && std::ranges::all_of(node.outputs, isAtHand)) return;
+
+  // One size is often the same when another has changed, and then what follows from it need not run.
+  const Value* first = node.output();
+  const Tensor before = first != nullptr && step.ranAt != 0 ? slots_[first->id].datum.tensor : Tensor();
+  step.ranAt = 0;
+  runStep(step);
+  step.ranAt = ++tick_;
+  for (const Value* output : node.outputs) {
+    if (output == nullptr) continue;
+    Slot& slot = slots_[output->id];
+    const Tensor& tensor = slot.datum.tensor;
+    slot.isKept = tensor && tensor.size() <= kMostRememberedElements;
+    const bool isSame = output == first && before && tensor && isSameSmallTensor(before, tensor);
+    if (isStale && !isSame) slot.changedAt = tick_;
+  }
+}
+
+Data Executor::evaluate(const Node& node) {
+  slots_.resize(model_.values.size());
+  const auto clearInputs = [&] {
+    for (const Value* input : node.inputs)
+      if (input != nullptr) slots_[input->id].datum = {};
+  };
+  for (const Value* input : node.inputs)
+    if (input != nullptr) slots_[input->id].datum = input->constant;
+  Step step = {.node = &node};
+  try {
+    runStep(step);
+  } catch (...) {
+    clearInputs();
+    throw;
+  }
+  clearInputs();
+  Data outputs;
+  for (const Value* output : node.outputs)
+    outputs.push_back(output != nullptr ? std::exchange(slots_[output->id].datum, {}) : Datum());
+  return outputs;
+}
+
+}  // namespace smolder::graph

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace smolder::graph {
+
+/// A rewrite that leaves a model's results as they were.
+struct Pass {
+  const char* name;
+  /// Gives whether it changed anything.
+  bool (*run)(Model& model);
+  /// It puts nodes that can run in place of ones that cannot, so it is never switched off.
+  bool isRequired = false;
+};
+
+}  // namespace smolder::graph
