@@ -5,9 +5,10 @@ import { handleList, writeList } from "../core/area.js";
 import { scalar } from "../core/arguments.js";
 import { DisposedError } from "../core/errors.js";
 import { generator } from "../core/random.js";
+import { Stopwatch } from "../core/stopwatch.js";
 import { handle, isTensor, result, results, type Tensor } from "../core/tensor.js";
 import { download, upload } from "../core/transfer.js";
-import { checked, core, numberFrom, refuse } from "../core/wasm.js";
+import { call, checked, core, numberFrom, refuse } from "../core/wasm.js";
 import type { Handle, TensorsStatus } from "../core/wire.js";
 import type { OnnxValue } from "./feeds.js";
 import { listen, nameFailedNode, textAt } from "./listener.js";
@@ -121,7 +122,15 @@ export class Program {
     const description = this.built();
     const feeds = handleList(flatten(inputs));
     const stream = writeList([generator.seed, generator.draws]);
-    const status = core.onnxRun(description, feeds, writeList(outputs), stream, 0);
+    const { running } = Stopwatch;
+    if (running.length > 0) {
+      listen((opType, isResumed, node) => {
+        for (const each of running) each.switchTo(each.isByNode ? this.names[node] : textAt(opType), 1 - isResumed);
+        return 0;
+      });
+    }
+    const status = core.onnxRun(description, feeds, writeList(outputs), stream, running.length);
+    for (const each of running) each.switchTo(call.name, 0);
     const values = this.namingNodes(() => unflatten(status));
     generator.draws = numberFrom(core.onnxDrawCount());
     return values;
