@@ -1,11 +1,18 @@
 // Tensors inside other values. Scopes, gradients and modules share one rule: any object is a container, and its
 // children are an array's items, a map's or set's entries, and its own data properties. No getter is ever run.
-import { expected, FIELDS, isPlainObject } from "./arguments.js";
+import { expected, isPlainObject } from "./arguments.js";
 import { isTensor, type Tensor } from "./tensor.js";
 
 /** A tensor, or arrays, maps and objects of them. */
 export type TensorTree =
   Tensor | readonly TensorTree[] | ReadonlyMap<unknown, TensorTree> | { readonly [key: string]: TensorTree };
+
+/** Where a module lists its fields that are containers. Its own tensors outlive every scope, so searches skip them. */
+export const CONTAINERS = Symbol("containers");
+
+type MaybeModule = { [CONTAINERS]?: Map<unknown, object> };
+
+const isLeafModule = (value: object): boolean => (value as MaybeModule)[CONTAINERS]?.size === 0;
 
 /** Unlike `instanceof`, a tag also tells the maps of another realm, and of a framework's proxy. */
 export const tagOf = (value: object): unknown => (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
@@ -49,8 +56,13 @@ export function forEachChild(
   const offer = (child: unknown, key: unknown, isHidden: boolean) => {
     if ((typeof child === "object" && child !== null) || typeof child === "function") visit(child, key, isHidden);
   };
-  if (Array.isArray(container) && container.length > LONG_ARRAY) {
+  if (Array.isArray(container)) {
     container.forEach((item, index) => void offer(item, index, false));
+    if (container.length <= LONG_ARRAY) {
+      const keys = Object.keys(container);
+      for (let key = keys.pop(); key && Number.isNaN(+key); key = keys.pop())
+        offer(Reflect.get(container, key), key, false);
+    }
     return costOf(container);
   }
   if (isMap(container)) {
@@ -61,13 +73,11 @@ export function forEachChild(
   } else if (isSet(container)) {
     let position = 0;
     container.forEach((member) => void offer(member, position++, false));
-  }
-  if (OPAQUE_TAGS.includes(tagOf(container))) onOpaque?.();
+  } else if (OPAQUE_TAGS.includes(tagOf(container))) onOpaque?.();
   // A function's other properties are the language's own.
   const keys = typeof container === "function" ? Object.keys(container) : Reflect.ownKeys(container);
   if (keys.length > MANY_KEYS) keyCounts.set(container, keys.length);
   for (const key of keys) {
-    if (key === FIELDS) continue;
     const property = Reflect.getOwnPropertyDescriptor(container, key);
     if (property?.get && property.enumerable) onOpaque?.();
     offer(property?.value, key, !property?.enumerable || typeof key === "symbol");
@@ -98,7 +108,7 @@ export function setChild(container: object, key: unknown, child: unknown): boole
  */
 export function findTensors(value: unknown, found: (tensor: Tensor) => void, budget = Infinity): boolean {
   if (isTensor(value)) found(value);
-  if (!isContainer(value)) return true;
+  if (!isContainer(value) || isLeafModule(value)) return true;
   let isComplete = true;
   let left = budget;
   const containers = new Set([value]);
@@ -108,19 +118,20 @@ export function findTensors(value: unknown, found: (tensor: Tensor) => void, bud
   const visit = (child: object) => {
     if (isTensor(child)) found(child);
     else if (!isContainer(child)) return;
-    else if (containers.size <= budget || FIELDS in child) containers.add(child);
+    else if (containers.size <= budget || CONTAINERS in child) containers.add(child);
     else giveUp();
   };
   for (const container of containers) {
-    const fields = (container as { [FIELDS]?: object })[FIELDS];
-    if (fields) forEachChild(fields, visit, giveUp);
-    else if (costOf(container) <= left) left -= forEachChild(container, visit, giveUp);
+    const fields = (container as MaybeModule)[CONTAINERS];
+    if (fields) {
+      for (const field of fields.values()) if (!isLeafModule(field)) containers.add(field);
+    } else if (costOf(container) <= left) left -= forEachChild(container, visit, giveUp);
     else giveUp();
   }
   return isComplete;
 }
 
-/** The distinct tensors anywhere in a value. */
+/** The distinct tensors anywhere in a value, but for modules' own. */
 export function tensorsIn(value: unknown): Tensor[] {
   if (isTensor(value)) return [value];
   const tensors = new Set<Tensor>();

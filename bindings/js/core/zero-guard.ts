@@ -1,6 +1,5 @@
 // A value that is not tracked is a constant, whose gradient is zero, unless the function took its input through
 // integers or through JavaScript's numbers: then the zero would be false. Branching on them is fine.
-import { isInteger } from "./dtype.js";
 import { during } from "./entry.js";
 import { ArgumentError } from "./errors.js";
 import { generator, withRngState } from "./random.js";
@@ -25,7 +24,7 @@ function nudger(): (read: unknown) => unknown {
   };
 }
 
-const isDiscrete = ({ dtype }: Tensor): boolean => dtype === "bool" || isInteger(dtype);
+const isDiscrete = (tensor: Tensor): boolean => !isFloat(tensor) && !tensor.quantization;
 
 interface Run {
   value: Tensor;
@@ -50,7 +49,8 @@ function observed(level: number, f: () => Tensor, onRead = (read: unknown) => re
       hasReadZero ||= outcome === 0;
       return onRead(outcome);
     }
-    const outputs = call.name === "detach" ? [] : tensorsIn(outcome);
+    if (call.name === "detach" || (!hasBarriers && isTensor(outcome) && !isDiscrete(outcome))) return outcome;
+    const outputs = tensorsIn(outcome);
     const discrete = outputs.filter(isDiscrete);
     if (outputs.length === 0 || (!hasBarriers && discrete.length === 0)) return outcome;
     const inputs = tensorsIn(isTensor(self) ? [self, args] : args);
@@ -62,7 +62,10 @@ function observed(level: number, f: () => Tensor, onRead = (read: unknown) => re
   };
   call.observe = (callee, self, args) => {
     const after = outer?.(callee, self, args);
-    return (outcome) => note(self, args, after ? after(outcome) : outcome);
+    return (given) => {
+      const outcome = after ? after(given) : given;
+      return callee ? note(self, args, outcome) : outcome;
+    };
   };
   try {
     const value = f();

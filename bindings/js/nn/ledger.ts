@@ -13,6 +13,8 @@ export class Ledger {
   readonly buffers = new Map<string, boolean>();
   /** The fields that a `forward` or a loss has assigned to, each with the parameter that it had before, if any. */
   readonly assigned = new Map<string, Tensor | undefined>();
+  /** The fields that are containers. Sub-modules are here without their proxies. */
+  readonly containers = new Map<unknown, object>();
   /** A field whose keys are names as they stand: see `flatten`. */
   flatField: string | undefined;
 

@@ -39,7 +39,8 @@ export function replaceAll(caller: string, pairs: (readonly [Tie, Tensor])[]): v
 /** Runs `body` with stand-ins in these places. A place that it assigns to keeps what it was given. */
 export function withStandIns<Result>(caller: string, pairs: (readonly [Tie, Tensor])[], body: () => Result): Result {
   for (const [tie] of pairs) requireWritable(caller, tie);
-  const swaps = pairs.flatMap(([tie, standIn]) => tie.map((place) => [place, standIn] as const));
+  const swaps: [Place, Tensor][] = [];
+  for (const [tie, standIn] of pairs) for (const place of tie) swaps.push([place, standIn]);
   for (const [place, standIn] of swaps) {
     setChild(place.holder, place.key, standIn);
     // Whoever reads it there may hold it, and only fields tell.

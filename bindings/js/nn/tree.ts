@@ -22,9 +22,11 @@ export interface Place {
 /** The places of one tensor. */
 export type Tie = Place[];
 
-/** Names what a module has in this field, a map or a plain object, by the keys alone. */
+/** Names what a module has in this field, a map or a plain object, by the keys alone. It holds only parameters. */
 export function flatten(module: object, field: string): void {
-  (ledgerOf(module) as Ledger).flatField = field;
+  const ledger = ledgerOf(module) as Ledger;
+  ledger.flatField = field;
+  ledger.containers.delete(field); // So the end of a `forward` need not search it.
 }
 
 const join = (prefix: string, key: string): string => (prefix && key ? `${prefix}.${key}` : prefix || key);
@@ -55,9 +57,9 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
   const visit = (value: object, name: string, outer: Ledger | undefined, outerPath: string, wasInInstance: boolean) => {
     if (ancestors.has(value) || barren.has(value) || ancestors.size > MOST_DEPTH) return 0;
     if (isRoutine && plainData.has(value) && plainData.get(value) === stampOf(value)) return 0;
-    const foreign = foreignKind(value);
-    if (foreign) throw new ArgumentError(`${name || "the model"} is ${foreign}`);
     const own = ledgerOf(value);
+    const foreign = !own && foreignKind(value);
+    if (foreign) throw new ArgumentError(`${name || "the model"} is ${foreign}`);
     if (own && !modules.has(value)) modules.set(value, name);
     const holder = own?.fields ?? value;
     const ledger = own ?? outer;
@@ -66,9 +68,10 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
     let position = 0;
     let cost = 0;
     ancestors.add(value);
-    const ownCost = forEachChild(holder, (child, key, isHidden) => {
-      if (isHidden) return;
-      const label = own?.flatField === key ? "" : String(Object(key) === key ? position : key);
+    const visitChild = (child: unknown, key: unknown, isHidden?: boolean) => {
+      if (isHidden || !(isTensor(child) || isContainer(child))) return;
+      const label =
+        own?.flatField === key ? "" : typeof key === "string" ? key : String(Object(key) === key ? position : key);
       position++;
       const path = own ? label : join(outerPath, label);
       if (isContainer(child)) cost += visit(child, join(name, label), ledger, path, isInInstance);
@@ -77,7 +80,9 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
       finds++;
       // A cache may well have been freed.
       if (!child.isDisposed || !(isInInstance || isState(place))) places.push(place);
-    });
+    };
+    if (own) for (const key of Object.keys(holder)) visitChild(own.fields[key], key);
+    const ownCost = own ? 0 : forEachChild(holder, visitChild);
     ancestors.delete(value);
     cost += ownCost;
     if (finds > findsBefore) return 0;
@@ -106,7 +111,7 @@ export function tied(places: Place[]): Tie[] {
   const ties = new Map<unknown, Tie>();
   for (const place of requireDistinctNames(places)) {
     const key = isState(place) ? place : place.tensor;
-    ties.set(key, [...(ties.get(key) ?? []), place]);
+    if (!ties.get(key)?.push(place)) ties.set(key, [place]);
   }
   return [...ties.values()];
 }

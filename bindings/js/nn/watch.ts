@@ -5,8 +5,8 @@ import { letGo } from "../core/residency.js";
 import { scoped } from "../core/scope.js";
 import { rootScope } from "../core/slot.js";
 import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
-import { findTensors } from "../core/tree.js";
-import { Ledger, ledgerOf, moduleCount, storedAt, unseen } from "./ledger.js";
+import { CONTAINERS, findTensors, isContainer } from "../core/tree.js";
+import { fieldsOf, Ledger, ledgerOf, moduleCount, storedAt, unseen } from "./ledger.js";
 
 type Forward = (this: object, ...inputs: unknown[]) => unknown;
 
@@ -42,7 +42,7 @@ function inScope(forward: Forward): Forward {
   if (wrapped) return wrapped;
   wrapped = function (...args) {
     return asForwardPass((onStored) =>
-      scoped("forward", () => forward.apply(this, args), { owner: this, onStored, args }),
+      scoped("forward", () => forward.apply(this, args), { owner: this && (fieldsOf(this) ?? this), onStored, args }),
     );
   };
   scopedForwards.set(forward, wrapped).set(wrapped, wrapped);
@@ -52,7 +52,9 @@ function inScope(forward: Forward): Forward {
 /** How far an assignment is searched: a `forward` may assign a vocabulary at each call, and its end searches too. */
 const BUDGET_IN_PASS = 256;
 
-function noteAssignment({ serial, assigned }: Ledger, key: string, old: unknown, value: unknown): void {
+function noteAssignment({ serial, assigned, containers }: Ledger, key: string, old: unknown, value: unknown): void {
+  if (isContainer(value)) containers.set(key, fieldsOf(value) ?? value);
+  else containers.delete(key);
   const isState = serial < modulesAtStart;
   const keep = (tensor: Tensor) => {
     if (tensor.isDisposed) return;
@@ -84,11 +86,15 @@ const TRAPS: ProxyHandler<object> = {
     letGoOfOverwritten();
     return Reflect.defineProperty(fields, key, property);
   },
+  deleteProperty(fields, key) {
+    noteAssignment(ledgerOf(fields) as Ledger, key as string, undefined, undefined);
+    return Reflect.deleteProperty(fields, key);
+  },
 };
 
 /** Makes an object a module, and gives the proxy that stands for it. */
 export function watched<Fields extends object>(fields: Fields): Fields {
-  Object.defineProperty(fields, FIELDS, { value: fields });
-  new Ledger(fields as Record<string, unknown>);
+  const { containers } = new Ledger(fields as Record<string, unknown>);
+  Object.defineProperties(fields, { [FIELDS]: { value: fields }, [CONTAINERS]: { value: containers } });
   return new Proxy<Fields>(fields, TRAPS);
 }

@@ -3,7 +3,7 @@ import { expected } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
 import { during } from "../core/entry.js";
 import { scoped } from "../core/scope.js";
-import type { Tensor } from "../core/tensor.js";
+import type { Shape, Tensor } from "../core/tensor.js";
 import { full } from "../functions/filled.js";
 import { replace, requireWritable } from "../nn/replace.js";
 import { demand, type Match, matcher, requireWithin, settle } from "../nn/settings.js";
@@ -13,7 +13,7 @@ import { clipping } from "./clipping.js";
 import { isHalf, withMaster } from "./master.js";
 import { Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
 import type { StateReader } from "./state-reader.js";
-import { type Method, type Moment, type Moments, update } from "./update.js";
+import { type Method, type Moment, type Moments, packed, update } from "./update.js";
 
 /** Other settings for some parameters. The first group that matches a parameter is its own. */
 export interface ParameterGroup {
@@ -34,9 +34,18 @@ export interface CommonSettings {
 
 interface State {
   step: number;
-  /** The moments, and the master copy of a half parameter. */
-  arrays: Moments & { Master?: Tensor };
+  shape: Shape;
+  moments: Moments;
+  /** Only a half parameter has one. */
+  master: Tensor | undefined;
 }
+
+function forEachArray({ moments, master }: State, visit: (array: Tensor) => void): void {
+  for (const array of [moments.First, moments.Second, moments.Third, master]) if (array) visit(array);
+}
+
+const keep = (state: State) => forEachArray(state, (array) => array.keep());
+const dispose = (state: State) => forEachArray(state, (array) => array.dispose());
 
 function groupOf(owner: string, given: ParameterGroup, weightDecay: number) {
   const defaults = { match: undefined as Match | undefined, lrScale: 1, weightDecay };
@@ -120,7 +129,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
   }
 
   override dispose(): void {
-    for (const { arrays } of this.#states.values()) for (const array of Object.values(arrays)) array.dispose();
+    this.#states.forEach(dispose);
     this.#states.clear();
   }
 
@@ -136,34 +145,28 @@ export abstract class ElementwiseOptimizer extends Optimizer {
     const clamped = (grad: Tensor) => (isHalf(grad) ? grad.cast("float32") : grad).clamp(-clipValue, clipValue);
     const grads = pairs.map(([, grad]) => (clipValue < Infinity ? clamped(grad) : grad));
     const gradientScale = this.#sign * (clipNorm < Infinity ? clipping(caller, grads, clipNorm).scale : 1);
+    // Most parameters have the same group and step count as the one before.
+    let last = { group: {}, step: 0, factors: [] as number[] };
     const commits = pairs.map(([tie], index) => {
-      const { lrScale, weightDecay } = groups[index];
       const [{ name, tensor }] = tie;
-      const { step, arrays } = this.#stateOf(name, tensor);
-      const { Master, ...moments } = arrays;
-      const lr = this.lr * lrScale;
-      const factors = {
-        GradientScale: gradientScale,
-        LearningRate: lr,
-        WeightDecay: weightDecay,
-        ...this.#method.factors(step + 1, lr, weightDecay),
-      };
-      const wide = isHalf(tensor) ? withMaster(caller, tensor, Master) : tensor;
-      const { Parameter, ...next } = update(
-        caller,
-        this.#method.rule,
-        grads[index],
-        { ...moments, Parameter: wide },
-        factors,
-      );
+      const before = this.#stateOf(name, tensor);
+      const [group, step] = [groups[index], before.step + 1];
+      if (group !== last.group || step !== last.step) {
+        const [lr, { weightDecay }] = [this.lr * group.lrScale, group];
+        const usual = { GradientScale: gradientScale, LearningRate: lr, WeightDecay: weightDecay };
+        last = { group, step, factors: packed(this.#method.factors(step, lr, weightDecay), usual) };
+      }
+      const hasMaster = isHalf(tensor);
+      const wide = hasMaster ? withMaster(caller, tensor, before.master) : tensor;
+      const [next, moments] = update(caller, this.#method.rule, grads[index], wide, before.moments, last.factors);
       grads[index].dispose();
-      if (wide !== tensor) wide.dispose();
-      const parameter = wide === tensor ? Parameter : Parameter.cast(tensor.dtype as PlainDType);
-      const state = { step: step + 1, arrays: wide === tensor ? next : { ...next, Master: Parameter } };
+      if (hasMaster) wide.dispose();
+      const parameter = hasMaster ? next.cast(tensor.dtype as PlainDType) : next;
+      const after = { step, shape: before.shape, moments, master: hasMaster ? next : undefined };
       return () => {
-        for (const array of Object.values(state.arrays)) array.keep();
-        for (const array of Object.values(this.#states.get(name)?.arrays ?? {})) array.dispose();
-        this.#states.set(name, state);
+        keep(after);
+        dispose(this.#states.get(name) ?? before);
+        this.#states.set(name, after);
         replace(tie, parameter);
       };
     });
@@ -173,17 +176,18 @@ export abstract class ElementwiseOptimizer extends Optimizer {
   /** A parameter that was swapped for one of another shape starts afresh. */
   #stateOf(name: string, { shape }: Tensor): State {
     const state = this.#states.get(name);
-    if (state && Object.values(state.arrays).every((array) => `${array.shape}` === `${shape}`)) return state;
+    if (state?.shape.length === shape.length && state.shape.every((size, dim) => size === shape[dim])) return state;
     const start = () => full([], this.#method.initialValue ?? 0, { dtype: "float64" }).expand(shape);
-    return { step: 0, arrays: Object.fromEntries(this.#moments.map(([moment]) => [moment, start()])) };
+    const moments = Object.fromEntries(this.#moments.map(([moment]) => [moment, start()]));
+    return { step: 0, shape, moments, master: undefined };
   }
 
   /** @internal */
   protected override savedState() {
-    return [...this.#states].flatMap(([name, { step, arrays }]) => [
+    return [...this.#states].flatMap(([name, { step, moments, master }]) => [
       [`${name}.step`, step] as const,
-      ...this.#moments.map(([moment, key]) => [`${name}.${key}`, arrays[moment] as Tensor] as const),
-      ...(arrays.Master ? [[`${name}.master`, arrays.Master] as const] : []),
+      ...this.#moments.map(([moment, key]) => [`${name}.${key}`, moments[moment] as Tensor] as const),
+      ...(master ? [[`${name}.master`, master] as const] : []),
     ]);
   }
 
@@ -192,13 +196,14 @@ export abstract class ElementwiseOptimizer extends Optimizer {
     const states = new Map<string, State>();
     for (const [{ name, tensor }] of this.allTies()) {
       if (!reader.has(`${name}.step`)) continue;
-      const read = (key: string) => reader.tensor(`${name}.${key}`, tensor.shape);
-      const arrays: State["arrays"] = Object.fromEntries(this.#moments.map(([moment, key]) => [moment, read(key)]));
-      if (reader.has(`${name}.master`)) arrays.Master = read("master");
-      states.set(name, { step: reader.number(`${name}.step`), arrays });
+      const { shape } = tensor;
+      const read = (key: string) => reader.tensor(`${name}.${key}`, shape);
+      const moments = Object.fromEntries(this.#moments.map(([moment, key]) => [moment, read(key)]));
+      const master = reader.has(`${name}.master`) ? read("master") : undefined;
+      states.set(name, { step: reader.number(`${name}.step`), shape, moments, master });
     }
     return () => {
-      for (const { arrays } of states.values()) for (const array of Object.values(arrays)) array.keep();
+      states.forEach(keep);
       this.#states = states;
     };
   }

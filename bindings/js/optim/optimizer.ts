@@ -156,7 +156,7 @@ export abstract class Optimizer {
   protected differentiate(caller: string, loss: () => Tensor): Evaluation {
     requireSynchronous(loss, caller);
     const all = this.allTies();
-    let ties = this.trainable(caller, all);
+    const ties = this.trainable(caller, all);
     const undecided = all.filter((tie) => tie.every(isUndecided) && mayBeTrained(tie));
     const has = ({ holder, key }: Place, tensor: Tensor) => childAt(holder, key) === tensor;
     let suspects: Tie[] = [];
@@ -178,7 +178,7 @@ export abstract class Optimizer {
           return used ? refuseUndecided(caller, used) : value;
         },
       );
-    return scoped(caller, () => {
+    const { value, grads } = scoped(caller, () => {
       const { value, gradients, unreached, isUnrelated } = asForwardPass((markStored) => {
         const onStored = (tensor: Tensor) => storedByLoss.add(tensor) && markStored(tensor);
         return gradientOfScalar(
@@ -198,9 +198,9 @@ export abstract class Optimizer {
           `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
         );
       }
-      ties = ties.map((tie, index) => (grads[index] ? kept[index] : tie));
-      return { value: value.item(), ties, grads };
+      return { value: value.item(), grads };
     });
+    return { value, grads, ties: ties.map((tie, index) => (grads[index] ? kept[index] : tie)) };
   }
 }
 

@@ -7,6 +7,8 @@ import { type Place, survey, type Tie, tied } from "../nn/tree.js";
 
 /** The ties in `root`. A result of `parameters()` stands for those parameters of its module that it still has. */
 export function tiesToTrain(root: object): Tie[] {
+  const { places } = survey(root, true);
+  if (!places.some(({ holder }) => snapshotOwners.has(holder))) return tied(places);
   const tiesByOwner = new Map<object, Map<string, Tie>>();
   const resolved = (place: Place): Place[] => {
     const owner = snapshotOwners.get(place.holder);
@@ -17,7 +19,7 @@ export function tiesToTrain(root: object): Tie[] {
     const tie = ties.get(origin.name);
     return tie && tie[0].holder === origin.holder ? tie.map((found) => ({ ...found, name: place.name })) : [place];
   };
-  return tied(survey(root, true).places.flatMap(resolved));
+  return tied(places.flatMap(resolved));
 }
 
 const isUsedSince = (tensor: unknown, call: number): boolean => isTensor(tensor) && slotOf(tensor).lastCall > call;

@@ -13,7 +13,7 @@ export type Factors = Record<keyof typeof UpdateFactor, number>;
 export type Moment = Exclude<keyof typeof UpdateArray, "Parameter">;
 
 /** @internal */
-export type Moments = Partial<Record<Moment, Tensor>>;
+export type Moments = Partial<Record<Moment, Tensor | undefined>>;
 
 /** @internal An optimizer, as the kernel sees it. */
 export interface Method {
@@ -48,20 +48,25 @@ function byCode<Name extends string>(codes: Record<Name, number>): Name[] {
 const FACTORS = byCode(UpdateFactor);
 const ARRAYS = byCode(UpdateArray);
 
-/** @internal The next value of a parameter, which is not a half float, and of the moments that it has. */
+/** @internal The factors as the kernel takes them. Each comes from the first of `choices` that has it. */
+export const packed = (...choices: Partial<Factors>[]): number[] =>
+  FACTORS.map((name) => choices.find((choice) => name in choice)?.[name] ?? NEUTRAL[name]);
+
+/** @internal The next value of a parameter, in `float32` or `float64`, and of the moments that it has. */
 export function update(
   caller: string,
   rule: Method["rule"],
   gradient: Tensor,
-  before: Moments & { Parameter: Tensor },
-  factors: Partial<Factors>,
-): Moments & { Parameter: Tensor } {
+  parameter: Tensor,
+  moments: Moments,
+  factors: number[],
+): [Tensor, Moments] {
+  const before = ARRAYS.map((name) => (name === "Parameter" ? parameter : moments[name]));
   const outputs = during(caller, () => {
-    const arrays = handleList(ARRAYS.map((name) => optionalHandle(before[name], name)));
-    const values = writeList(FACTORS.map((name) => factors[name] ?? NEUTRAL[name]));
-    return results(core.update(UpdateRule[rule], handle(gradient), arrays, values));
+    const arrays = handleList(before.map((array) => optionalHandle(array, "each array")));
+    return results(core.update(UpdateRule[rule], handle(gradient), arrays, writeList(factors)));
   });
-  const after = { ...before };
-  for (const [index, name] of ARRAYS.filter((key) => before[key]).entries()) after[name] = outputs[index];
-  return after;
+  const after = before.map((array) => array && outputs.shift());
+  const { Parameter, First, Second, Third } = UpdateArray;
+  return [after[Parameter] as Tensor, { First: after[First], Second: after[Second], Third: after[Third] }];
 }
