@@ -1,4 +1,4 @@
-// Says which of ImageNet's thousand classes a photo shows.
+// Says what a photo shows.
 import { parseArgs } from "node:util";
 import { init } from "smolder-tensor";
 import { main, parseCount, readLines } from "./command.js";
@@ -8,9 +8,16 @@ import { readPhoto } from "./photo.js";
 
 const USAGE = "usage: npx tsx examples/classify.ts PHOTO... [--top 5] [--model NAME|FOLDER] [--labels FILE]";
 
-function withoutLabels(): string[] {
-  console.error(`cannot get the names of the classes from ${LABELS_REPO}; give a file of them with --labels`);
-  return [];
+const IMAGENET_CLASSES = 1000;
+
+async function imageNetLabels({ classCount }: ResNet): Promise<string[]> {
+  try {
+    if (classCount !== IMAGENET_CLASSES) throw new Error(`the model has ${classCount}, so they are not ImageNet's`);
+    return await loadLabels(modelFiles(LABELS_REPO));
+  } catch (error) {
+    console.error(`cannot name the classes: ${(error as Error).message}\nGive a file of their names with --labels.`);
+    return [];
+  }
 }
 
 await main(async () => {
@@ -29,9 +36,7 @@ await main(async () => {
 
   await init();
   const model = await ResNet.load(modelFiles(flags.model));
-  const labels = await (flags.labels
-    ? readLines(flags.labels)
-    : loadLabels(modelFiles(LABELS_REPO)).catch(withoutLabels));
+  const labels = flags.labels ? await readLines(flags.labels) : (model.labels ?? (await imageNetLabels(model)));
   for (const path of paths) {
     const classes = model.classify(await readPhoto(path, model), top);
     console.log(path);

@@ -33,14 +33,13 @@ export function parseCount(name: string, text: string): number {
 export async function readLines(path: string, encoding = "utf-8"): Promise<string[]> {
   const decoder = new TextDecoder(encoding, { fatal: true });
   const bytes = await readFile(path);
-  let text: string | undefined;
+  const refusal = `${path} is not ${encoding} text; name its encoding with --encoding, such as utf-16le or windows-1252`;
+  let text: string;
   try {
     text = decoder.decode(bytes);
-  } catch {}
-  if (text === undefined || text.includes("\0")) {
-    throw new Error(
-      `${path} is not ${encoding} text; name its encoding with --encoding, such as utf-16le or windows-1252`,
-    );
+  } catch (cause) {
+    throw cause instanceof TypeError ? new Error(refusal, { cause }) : cause;
   }
+  if (text.includes("\0")) throw new Error(refusal);
   return text.split(/\r\n?|\n/);
 }

@@ -34,7 +34,7 @@ await main(async () => {
 
   const model = await loadLanguageModel(flags);
   manualSeed(seed);
-  const prompt = model.tokenizer.encode(flags.raw ? message : chatPrompt(message)).ids;
+  const prompt = flags.raw ? model.tokenizer.encode(message).ids : chatPrompt(model, message);
   const times = [performance.now()];
   function* timed(tokens: Iterable<number>) {
     for (const token of tokens) {
@@ -42,8 +42,8 @@ await main(async () => {
       yield token;
     }
   }
-  for (const text of decodeStream(model.tokenizer, timed(generateTokens(model, prompt, settings))))
-    process.stdout.write(text);
+  const tokens = timed(generateTokens(model, prompt, settings));
+  for (const text of decodeStream(model.tokenizer, tokens, flags.raw ? prompt : [])) process.stdout.write(text);
   console.log();
 
   const [start, first, ...rest] = times;

@@ -11,7 +11,7 @@ await main(async () => {
     options: { ...MODEL_OPTIONS, encoding: { type: "string" } },
   });
   if (flags.help) return console.log(`usage: npx tsx examples/perplexity.ts [FILE] [--encoding utf-8] ${MODEL_USAGE}`);
-  const [path = fileURLToPath(new URL("data/alice.txt", import.meta.url))] = positionals;
+  const [path = fileURLToPath(new URL("data/ferry.txt", import.meta.url))] = positionals;
   const text = (await readLines(path, flags.encoding)).join("\n");
   console.log(perplexity(await loadLanguageModel(flags), text).toFixed(3));
 });

@@ -31,7 +31,7 @@ await main(async () => {
 
   await init();
   const model = await MiniLM.load(modelFiles(flags.model), { precision });
-  const cosines = model.embed(lines.map(({ text }) => text)).matmul(model.embed([query]).slice(0));
+  const cosines = model.embed(lines.map(({ text }) => text)).matmul(model.embed([query], "query").slice(0));
   const { values, indices } = cosines.topk(Math.min(top, lines.length));
   for (const [rank, index] of indices.toArray<number[]>().entries()) {
     console.log(`${values.slice(rank).item().toFixed(3)}  line ${lines[index].number}: ${lines[index].text}`);

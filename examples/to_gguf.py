@@ -26,6 +26,19 @@ def interleaved(weight, heads):
     return weight.reshape(heads, 2, -1, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
 
 
+def check(config, tokenizer):
+    """Refuses what the file would not record, since the model would then run wrongly."""
+    plain = dict(model_type="llama", hidden_act="silu", rope_scaling=None, attention_bias=False, mlp_bias=False)
+    plain |= dict(head_dim=config["hidden_size"] // config["num_attention_heads"], rope_type="default", quantization_config=None)
+    settings = config | config.get("rope_parameters", {})
+    for name, value in plain.items():
+        if settings.get(name) not in (None, value):
+            raise SystemExit(f"config.json: {name} is {settings[name]!r}, and this script converts only {value!r}")
+    splitters = [step["type"] for step in (tokenizer["pre_tokenizer"] or {}).get("pretokenizers", [])]
+    if splitters != ["Digits", "ByteLevel"] or tokenizer["normalizer"]:
+        raise SystemExit("tokenizer.json is not of SmolLM's kind; use llama.cpp's convert_hf_to_gguf.py")
+
+
 def add_settings(writer, config):
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -54,9 +67,15 @@ def add_tokenizer(writer, tokenizer):
 
 def convert(model, kind, path):
     config = json.loads(model_file(model, "config.json").read_text())
+    tokenizer, tokenizer_config = (
+        json.loads(model_file(model, name).read_text(encoding="utf-8")) for name in ("tokenizer.json", "tokenizer_config.json")
+    )
+    check(config, tokenizer)
     writer = gguf.GGUFWriter(path, "llama")
     add_settings(writer, config)
-    add_tokenizer(writer, json.loads(model_file(model, "tokenizer.json").read_text(encoding="utf-8")))
+    add_tokenizer(writer, tokenizer)
+    if template := tokenizer_config.get("chat_template"):
+        writer.add_chat_template(template)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, tensor in load_file(model_file(model, "model.safetensors")).items():

@@ -51,7 +51,7 @@ const GGUF_TYPES = { float: "F32", int8: "Q8_0", int4: "Q4_0" };
 
 async function llama(precision) {
   const tokenizer = await loadTokenizer(modelFiles(LLAMA_REPO));
-  const prompt = tokenizer.encode(textOf("alice.txt")).ids.slice(0, PROMPT_TOKENS);
+  const prompt = tokenizer.encode(textOf("ferry.txt")).ids.slice(0, PROMPT_TOKENS);
   const asText = (answer) => (typeof answer === "string" ? answer : tokenizer.decode(answer));
   return {
     job: { model: "llama", precision, prompt, promptText: asText(prompt), newTokens: NEW_TOKENS },

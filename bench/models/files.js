@@ -4,17 +4,26 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MODEL_CACHE, modelPath } from "../../examples/hub.ts";
 import { LLAMA_REPO } from "../../examples/models/llama-files.ts";
+import { MINILM_REPO } from "../../examples/models/minilm.ts";
 import { RESNET_REPO } from "../../examples/models/resnet.ts";
 import { pythonWith } from "../../scripts/lib/python.js";
 import { run, say } from "../../scripts/lib/run.js";
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 
+const SENTENCE_FILES = [
+  "modules.json",
+  "1_Pooling/config.json",
+  "sentence_bert_config.json",
+  "config_sentence_transformers.json",
+];
+
 export async function hubFolder(repo) {
   const names = [
     "config.json",
     "model.safetensors",
     ...(repo === RESNET_REPO ? [] : ["tokenizer.json", "tokenizer_config.json"]),
+    ...(repo === MINILM_REPO ? SENTENCE_FILES : []),
   ];
   for (const name of names) await modelPath(repo, name);
   return repo;

@@ -57,28 +57,42 @@ export function* generateTokens(
   }
 }
 
-/** The text of tokens, piece by piece. A character that spans several tokens waits until it is whole. */
-export function* decodeStream(tokenizer: Tokenizer, tokens: Iterable<number>): Generator<string> {
+/** The most tokens that one character takes. */
+const CHARACTER_TOKENS = 4;
+
+/**
+ * The text that tokens add to those `before`, piece by piece. Each is decoded after the piece before it, since some
+ * tokenizers drop the space that begins a text. A character that spans several tokens waits until it is whole.
+ */
+export function* decodeStream(
+  tokenizer: Tokenizer,
+  tokens: Iterable<number>,
+  before: readonly number[] = [],
+): Generator<string> {
+  const decode = (ids: number[]) =>
+    ids.length > 0 ? tokenizer.decode(ids, { clean_up_tokenization_spaces: false }) : "";
+  let context = before.slice(-CHARACTER_TOKENS);
   let pending: number[] = [];
+  const added = () => decode([...context, ...pending]).slice(decode(context).length);
   for (const token of tokens) {
     pending.push(token);
-    const text = tokenizer.decode(pending);
+    const text = added();
     if (text.endsWith("\ufffd")) continue;
     yield text;
-    pending = [];
+    [context, pending] = [pending, []];
   }
-  if (pending.length > 0) yield tokenizer.decode(pending);
+  if (pending.length > 0) yield added();
 }
 
 /** The text that follows a prompt, piece by piece. */
-export const generate = (model: Llama, prompt: string, settings?: Generation): Generator<string> =>
-  decodeStream(model.tokenizer, generateTokens(model, model.tokenizer.encode(prompt).ids, settings));
+export function generate(model: Llama, prompt: string, settings?: Generation): Generator<string> {
+  const { ids } = model.tokenizer.encode(prompt);
+  return decodeStream(model.tokenizer, generateTokens(model, ids, settings), ids);
+}
 
-const SYSTEM = "You are a helpful AI assistant named SmolLM, trained by Hugging Face";
-
-/** A user's message as SmolLM2's instruct models expect it, up to where the reply begins. */
-export const chatPrompt = (message: string, system = SYSTEM): string =>
-  `<|im_start|>system\n${system}<|im_end|>\n<|im_start|>user\n${message}<|im_end|>\n<|im_start|>assistant\n`;
+/** The tokens of a user's message in the model's own chat format, up to where the reply begins. */
+export const chatPrompt = (model: Llama, message: string): number[] =>
+  model.tokenizer.encode(model.chatFormat(message), { add_special_tokens: false }).ids;
 
 /** The exponential of the mean loss of each token given those before it. A long text starts afresh every `window`. */
 export function perplexity(model: Llama, text: string, window = 2048): number {
@@ -87,9 +101,11 @@ export function perplexity(model: Llama, text: string, window = 2048): number {
   const cache = new KeyValueCache();
   let loss = 0;
   try {
-    for (let start = 0; start < ids.length - 1; start += CHUNK_TOKENS) {
-      if (cache.length + CHUNK_TOKENS > Math.min(window, model.config.contextLength)) cache.dispose();
-      const targets = Int32Array.from(ids.slice(start + 1, start + 1 + CHUNK_TOKENS));
+    const most = Math.min(window, model.config.contextLength);
+    const chunk = Math.min(CHUNK_TOKENS, most);
+    for (let start = 0; start < ids.length - 1; start += chunk) {
+      if (cache.length + chunk > most) cache.dispose();
+      const targets = Int32Array.from(ids.slice(start + 1, start + 1 + chunk));
       loss += scope(() => {
         const logits = model.forward(ids.slice(start, start + targets.length), cache, targets.length);
         return logits.crossEntropy(tensor(targets), { reduction: "sum" }).item();

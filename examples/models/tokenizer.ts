@@ -1,22 +1,55 @@
 // Hugging Face's tokenizer, from a model's JSON files or from a GGUF file's metadata.
 import { Tokenizer as HubTokenizer } from "@huggingface/tokenizers";
-import { type ModelFiles, readJson } from "./files.js";
+import { type ModelFiles, readJson, readOptionalJson } from "./files.js";
 
 /** The part of it that the models use. */
 export interface Tokenizer {
   encode(text: string, options?: { add_special_tokens?: boolean }): { ids: number[] };
-  decode(ids: number[], options?: { skip_special_tokens?: boolean }): string;
+  decode(ids: number[], options?: { skip_special_tokens?: boolean; clean_up_tokenization_spaces?: boolean }): string;
   token_to_id(token: string): number | undefined;
 }
 
-export async function loadTokenizer(files: ModelFiles): Promise<Tokenizer> {
-  return new HubTokenizer(
-    await readJson<object>(files, "tokenizer.json"),
-    await readJson<object>(files, "tokenizer_config.json"),
-  );
+type Token = string | { content: string } | null;
+
+export interface TokenizerConfig {
+  tokenizer_class?: string;
+  do_lower_case?: boolean;
+  add_bos_token?: boolean;
+  add_eos_token?: boolean;
+  bos_token?: Token;
+  eos_token?: Token;
+  chat_template?: string | { name: string; template: string }[];
 }
 
-const CONTROL_TOKEN = 3;
+export const textOfToken = (token?: Token): string | undefined => (typeof token === "string" ? token : token?.content);
+
+/** A step that puts these tokens around each text. */
+function wrapping(first: string | undefined, last: string | undefined): object {
+  const special = (id?: string) => (id === undefined ? [] : [{ SpecialToken: { id, type_id: 0 } }]);
+  return {
+    type: "TemplateProcessing",
+    single: [...special(first), { Sequence: { id: "A", type_id: 0 } }, ...special(last)],
+  };
+}
+
+export async function loadTokenizer(files: ModelFiles): Promise<Tokenizer> {
+  const description = await readJson<{ normalizer?: object; post_processor?: object }>(files, "tokenizer.json");
+  const config = (await readOptionalJson<TokenizerConfig>(files, "tokenizer_config.json")) ?? {};
+  // In transformers, these two classes let their config overrule tokenizer.json.
+  const { tokenizer_class: kind = "", do_lower_case: lowercase } = config;
+  if (kind.startsWith("BertTokenizer") && lowercase !== undefined)
+    description.normalizer = { ...description.normalizer, lowercase };
+  if (kind.startsWith("LlamaTokenizer")) {
+    const { add_bos_token = true, bos_token = "<s>", add_eos_token, eos_token = "</s>" } = config;
+    description.post_processor = wrapping(
+      textOfToken(add_bos_token ? bos_token : null),
+      textOfToken(add_eos_token ? eos_token : null),
+    );
+  }
+  return new HubTokenizer(description, config);
+}
+
+const [CONTROL_TOKEN, USER_TOKEN] = [3, 4];
 const BYTE_LEVEL = { type: "ByteLevel", add_prefix_space: false, trim_offsets: true, use_regex: true };
 
 /** GGUF names the rule that splits text into words, and does not spell it out. */
@@ -34,13 +67,15 @@ export function tokenizerOfGguf(metadata: Record<string, unknown>): Tokenizer {
   }
   const tokens = field("tokens") as string[];
   const types = field("token_type") as number[];
+  const added = (kind: string) =>
+    field(`add_${kind}_token`) ? tokens[field(`${kind}_token_id`) as number] : undefined;
   const description = {
     added_tokens: tokens.flatMap((content, id) =>
-      types[id] === CONTROL_TOKEN ? [{ id, content, special: true }] : [],
+      [CONTROL_TOKEN, USER_TOKEN].includes(types[id]) ? [{ id, content, special: types[id] === CONTROL_TOKEN }] : [],
     ),
     normalizer: null,
     pre_tokenizer: { type: "Sequence", pretokenizers },
-    post_processor: null,
+    post_processor: wrapping(added("bos"), added("eos")),
     decoder: BYTE_LEVEL,
     model: { type: "BPE", vocab: Object.fromEntries(tokens.map((token, id) => [token, id])), merges: field("merges") },
   };

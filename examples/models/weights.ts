@@ -29,6 +29,7 @@ export function project(x: Tensor, { weights, bias, widths }: Projection): Tenso
 /** Turns a file's tensors into a model's, freeing each as it goes, and owns the results. */
 export class Weights {
   private readonly kept: Tensor[] = [];
+  private readonly used = new Set<string>();
 
   constructor(
     private readonly loaded: NamedTensors,
@@ -43,6 +44,7 @@ export class Weights {
   derive(names: string[], make: (...tensors: Tensor[]) => Tensor): Tensor {
     const missing = names.find((name) => !this.has(name));
     if (missing) throw new Error(`the weights lack "${missing}"; is this the right kind of model?`);
+    for (const name of names) this.used.add(name);
     const sources = names.map((name) => this.loaded[name]);
     const made = scope(() => make(...sources));
     for (const source of sources) if (source !== made) source.dispose();
@@ -79,10 +81,16 @@ export class Weights {
     return { weights: staysApart ? names.map((name) => this.matrix([name])) : [this.matrix(names)], bias, widths };
   }
 
-  /** Makes the model, then frees what it did not take, or everything if it throws. */
-  build<Model>(make: () => Model): Model {
+  /**
+   * Makes the model, then frees what it did not take, or everything if it throws. A weight that is left over shows a
+   * layer that the model lacks, unless `spare` matches its name.
+   */
+  build<Model>(spare: RegExp, make: () => Model): Model {
     try {
-      return make();
+      const model = make();
+      const unknown = Object.keys(this.loaded).find((name) => !this.used.has(name) && !spare.test(name));
+      if (unknown) throw new Error(`the weights have "${unknown}", and this example does not run such a layer`);
+      return model;
     } catch (error) {
       this.dispose();
       throw error;

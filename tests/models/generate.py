@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE / "../../examples"))
 from to_gguf import Type, convert  # noqa: E402
 
-ALICE = (HERE / "../../examples/data/alice.txt").read_text()
+STORY = (HERE / "../../examples/data/ferry.txt").read_text()
 
 
 def packed(values):
@@ -31,7 +31,7 @@ def minilm(repo="sentence-transformers/all-MiniLM-L6-v2"):
         "The cat hides under the bed whenever there is a thunderstorm.",
         "Hi",
         "The café's naïve façade — 東京, 2024! 🙂",
-        ALICE,
+        STORY,
         "Stretch the calves after a run.",
         "Honey and lemon soothe throats.",
         "",
@@ -60,7 +60,7 @@ def llama(repo="HuggingFaceTB/SmolLM2-135M-Instruct"):
     prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=True, return_tensors="pt")
     reply = model.generate(**prompt, max_new_tokens=50, do_sample=False)[0, prompt.input_ids.shape[1] :]
     assert len(reply) == 50
-    ids = tokenizer(ALICE, return_tensors="pt").input_ids
+    ids = tokenizer(STORY, return_tensors="pt").input_ids
     return {
         "message": message,
         "prompt": prompt.input_ids[0].tolist(),
@@ -72,18 +72,20 @@ def llama(repo="HuggingFaceTB/SmolLM2-135M-Instruct"):
 
 def gguf():
     """A random model of a few kilobytes, converted, and read back by transformers' own GGUF reader."""
-    text = "<|im_start|>Alice had 12 rabbits, naïvely."
+    text = "<|im_start|>Odile had 12 oranges, naïvely."
     tokenizer = Tokenizer(models.BPE())
     splitters = [pre_tokenizers.Digits(individual_digits=True), pre_tokenizers.ByteLevel(add_prefix_space=False)]
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(splitters)
     alphabet, special = pre_tokenizers.ByteLevel.alphabet(), ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
-    tokenizer.train_from_iterator([ALICE], trainers.BpeTrainer(vocab_size=320, initial_alphabet=alphabet, special_tokens=special))
+    tokenizer.train_from_iterator([STORY], trainers.BpeTrainer(vocab_size=320, initial_alphabet=alphabet, special_tokens=special))
     sizes = dict(hidden_size=64, intermediate_size=96, num_attention_heads=4, num_key_value_heads=2, num_hidden_layers=2)
     torch.manual_seed(0)
     model = LlamaForCausalLM(LlamaConfig(vocab_size=320, tie_word_embeddings=True, initializer_range=0.15, **sizes))
     with tempfile.TemporaryDirectory() as folder:
         model.save_pretrained(folder)
         tokenizer.save(f"{folder}/tokenizer.json")
+        template = "{{ bos_token }}{{ messages[0].content }}{{ eos_token }}"
+        Path(folder, "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
         convert(folder, Type.Q4_0, HERE / "expected/small.gguf")
     tokens = tokenizer.encode(text).ids
     converted = AutoModelForCausalLM.from_pretrained(HERE / "expected", gguf_file="small.gguf", dtype=torch.float32)
@@ -92,7 +94,8 @@ def gguf():
     return {"text": text, "tokens": tokens, "logits": packed(logits)}
 
 
-with torch.no_grad():
+if __name__ == "__main__":
+    torch.set_grad_enabled(False)
     for make in (minilm, resnet, llama, gguf):
         if sys.argv[1:] and make.__name__ not in sys.argv[1:]:
             continue

@@ -11,18 +11,18 @@ import { manualSeed, memory, tensor } from "../support/lib.js";
 import { dataPath, expectedOf, unpack } from "./support.js";
 
 const expected = expectedOf("llama");
-const alice = readFileSync(dataPath("alice.txt"), "utf8");
+const story = readFileSync(dataPath("ferry.txt"), "utf8");
 const files = modelFiles(LLAMA_REPO);
 
 test("greedy float output equals PyTorch's for 50 tokens, and so does the perplexity", async () => {
   const before = memory().tensors;
   const model = await loadLlama(files);
-  const prompt = model.tokenizer.encode(chatPrompt(expected.message)).ids;
+  const prompt = chatPrompt(model, expected.message);
   assert.deepEqual(prompt, expected.prompt);
   const reply = [...generateTokens(model, prompt, { temperature: 0, maxTokens: 50 })];
   assert.deepEqual(reply, expected.reply);
   assert.equal([...decodeStream(model.tokenizer, reply)].join(""), expected.replyText);
-  assertClose([perplexity(model, alice)], [expected.perplexity], 1e-4);
+  assertClose([perplexity(model, story)], [expected.perplexity], 1e-4);
   for (const _ of generateTokens(model, prompt)) break;
   model.dispose();
   assert.equal(memory().tensors, before);
@@ -34,7 +34,7 @@ for (const [precision, most] of [
 ]) {
   test(`the perplexity in ${precision} is within ${most} times the float one`, async (t) => {
     const model = await loadLlama(files, { precision });
-    const ratio = perplexity(model, alice) / expected.perplexity;
+    const ratio = perplexity(model, story) / expected.perplexity;
     t.diagnostic(`ratio ${ratio}`);
     assert.ok(ratio < most && ratio > 0.98, `ratio ${ratio}`);
     model.dispose();
@@ -46,6 +46,7 @@ test("a small quantized GGUF gives the tokens and logits that transformers gets 
   const model = await loadLlamaGguf(new URL("expected/small.gguf", import.meta.url));
   assert.deepEqual(model.tokenizer.encode(text).ids, tokens);
   assert.equal(model.tokenizer.decode(tokens), text);
+  assert.equal(model.chatFormat("Hi"), "<|im_start|>Hi<|im_end|>");
   const cache = new KeyValueCache();
   model.forward(tokens.slice(0, -1), cache);
   const [got, want] = [model.forward(tokens.slice(-1), cache).slice(0), tensor(unpack(logits))];

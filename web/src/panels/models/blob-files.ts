@@ -5,4 +5,4 @@ import type { Blobs } from "./files.js";
 export const filesOf =
   (blobs: Blobs): ModelFiles =>
   async (name) =>
-    new Response(blobs[name]);
+    new Response(blobs[name], { status: blobs[name] ? 200 : 404 });

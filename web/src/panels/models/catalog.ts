@@ -9,6 +9,10 @@ export const MINILM: Listing = {
   name: "all-MiniLM-L6-v2",
   files: hubFiles("sentence-transformers/all-MiniLM-L6-v2", {
     "config.json": 612,
+    "modules.json": 349,
+    "1_Pooling/config.json": 190,
+    "sentence_bert_config.json": 53,
+    "config_sentence_transformers.json": 116,
     "tokenizer.json": 466_247,
     "tokenizer_config.json": 350,
     "model.safetensors": 90_868_376,

@@ -29,7 +29,7 @@ export function begin(message: string, settings: Generation): void {
   // This frees the keys and values of a reply that was stopped.
   pieces?.return(undefined);
   times = [];
-  const prompt = model.tokenizer.encode(chatPrompt(message)).ids;
+  const prompt = chatPrompt(model, message);
   pieces = decodeStream(model.tokenizer, timed(generateTokens(model, prompt, settings)));
 }
 
