@@ -37,13 +37,40 @@ export function asForwardPass<Result>(body: (markStored: (tensor: Tensor) => voi
   }
 }
 
+/** A running `forward`. */
+export interface ForwardCall {
+  module: object;
+  args: unknown[];
+}
+
+let innermost: ForwardCall | undefined;
+let notedCallers: Map<object, ForwardCall> | undefined;
+
+/** Runs `body`, and also gives each module whose `forward` was called from another's, with that call. */
+export function notingCallers<Result>(body: () => Result): { value: Result; callers: Map<object, ForwardCall> } {
+  const outer = notedCallers;
+  const callers = new Map<object, ForwardCall>();
+  notedCallers = callers;
+  try {
+    return { value: body(), callers };
+  } finally {
+    notedCallers = outer;
+  }
+}
+
 function inScope(forward: Forward): Forward {
   let wrapped = scopedForwards.get(forward);
   if (wrapped) return wrapped;
   wrapped = function (...args) {
-    return asForwardPass((onStored) =>
-      scoped("forward", () => forward.apply(this, args), { owner: this && (fieldsOf(this) ?? this), onStored, args }),
-    );
+    const outer = innermost;
+    if (outer) notedCallers?.set(this, outer);
+    innermost = { module: this, args };
+    const owner = this && (fieldsOf(this) ?? this);
+    try {
+      return asForwardPass((onStored) => scoped("forward", () => forward.apply(this, args), { owner, onStored, args }));
+    } finally {
+      innermost = outer;
+    }
   };
   scopedForwards.set(forward, wrapped).set(wrapped, wrapped);
   return wrapped;

@@ -6,14 +6,14 @@ import { alias, isTensor, type Tensor } from "../core/tensor.js";
 import { childAt, isContainer } from "../core/tree.js";
 import { call } from "../core/wasm.js";
 import { gradientOfScalar } from "../functions/gradients.js";
-import { storedByLoss } from "../nn/ledger.js";
+import { moduleCount, storedByLoss } from "../nn/ledger.js";
 import type { Module } from "../nn/module.js";
 import { withStandIns } from "../nn/replace.js";
 import { demand, requireWithin } from "../nn/settings.js";
 import type { StateDict } from "../nn/state.js";
 import { isTrainable, isUndecided, mayBeTrained, type Place, type Tie } from "../nn/tree.js";
-import { asForwardPass } from "../nn/watch.js";
-import { bypassed, refuseBypassed, refuseUndecided, tiesToTrain } from "./parameters.js";
+import { asForwardPass, notingCallers } from "../nn/watch.js";
+import { bypassed, contentsOf, refuseBypassed, refuseHidden, refuseUndecided } from "./parameters.js";
 import { exact, StateReader } from "./state-reader.js";
 
 /** A module, or arrays, maps and objects of modules and tensors. A step puts new tensors in their places. */
@@ -55,6 +55,7 @@ export abstract class Optimizer {
     requireWithin(owner, { lr });
     this.lr = lr;
     this.#root = model;
+    contentsOf(model);
   }
 
   /**
@@ -141,7 +142,7 @@ export abstract class Optimizer {
 
   /** @internal */
   protected allTies(): Tie[] {
-    return tiesToTrain(this.#root);
+    return contentsOf(this.#root).ties;
   }
 
   /** @internal */
@@ -155,7 +156,7 @@ export abstract class Optimizer {
   /** @internal Runs `loss` with tracked tensors in the parameters' places. */
   protected differentiate(caller: string, loss: () => Tensor): Evaluation {
     requireSynchronous(loss, caller);
-    const all = this.allTies();
+    const { ties: all, modules } = contentsOf(this.#root);
     const ties = this.trainable(caller, all);
     const undecided = all.filter((tie) => tie.every(isUndecided) && mayBeTrained(tie));
     const has = ({ holder, key }: Place, tensor: Tensor) => childAt(holder, key) === tensor;
@@ -166,8 +167,9 @@ export abstract class Optimizer {
         caller,
         ties.map((tie, index) => [tie, tracked[index]]),
         () => {
-          const firstCall = call.serial;
-          const value = loss();
+          const [firstCall, firstSerial] = [call.serial, moduleCount];
+          const { value, callers } = notingCallers(loss);
+ refuseHidden(caller, modules, callers, firstSerial);
           // A place that the loss assigns to, such as a recurrent state, must keep what it was given.
           kept = ties.map((tie, index) => tie.filter((place) => has(place, tracked[index])));
           suspects = bypassed(ties, firstCall);

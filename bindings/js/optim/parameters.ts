@@ -3,11 +3,22 @@ import { ArgumentError } from "../core/errors.js";
 import { isTensor, slotOf } from "../core/tensor.js";
 import { childAt } from "../core/tree.js";
 import { origins, snapshotOwners } from "../nn/snapshots.js";
-import { type Place, survey, type Tie, tied } from "../nn/tree.js";
+import { ledgerOf } from "../nn/ledger.js";
+import { isTrainable, type Place, survey, type Tie, tied, tiesOf } from "../nn/tree.js";
+import type { ForwardCall } from "../nn/watch.js";
 
-/** The ties in `root`. A result of `parameters()` stands for those parameters of its module that it still has. */
-export function tiesToTrain(root: object): Tie[] {
-  const { places } = survey(root, true);
+/** The modules that some optimizer has been given. */
+const optimized = new WeakSet<object>();
+
+/** What an optimizer's root has in it. */
+export function contentsOf(root: object): { ties: Tie[]; modules: Map<object, string> } {
+  const { places, modules } = survey(root, true);
+  for (const module of modules.keys()) optimized.add(module);
+  return { ties: tiesToTrain(places), modules };
+}
+
+/** A result of `parameters()` stands for those parameters of its module that it still has. */
+function tiesToTrain(places: Place[]): Tie[] {
   if (!places.some(({ holder }) => snapshotOwners.has(holder))) return tied(places);
   const tiesByOwner = new Map<object, Map<string, Tie>>();
   const resolved = (place: Place): Place[] => {
@@ -46,4 +57,26 @@ export function refuseUndecided(caller: string, [{ name, holder }]: Tie): never 
     `${caller}: the loss uses ${name}, which is in a ${holder.constructor.name} that is not an nn.Module; ` +
       `extend nn.Module or call unfreeze("${name}") to train it, or freeze it to keep it constant`,
   );
+}
+
+/**
+ * Refuses a layer that one of `modules` has built and has called, but that no public field leads to. One that is
+ * older than its caller was handed to it, as a teacher is, and one from `firstSerial` on was made for this run.
+ */
+export function refuseHidden(
+  caller: string,
+  modules: Map<object, string>,
+  callers: Map<object, ForwardCall>,
+  firstSerial: number,
+): void {
+  for (const [layer, { module, args }] of callers) {
+    if (modules.has(layer) || !modules.has(module) || optimized.has(layer)) continue;
+    const [serial, callerSerial] = [layer, module].map((each) => (each && ledgerOf(each)?.serial) ?? 0);
+    if (serial <= callerSerial || serial >= firstSerial || survey(args, true).modules.has(layer)) continue;
+    if (!tiesOf(layer).some(isTrainable)) continue;
+    throw new ArgumentError(
+      `${caller}: ${module.constructor.name} calls a ${layer.constructor.name} that would be neither trained nor saved, ` +
+        "since it is in a closure or a #private field; put it in a public field, or freeze() it",
+    );
+  }
 }

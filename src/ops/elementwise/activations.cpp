@@ -3,6 +3,7 @@
 #include "autodiff/record.h"
 #include "kernels/elementwise/activations.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/halves.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/fused_unary.h"
@@ -18,45 +19,45 @@ namespace {
 using namespace kernels;
 using enum FusedUnary::Source;
 
-Tensor sigmoidBend(const Tensor& y, const MapParams& /*params*/) { return sub(1.0, add(y, y)); }
+Tensor sigmoidSecondDerivative(const Tensor& y, const MapParams& /*params*/) { return sub(1.0, add(y, y)); }
 
 /// The second derivative of x sigmoid(u), for u = linear x + cubic x^3.
-Tensor gatedBend(const Tensor& x, const MapParams& params) {
+Tensor gatedSecondDerivative(const Tensor& x, const MapParams& params) {
   const double linear = params.values[0];
   const Tensor cubicTerm = mul(square(x), params.values[1]);
   const Tensor gate = sigmoid(mul(x, add(cubicTerm, linear)));
   const Tensor rate = add(mul(cubicTerm, 3.0), linear);
   const Tensor fromRate = add(mul(cubicTerm, 12.0), 2 * linear);
-  return mul(mul(gate, sub(1.0, gate)), add(fromRate, mul(mul(x, square(rate)), sigmoidBend(gate, {}))));
+  return mul(mul(gate, sub(1.0, gate)), add(fromRate, mul(mul(x, square(rate)), sigmoidSecondDerivative(gate, {}))));
 }
 
-Tensor geluBend(const Tensor& x, const MapParams& /*params*/) {
+Tensor geluSecondDerivative(const Tensor& x, const MapParams& /*params*/) {
   const Tensor squared = square(x);
   return mul(mul(exp(mul(squared, -0.5)), kNormalPeak), sub(2.0, squared));
 }
 
-Tensor eluBend(const Tensor& x, const MapParams& params) {
+Tensor eluSecondDerivative(const Tensor& x, const MapParams& params) {
   return where(gt(x, 0.0), 0.0, mul(exp(clamp(x, {}, 0.0)), params.values[0]));
 }
 
-Tensor hardSwishBend(const Tensor& x, const MapParams& /*params*/) {
+Tensor hardSwishSecondDerivative(const Tensor& x, const MapParams& /*params*/) {
   return div(cast(lt(abs(x), 3.0), x.dtype()), 3.0);
 }
 
 const FusedUnary kFusedRelu{kRelu, kReluGradient, Output};
 const FusedUnary kFusedLeakyRelu{kLeakyRelu, kLeakyReluGradient, Input};
-const FusedUnary kFusedElu{kElu, kEluGradient, Input, eluBend};
-const FusedUnary kFusedGelu{kGelu, kGeluGradient, Input, geluBend};
-const FusedUnary kFusedGeluTanh{kGeluTanh, kGeluTanhGradient, Input, gatedBend};
-const FusedUnary kFusedSilu{kSilu, kSiluGradient, Input, gatedBend};
-const FusedUnary kFusedSigmoid{kSigmoid, kSigmoidGradient, Output, sigmoidBend};
+const FusedUnary kFusedElu{kElu, kEluGradient, Input, eluSecondDerivative};
+const FusedUnary kFusedGelu{kGelu, kGeluGradient, Input, geluSecondDerivative};
+const FusedUnary kFusedGeluTanh{kGeluTanh, kGeluTanhGradient, Input, gatedSecondDerivative};
+const FusedUnary kFusedSilu{kSilu, kSiluGradient, Input, gatedSecondDerivative};
+const FusedUnary kFusedSigmoid{kSigmoid, kSigmoidGradient, Output, sigmoidSecondDerivative};
 const FusedUnary kFusedHardSigmoid{kHardSigmoid, kHardSigmoidGradient, Input};
-const FusedUnary kFusedHardSwish{kHardSwish, kHardSwishGradient, Input, hardSwishBend};
+const FusedUnary kFusedHardSwish{kHardSwish, kHardSwishGradient, Input, hardSwishSecondDerivative};
 
 /// ln(1 + exp(beta x)) / beta, or just x where beta x reaches `threshold`.
 Tensor softRamp(const Tensor& x, double beta, double threshold) {
   return record(map(kSoftplus, floating(x.dtype()), x, {beta, threshold})).wrt(x, [x, beta](Grad g) {
-    return mul(g, sigmoid(beta == 1 ? x : mul(x, beta)));
+    return mul(g, sigmoid(beta == 1 ? widen(x) : mul(widen(x), beta)));
   });
 }
 
@@ -92,14 +93,15 @@ Tensor softplus(const Tensor& x, double beta) {
 
 Tensor mish(const Tensor& x) {
   return record(map(kMish, floating(x.dtype()), x)).wrt(x, [x](Grad g) {
-    const Tensor gate = tanh(softplus(x, 1));
-    return mul(g, add(gate, mul(mul(x, sigmoid(x)), sub(1.0, square(gate)))));
+    const Tensor wide = widen(x);
+    const Tensor gate = tanh(softplus(wide, 1));
+    return mul(g, add(gate, mul(mul(wide, sigmoid(wide)), sub(1.0, square(gate)))));
   });
 }
 
 Tensor softsign(const Tensor& x) {
   return record(map(kSoftsign, floating(x.dtype()), x)).wrt(x, [x](Grad g) {
-    return div(g, square(add(abs(x), 1.0)));
+    return div(g, square(add(abs(widen(x)), 1.0)));
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include "autodiff/record.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/halves.h"
+#include "ops/elementwise/cast.h"
 
 namespace smolder::ops {
 namespace {
@@ -18,11 +20,14 @@ Tensor gradientAt(const FusedUnary& unary, const Tensor& source, Grad g, const M
 }  // namespace
 
 Tensor FusedUnary::operator()(const Tensor& x, const MapParams& params) const {
+  // The slope of straight pieces is the same at a rounded output.
+  if (source == Output && secondDerivative != nullptr && isTrackedHalf(x))
+    return cast((*this)(widen(x), params), x.dtype());
   auto recording = record(map(value, unaryType(value, x), x, params));
   if (source == Input)
-    return recording.wrt(x, [this, x, params](Grad g) { return gradientAt(*this, x, g, params); });
+    return recording.wrt(x, [this, x, params](Grad g) { return gradientAt(*this, widen(x), g, params); });
   return recording.wrt(x,
-                       [this, params](Grad g, const Tensor& y) { return gradientAt(*this, y, g, params); });
+                       [this, params](Grad g, const Tensor& y) { return gradientAt(*this, widen(y), g, params); });
 }
 
 DType unaryType(const MapOp& op, const Tensor& x) {

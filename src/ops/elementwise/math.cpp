@@ -5,6 +5,8 @@
 #include "autodiff/record.h"
 #include "kernels/elementwise/math.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/halves.h"
+#include "ops/elementwise/cast.h"
 #include "ops/elementwise/fused_unary.h"
 
 namespace smolder::ops {
@@ -16,10 +18,11 @@ using namespace kernels;
 using UnaryRule = Tensor (*)(Grad g, const Tensor& value);
 
 Tensor fromInput(const MapOp& op, const Tensor& x, UnaryRule rule) {
-  return record(map(op, unaryType(op, x), x)).wrt(x, [x, rule](Grad g) { return rule(g, x); });
+  return record(map(op, unaryType(op, x), x)).wrt(x, [x, rule](Grad g) { return rule(g, widen(x)); });
 }
 
 Tensor fromOutput(const MapOp& op, const Tensor& x, UnaryRule rule) {
+  if (isTrackedHalf(x)) return cast(fromOutput(op, widen(x), rule), x.dtype());
   return record(map(op, floating(x.dtype()), x)).wrt(x, [rule](Grad g, const Tensor& y) {
     return rule(g, y);
   });

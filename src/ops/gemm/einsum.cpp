@@ -139,8 +139,7 @@ class Contraction {
       a = arranged(a, left, all).reshaped(shapeOf(all, left));
       b = arranged(b, right, all).reshaped(shapeOf(all, right));
       const DType dtype = resultType(a, b);
-      const DType wide = isHalf(dtype) ? DType::Float32 : dtype;
-      a = arranged(times(a.as(wide), b.as(wide)), all, result).as(dtype);
+      a = arranged(times(a, b), all, result).as(dtype);
     } else {
       a = arranged(a, left, batch + rows + inner).reshaped({batches, height, depth});
       b = arranged(b, right, batch + inner + cols).reshaped({batches, depth, width});
@@ -195,9 +194,12 @@ Tensor einsum(const char* equation, const Tensors& operands) {
   int count = static_cast<int>(operands.size());
   Tensors tensors(count);
   const Scratch<Dims> labels(count);
+  Promotion promotion;
+  for (const Tensor& operand : operands) promotion.with(operand);
+  const bool widens = count > 1 && isHalf(promotion.result());
   for (int i = 0; i < count || i == 0; ++i) {
     plan.require(count > 0 && (i == 0 || plan.skip(",")), "have subscripts for each tensor, and some tensor");
-    tensors[i] = plan.readOperand(operands[i], labels[i]);
+    tensors[i] = plan.readOperand(widens ? Term(operands[i]).as(DType::Float32) : Term(operands[i]), labels[i]);
   }
   const Dims output = plan.readOutput();
 
@@ -224,7 +226,7 @@ Tensor einsum(const char* equation, const Tensors& operands) {
     tensors[second] = tensors[count - 1];
     labels[second] = labels[count - 1];
   }
-  const Term last = tensors[0];
+  const Term last = widens ? Term(tensors[0]).as(promotion.result()) : Term(tensors[0]);
   return arranged(term(dequantize, last), labels[0], output).reshaped(plan.shapeOf(output, output));
 }
 

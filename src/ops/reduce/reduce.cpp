@@ -2,6 +2,7 @@
 
 #include "autodiff/record.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/halves.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/create.h"
@@ -61,7 +62,7 @@ Tensor min(const Tensor& x, const SomeDims& dims, bool keepDim) {
 
 Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
-  const auto rule = [x, dims = over.dims](Grad g) { return mul(g, productOfOthers(x, dims)); };
+  const auto rule = [x, dims = over.dims](Grad g) { return mul(g, productOfOthers(widen(x), dims)); };
   return over.finish(record(cast(totalsOf(Reduction::Product, x, over), sumType(x.dtype()))).wrt(x, rule),
                      keepDim);
 }

@@ -227,6 +227,28 @@ test("a parameter that the loss took from its place too early is refused", () =>
   assert.throws(() => new optim.SGD(held).minimize(() => w.mul(held.b)), /w would not be trained/);
 });
 
+test("a layer in a private field is refused, unless it is frozen, handed in, or another optimizer's", () => {
+  class Hiding extends nn.Module {
+    gain = tensor(1);
+    #layer;
+    constructor(make) {
+      super();
+      this.#layer = make();
+    }
+    forward(input, given) {
+      return (given?.layer ?? this.#layer).forward(input).mul(this.gain);
+    }
+  }
+  const fresh = () => new nn.Sequential(new nn.Linear(2, 1));
+  assert.throws(() => trained(new Hiding(fresh)), /Hiding calls a Sequential.*#private field.*freeze/);
+  const teacher = fresh();
+  const owned = (layer) => new optim.SGD(layer) && layer;
+  for (const make of [() => fresh().freeze(), () => teacher, () => owned(fresh()), () => new nn.Tanh()])
+    assert.deepEqual(trained(new Hiding(make)), ["gain"]);
+  const [model, layer] = [new Hiding(fresh), fresh()];
+  assert.deepEqual(trained(model, { loss: () => model.forward(x, { layer }) }), ["gain"]);
+});
+
 test("a copy of the parameters is trained by itself if the loss uses the copy", () => {
   const model = new nn.Linear(2, 1);
   const copy = { ...model.parameters() };
