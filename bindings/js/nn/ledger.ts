@@ -7,7 +7,7 @@ export class Ledger {
   /** Modules that are built later have larger ones. */
   readonly serial = moduleCount++;
   readonly frozen = new Set<string>();
-  /** Paths that were unfrozen by their exact name, which makes a parameter of what would not be one. */
+  /** Paths that are parameters whoever assigns to them: a layer's own, those trained, and those unfrozen by name. */
   readonly chosen = new Set<string>();
   /** Whether each buffer is in the state dict. */
   readonly buffers = new Map<string, boolean>();

@@ -3,7 +3,7 @@ import type { PlainDType } from "../core/dtype.js";
 import { during } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
-import { alias, type Tensor } from "../core/tensor.js";
+import { alias, slotOf, type Tensor } from "../core/tensor.js";
 import { replaceAll } from "./replace.js";
 import { listed, requireShape, requireStateDict, type StateDict } from "./state.js";
 import { isBuffer, isSaved, isState, isUndecided, type Place, type Tie, tiesOf } from "./tree.js";
@@ -14,8 +14,8 @@ export interface LoadReport {
   unexpectedKeys: string[];
 }
 
-/** The place that each tensor of a snapshot was copied from. */
-export const origins = new WeakMap<Tensor, Pick<Place, "name" | "holder" | "key">>();
+/** The place that each tensor of a snapshot was copied from, and the public call that did it. */
+export const origins = new WeakMap<Tensor, Pick<Place, "name" | "holder" | "key"> & { call: number }>();
 
 /** The module behind each result of `parameters()`, so that an optimizer that is given one trains the module. */
 export const snapshotOwners = new WeakMap<object, object>();
@@ -23,7 +23,7 @@ export const snapshotOwners = new WeakMap<object, object>();
 export function snapshotOf(caller: string, places: Place[]): StateDict {
   const copy = ({ name, tensor, holder, key }: Place) => {
     const same = during(caller, () => alias(tensor));
-    origins.set(same, { name, holder, key });
+    origins.set(same, { name, holder, key, call: slotOf(same).lastCall });
     return [name, same];
   };
   return Object.fromEntries(places.map(copy));

@@ -79,7 +79,12 @@ function inScope(forward: Forward): Forward {
 /** How far an assignment is searched: a `forward` may assign a vocabulary at each call, and its end searches too. */
 const BUDGET_IN_PASS = 256;
 
-function noteAssignment({ serial, assigned, containers }: Ledger, key: string, old: unknown, value: unknown): void {
+function noteAssignment(
+  { serial, assigned, chosen, containers }: Ledger,
+  key: string,
+  old: unknown,
+  value: unknown,
+): void {
   if (isContainer(value)) containers.set(key, fieldsOf(value) ?? value);
   else containers.delete(key);
   const isState = serial < modulesAtStart;
@@ -91,6 +96,7 @@ function noteAssignment({ serial, assigned, containers }: Ledger, key: string, o
   };
   findTensors(value, keep, isState ? BUDGET_IN_PASS : Infinity);
   if (old === value) return;
+  if (!isState && isTensor(value) && unseen.has(value)) chosen.add(key);
   if (isTensor(old)) overwritten.push(old);
   // A parameter that was swapped out for a while, and is now put back, is still a parameter.
   if (!isState || (isTensor(value) && assigned.get(key) === value)) assigned.delete(key);

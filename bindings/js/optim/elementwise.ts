@@ -12,6 +12,7 @@ import type { Tie } from "../nn/tree.js";
 import { clipping } from "./clipping.js";
 import { isHalf, withMaster } from "./master.js";
 import { Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
+import { isIdleCopy, refuseBypassed } from "./parameters.js";
 import type { StateReader } from "./state-reader.js";
 import { type Method, type Moment, type Moments, packed, update } from "./update.js";
 
@@ -121,6 +122,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
         return Object.entries(grads).map(([name, grad]) => {
           const tie = ties.get(name) ?? expected("each key", `one of ${listed([...ties.keys()])}`, name);
           requireWritable(caller, tie);
+          if (isIdleCopy(tie)) refuseBypassed(caller, tie);
           return [tie, requireShape(name, grad, tie[0].tensor.shape).detach()] as const;
         });
       });

@@ -169,7 +169,7 @@ export abstract class Optimizer {
         () => {
           const [firstCall, firstSerial] = [call.serial, moduleCount];
           const { value, callers } = notingCallers(loss);
- refuseHidden(caller, modules, callers, firstSerial);
+          refuseHidden(caller, modules, callers, firstSerial);
           // A place that the loss assigns to, such as a recurrent state, must keep what it was given.
           kept = ties.map((tie, index) => tie.filter((place) => has(place, tracked[index])));
           suspects = bypassed(ties, firstCall);
@@ -202,6 +202,8 @@ export abstract class Optimizer {
       }
       return { value: value.item(), grads };
     });
+    for (const [index, tie] of kept.entries())
+      if (grads[index]) for (const { ledger, path } of tie) ledger?.chosen.add(path);
     return { value, grads, ties: ties.map((tie, index) => (grads[index] ? kept[index] : tie)) };
   }
 }

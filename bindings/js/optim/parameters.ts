@@ -2,8 +2,8 @@
 import { ArgumentError } from "../core/errors.js";
 import { isTensor, slotOf } from "../core/tensor.js";
 import { childAt } from "../core/tree.js";
-import { origins, snapshotOwners } from "../nn/snapshots.js";
 import { ledgerOf } from "../nn/ledger.js";
+import { origins, snapshotOwners } from "../nn/snapshots.js";
 import { isTrainable, type Place, survey, type Tie, tied, tiesOf } from "../nn/tree.js";
 import type { ForwardCall } from "../nn/watch.js";
 
@@ -44,6 +44,12 @@ export const bypassed = (ties: Tie[], firstCall: number): Tie[] =>
     const origin = origins.get(tensor);
     return isUsedSince(tensor, firstCall) || (origin && isUsedSince(childAt(origin.holder, origin.key), firstCall));
   });
+
+/** A copy of a module's tensor that nothing has read, not even `grad`. So its gradient is that of the module's. */
+export function isIdleCopy([{ tensor }]: Tie): boolean {
+  const origin = origins.get(tensor);
+  return origin !== undefined && !isUsedSince(tensor, origin.call);
+}
 
 export function refuseBypassed(caller: string, [{ name }]: Tie): never {
   throw new ArgumentError(

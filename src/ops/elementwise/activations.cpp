@@ -3,10 +3,10 @@
 #include "autodiff/record.h"
 #include "kernels/elementwise/activations.h"
 #include "ops/elementwise/arithmetic.h"
-#include "ops/elementwise/halves.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/fused_unary.h"
+#include "ops/elementwise/halves.h"
 #include "ops/elementwise/math.h"
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
@@ -28,7 +28,8 @@ Tensor gatedSecondDerivative(const Tensor& x, const MapParams& params) {
   const Tensor gate = sigmoid(mul(x, add(cubicTerm, linear)));
   const Tensor rate = add(mul(cubicTerm, 3.0), linear);
   const Tensor fromRate = add(mul(cubicTerm, 12.0), 2 * linear);
-  return mul(mul(gate, sub(1.0, gate)), add(fromRate, mul(mul(x, square(rate)), sigmoidSecondDerivative(gate, {}))));
+  return mul(mul(gate, sub(1.0, gate)),
+             add(fromRate, mul(mul(x, square(rate)), sigmoidSecondDerivative(gate, {}))));
 }
 
 Tensor geluSecondDerivative(const Tensor& x, const MapParams& /*params*/) {

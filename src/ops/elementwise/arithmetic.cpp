@@ -4,8 +4,8 @@
 #include "kernels/elementwise/arithmetic.h"
 #include "kernels/elementwise/division.h"
 #include "ops/elementwise/cast.h"
-#include "ops/elementwise/halves.h"
 #include "ops/elementwise/compare.h"
+#include "ops/elementwise/halves.h"
 #include "ops/elementwise/logic.h"
 #include "ops/elementwise/math.h"
 #include "ops/reduce/reduce.h"
@@ -26,7 +26,9 @@ using PairRule = Tensor (*)(Grad g, const Tensor& a, const Tensor& b);
 
 Tensor recordPair(Tensor output, const Tensor& a, const Tensor& b, PairRule ofA, PairRule ofB) {
   if (!isTracked(a) && !isTracked(b)) return output;
-  const auto closure = [&](PairRule rule) { return [a, b, rule](Grad g) { return rule(g, widen(a), widen(b)); }; };
+  const auto closure = [&](PairRule rule) {
+    return [a, b, rule](Grad g) { return rule(g, widen(a), widen(b)); };
+  };
   return record(std::move(output)).wrt(a, closure(ofA)).wrt(b, closure(ofB));
 }
 
@@ -125,7 +127,8 @@ Tensor mul(const Tensor& a, const Tensor& b) {
 
 Tensor div(const Tensor& a, const Tensor& b) {
   const DType dtype = floating(resultType(a, b));
-  if (isHalf(dtype) && isTracked(b)) return cast(div(cast(a, DType::Float32), cast(b, DType::Float32)), dtype);
+  if (isHalf(dtype) && isTracked(b))
+    return cast(div(cast(a, DType::Float32), cast(b, DType::Float32)), dtype);
   return record(map2(kernels::kDiv, dtype, a, b))
       .wrt(a, [b](Grad g) { return div(g, b); })
       .wrt(b, [b](Grad g, const Tensor& y) { return neg(mul(g, div(y, b))); });

@@ -2,8 +2,8 @@
 
 #include "autodiff/record.h"
 #include "ops/elementwise/arithmetic.h"
-#include "ops/elementwise/halves.h"
 #include "ops/elementwise/cast.h"
+#include "ops/elementwise/halves.h"
 
 namespace smolder::ops {
 namespace {
@@ -26,8 +26,8 @@ Tensor FusedUnary::operator()(const Tensor& x, const MapParams& params) const {
   auto recording = record(map(value, unaryType(value, x), x, params));
   if (source == Input)
     return recording.wrt(x, [this, x, params](Grad g) { return gradientAt(*this, widen(x), g, params); });
-  return recording.wrt(x,
-                       [this, params](Grad g, const Tensor& y) { return gradientAt(*this, widen(y), g, params); });
+  return recording.wrt(
+      x, [this, params](Grad g, const Tensor& y) { return gradientAt(*this, widen(y), g, params); });
 }
 
 DType unaryType(const MapOp& op, const Tensor& x) {

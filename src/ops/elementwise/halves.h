@@ -1,5 +1,5 @@
-// Half floats are worked on in float32, and rounded once. So are their gradients: a rule is given its cotangent
-// in float32, and widens what it has saved before it computes with that alone.
+// Half floats are worked on in float32, and rounded once. So are their gradients: a rule is given its
+// cotangent in float32, and widens what it has saved before it computes with that alone.
 #pragma once
 
 #include "tensor/tensor.h"

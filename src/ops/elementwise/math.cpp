@@ -5,9 +5,9 @@
 #include "autodiff/record.h"
 #include "kernels/elementwise/math.h"
 #include "ops/elementwise/arithmetic.h"
-#include "ops/elementwise/halves.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/fused_unary.h"
+#include "ops/elementwise/halves.h"
 
 namespace smolder::ops {
 namespace {

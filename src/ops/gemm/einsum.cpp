@@ -199,7 +199,8 @@ Tensor einsum(const char* equation, const Tensors& operands) {
   const bool widens = count > 1 && isHalf(promotion.result());
   for (int i = 0; i < count || i == 0; ++i) {
     plan.require(count > 0 && (i == 0 || plan.skip(",")), "have subscripts for each tensor, and some tensor");
-    tensors[i] = plan.readOperand(widens ? Term(operands[i]).as(DType::Float32) : Term(operands[i]), labels[i]);
+    tensors[i] =
+        plan.readOperand(widens ? Term(operands[i]).as(DType::Float32) : Term(operands[i]), labels[i]);
   }
   const Dims output = plan.readOutput();
 

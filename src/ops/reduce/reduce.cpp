@@ -2,10 +2,10 @@
 
 #include "autodiff/record.h"
 #include "ops/elementwise/arithmetic.h"
-#include "ops/elementwise/halves.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/create.h"
+#include "ops/elementwise/halves.h"
 #include "ops/shape/layout.h"
 #include "ops/sort/order.h"
 #include "primitives/reducing.h"

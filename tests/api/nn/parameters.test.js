@@ -249,6 +249,30 @@ test("a layer in a private field is refused, unless it is frozen, handed in, or 
   assert.deepEqual(trained(model, { loss: () => model.forward(x, { layer }) }), ["gain"]);
 });
 
+test("step refuses a copy of the parameters, unless the gradients can be the copy's own", () => {
+  const model = new nn.Linear(2, 1);
+  const gradientsAt = grad((given) => model.withParameters(given, () => model.forward(x)));
+  const copy = { ...model.parameters() };
+  const optimizer = new optim.SGD(copy, { lr: 1 });
+  assert.throws(() => optimizer.step(gradientsAt(model.parameters())), /step: weight would not be trained/);
+  optimizer.step(gradientsAt(copy));
+  assertClose(copy.bias, model.bias.sub(1));
+});
+
+test("a weight goes on training after a loss has assigned to it once, as for pruning", () => {
+  let calls = 0;
+  const model = moduleOf(
+    function (input) {
+      if (++calls === 1) this.layer.weight = this.layer.weight.detach().mul(2);
+      if (calls === 3) this.gain = tensor(5);
+      return this.layer.forward(input).mul(this.gain);
+    },
+    { gain: tensor(1), layer: new nn.Linear(2, 1) },
+  );
+  assert.deepEqual(trained(model), ["gain", "layer.weight", "layer.bias"]);
+  assert.notEqual(model.gain.item(), 5);
+});
+
 test("a copy of the parameters is trained by itself if the loss uses the copy", () => {
   const model = new nn.Linear(2, 1);
   const copy = { ...model.parameters() };
