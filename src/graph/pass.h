@@ -9,8 +9,6 @@ struct Pass {
   const char* name;
   /// Gives whether it changed anything.
   bool (*run)(Model& model);
-  /// It puts nodes that can run in place of ones that cannot, so it is never switched off.
-  bool isRequired = false;
 };
 
 }  // namespace smolder::graph

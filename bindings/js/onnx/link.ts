@@ -159,8 +159,8 @@ export class Linker {
           outputs = [this.constant(dense ?? this.dense(sparse), outputNames[0])];
         });
       } else if (operator) {
-        // A zero point of 4 or 2 bits is held in a byte, so its type must come another way.
-        const packed = name === "QuantizeLinear" && inputs[2]?.dataType;
+        // An integer of 4 or 2 bits is held in a byte, so its type must come another way.
+        const packed = inputs[name === "QuantizeLinear" ? 2 : name.endsWith("GatherBlockQuantized") ? 0 : -1]?.dataType;
         if (packed && (findDataType(packed)?.bits ?? 8) < 8)
           attributes.set("output_dtype", [{ numbers: [packed] }, context]);
         this.description.increment(countPlace);

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "graph/pass.h"
+#include "graph/passes/passes.h"
 #include "graph/simplify.h"
 #include "onnx/load/types.h"
 
@@ -102,7 +102,7 @@ class Optimizer {
   }
 
   void run(const Pass& pass) {
-    if (!(pass.isRequired || wants(pass.name)) || !pass.run(model_)) return;
+    if (!wants(pass.name) || !pass.run(model_)) return;
     report(pass.name);
     simplify();
   }
@@ -126,8 +126,10 @@ void optimize(Model& model, PassFilter filter, const Node*& current) {
     if (node.op->check != nullptr) node.op->check(node);
   });
   Optimizer optimizer(model, filter, current);
+  expandBodies(model);
   optimizer.simplify();
   optimizer.run({"widenHalves", widenHalves});
+  for (const Pass& pass : patternPasses()) optimizer.run(pass);
 }
 
 }  // namespace smolder::onnx

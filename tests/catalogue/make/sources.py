@@ -106,9 +106,11 @@ def pytorch(build, dynamo, is_resizable=True, **settings):
 
 def dynamically_quantized(name):
     def write(path, make):
+        from onnx import TensorProto
         from onnxruntime.quantization import QuantType, quantize_dynamic
 
-        quantize_dynamic(make(name), path, weight_type=QuantType.QInt8, extra_options={"EnableSubgraph": True})
+        options = {"EnableSubgraph": True, "DefaultTensorType": TensorProto.FLOAT}
+        quantize_dynamic(make(name), path, weight_type=QuantType.QInt8, extra_options=options)
 
     return write
 

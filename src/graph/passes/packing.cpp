@@ -1,0 +1,119 @@
+// Quantized weights take the form that the integer kernels read, and their products round their own inputs.
+#include "graph/call.h"
+#include "graph/constants.h"
+#include "graph/passes/passes.h"
+#include "graph/passes/pattern.h"
+#include "graph/passes/queries.h"
+#include "graph/quantized_weights.h"
+#include "ops/shape/layout.h"
+
+namespace smolder::graph {
+namespace {
+
+constexpr int kMostGridSteps = 255;
+
+bool hasConstantInputs(Match& m) {
+  return isConstant(m['c']) && isConstant(m['s']) && isConstantOrAbsent(m['z']);
+}
+
+Value* transposeCodes(Match& m) {
+  if (!hasConstantInputs(m) || m['c']->rank() != 2 || permutationOf(m.root) != Dims{1, 0}) return nullptr;
+  for (const char letter : {'c', 's', 'z'}) {
+    Value*& value = m[letter];
+    if (value != nullptr && value->rank() == 2) value = m.constant(ops::transpose(value->constant), value);
+  }
+  const int axis = m.node('d').integer("axis", 1);
+  return m.buildNode("DequantizeLinear@d(c, s, z)").set("axis", axis == 0 || axis == -2 ? 1 : 0).output();
+}
+
+/// A weight that several graphs use, as the branches of a merged decoder do, is packed once.
+struct Packing {
+  static bool isSame(const Tensor& a, const Tensor& b) {
+    return a.body() == b.body() || (a && b && isSameSmallTensor(a, b));
+  }
+  bool isFor(const Packing& other) const {
+    return codes == other.codes && blockSize == other.blockSize && isTransposed == other.isTransposed &&
+           isSame(scales, other.scales) && isSame(zeroPoints, other.zeroPoints);
+  }
+
+  const Value* codes;
+  Tensor scales;
+  Tensor zeroPoints;
+  int blockSize;
+  bool isTransposed;
+  Value* result = nullptr;
+};
+
+using Packings = std::vector<Packing>;
+
+/// Weights of products, convolutions and embeddings stay quantized. Other constants become floats.
+Value* pack(Match& m, Packings& done) {
+  if (!hasConstantInputs(m)) return nullptr;
+  const Value* weight = m.root.output();
+  const int rank = m['c']->rank();
+  bool isKept = rank >= 2;
+  bool isTransposed = false;
+  for (const Node* user : weight->consumers) {
+    // A depthwise filter is small, and runs in floats.
+    const bool isFilter = user->is("Conv") && user->input(1) == weight && m['c']->size(1) > 1;
+    const bool isFactor = user->is("Linear") && user->input(1) == weight;
+    isKept =
+        isKept && (isFilter || isFactor ||
+                   ((user->is("Gather") || user->is("com.microsoft.EmbedLayerNormalization")) && rank == 2));
+    isTransposed = isTransposed || isFactor;
+  }
+  const auto turned = [&](const Value* value) {
+    if (value == nullptr) return Tensor();
+    return isTransposed && value->rank() == 2 ? ops::transpose(value->constant) : value->constant;
+  };
+  const int blockSize = m.root.integer("block_size", 0);
+  const int wanted = (blockSize > 0) != isTransposed ? 1 : 0;
+  const int axis = m.root.integer("axis", 1);
+  const bool suits =
+      (m['s']->constant.size() == 1 && blockSize == 0) || axis == wanted || axis == wanted - rank;
+  if (!isKept || !suits) return m.build("Dequantize@(c, s, z)");
+
+  const Packing key{m['c'], m['s']->constant, m['z'] != nullptr ? m['z']->constant : Tensor(), blockSize,
+                    isTransposed};
+  for (const Packing& earlier : done)
+    if (earlier.isFor(key) && earlier.result->constant) return earlier.result;
+  const Tensor packed = packRows(turned(m['c']), turned(m['s']), turned(m['z']), blockSize);
+  if (!packed) return m.build("Dequantize@(c, s, z)");
+  Value* result = m.constant(isTransposed ? ops::transpose(packed) : packed, m['c']);
+  if (!hasOneUse(m['c'])) done.emplace_back(key).result = result;
+  return result;
+}
+
+Value* takeGrid(Match& m) {
+  if (!isConstant(m['w']) || !isQuantized(m['w']->constant.dtype())) return nullptr;
+  if (const Tensor& grid = m['g']->constant) {
+    const std::vector<double> numbers = numbersOf(grid);
+    if (numbers[1] > 0 || numbers[2] < 0 || numbers[2] - numbers[1] > kMostGridSteps) return nullptr;
+    // Rounding twice changes nothing, and lets the first rounding be the only user of its input.
+    if (!hasOneUse(m['f'])) m['x'] = m['f'];
+  }
+  return m.build(m.root.is("Conv") ? "QuantizedConv@(x, w, b, g)" : "Linear(x, w, b, g)");
+}
+
+/// Constant folding would give up on these once their tables, which become float32, had outgrown its room.
+Value* packBits(Match& m) {
+  if (!hasConstantInputs(m)) return nullptr;
+  const Tensor zeroPoints = m['z'] != nullptr ? m['z']->constant : Tensor();
+  return m.constant(weightOfBits(m.root, m['c']->constant, m['s']->constant, zeroPoints), m['c']);
+}
+
+constexpr Rule kRules[] = {
+    {"PackedBits(c, s, z?)", packBits},
+    {"Linear(f=FakeQuantize(x, g), w, b?) | Conv(f=FakeQuantize(x, g), w, b?)", takeGrid},
+};
+
+}  // namespace
+
+bool packWeights(Model& model) {
+  Packings done;
+  bool hasFired = applyRule(model, "Transpose(d=DequantizeLinear(c, s, z?))", &transposeCodes);
+  hasFired |= applyRule(model, "DequantizeLinear(c, s, z?)", [&](Match& m) { return pack(m, done); });
+  return applyRules(model, kRules) || hasFired;
+}
+
+}  // namespace smolder::graph
