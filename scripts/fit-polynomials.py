@@ -66,6 +66,20 @@ def normal_tail():
     show("beginNormalTail", *minimax([x**k for k in range(1, 6)], root - 1, 32 * tail / root * np.maximum(x, 1)))
 
 
+def complement():
+    """erfc(x) = t P(t - 0.625) exp(-x^2), where t = 3 / (3 + x)."""
+    t = nodes(3 / 13.1, 1)
+    x = 3 / t - 3
+    series("erfc", erfc(x) * np.exp(x * x), 0, t, t - 0.625, 10)
+
+
+def inverse_erf():
+    """erfinv(x) = x sqrt(w) P(14 / w - 1.25), where w = 6 - ln(1 - x^2). It covers all of float64."""
+    y = nodes(0, 5.9)
+    w = 6 - np.log(erfc(y) * (1 + erf(y)))
+    series("erfinv", y, 0, erf(y) * np.sqrt(w), 14 / w - 1.25, 15)
+
+
 def main():
     r = nodes(-0.3467, 0.3467)
     series("expm1NearZero", np.exp(r), 1 + r, r**2, r, 5)
@@ -84,6 +98,8 @@ def main():
     show("erf, far", *minimax([x**k for k in range(7)], np.log(erfc(x)), erfc(x)))
     tanh()
     normal_tail()
+    complement()
+    inverse_erf()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "ops/elementwise/create.h"
 
 #include "bind.h"
+#include "ops/elementwise/cast.h"
 #include "ops/elementwise/random.h"
 
 namespace smolder::binding {
@@ -17,6 +18,7 @@ EMSCRIPTEN_BINDINGS(create) {
   bind<ops::bernoulli>("bernoulli");
   bind<ops::multinomial>("multinomial");
   bind<ops::dropout>("dropout");
+  bind<ops::clone, Quantized::Kept>("clone");
 }
 
 }  // namespace smolder::binding

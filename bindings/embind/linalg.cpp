@@ -34,6 +34,16 @@ EMSCRIPTEN_BINDINGS(linalg) {
   bind<ops::qr>("qr");
   bind<ops::svd>("svd");
   bind<ops::eigh>("eigh");
+  bind<ops::corrcoef>("corrcoef");
+  bind<ops::diag>("diag");
+  bind<ops::kron>("kron");
+  bind<ops::tensordot>("tensordot");
+  bind<ops::cdist>("cdist");
+  bind<ops::slogdet>("slogdet");
+  bind<ops::pinv>("pinv");
+  bind<ops::lstsq>("lstsq");
+  bind<ops::matrixRank>("matrixRank");
+  bind<ops::matrixExp>("matrixExp");
 }
 
 }  // namespace smolder::binding

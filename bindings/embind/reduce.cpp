@@ -1,6 +1,7 @@
 #include "ops/reduce/reduce.h"
 
 #include "bind.h"
+#include "ops/reduce/skip_nan.h"
 #include "ops/reduce/statistics.h"
 #include "ops/sort/count.h"
 #include "ops/sort/order.h"
@@ -30,6 +31,16 @@ EMSCRIPTEN_BINDINGS(reduce) {
   bind<ops::sort>("sort");
   bind<ops::topk>("topk");
   bind<ops::unique>("unique");
+  bind<ops::bincount>("bincount");
+  bind<ops::histogram>("histogram");
+  bind<ops::countNonzero>("countNonzero");
+  bind<ops::searchSorted>("searchSorted");
+  bind<ops::quantile>("quantile");
+  bind<ops::diff>("diff");
+  bind<ops::nanSum>("nanSum");
+  bind<ops::nanMean>("nanMean");
+  bind<ops::nanMax>("nanMax");
+  bind<ops::nanMin>("nanMin");
 }
 
 }  // namespace smolder::binding

@@ -22,6 +22,7 @@ export * from "./functions/filled.js";
 export * from "./functions/from-data.js";
 export { checkpoint, customGrad, grad, valueAndGrad, vjp } from "./functions/gradients.js";
 export * from "./functions/images.js";
+export * from "./functions/mel.js";
 export * from "./functions/memory.js";
 export * from "./functions/profile.js";
 export * from "./functions/random.js";

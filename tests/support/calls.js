@@ -31,6 +31,11 @@ const EXTRA = [
     ...call("solveTriangular", { ...floats(2, 2), data: [2, 0.5, -0.3, 3] }, floats(2, 3), { upper }),
     grad: { wrt: [[0], [1]] },
   })),
+  call("slogdet", floats(2, 3, 3)),
+  ...[
+    call("bincount", integers([3], [2, 0, 2]), { weights: floats(3) }),
+    call("histogram", floats(9), 3, { weights: { ...floats(9), data: [1, 2, 3, 1, 2, 3, 1, 2, 3] }, density: true }),
+  ].map((entry) => ({ ...entry, grad: { wrt: [[entry.args.length - 1, "weights"]] } })),
   call("dropout", floats(3, 4), 0.5),
   call("unfold", floats(9), 0, 4, 1),
   ...["lu", "qr", "svd"].flatMap((op) => [call(op, floats(3, 3)), call(op, floats(4, 2)), call(op, floats(2, 2, 3))]),

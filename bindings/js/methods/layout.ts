@@ -5,10 +5,19 @@ import {
   integerList,
   type Optional,
   optionalDimList,
+  options,
+  type Scalar,
   shapeList,
 } from "../core/arguments.js";
+import type { PlainDType } from "../core/dtype.js";
 import { handle, result, type Shape, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
+import { type DTypeOptions, full } from "../functions/filled.js";
+
+function filledLike(x: Tensor, value: Scalar, settings: DTypeOptions): Tensor {
+  const own = x.quantization ? "float32" : (x.dtype as PlainDType);
+  return full(x.shape, value, { dtype: options(settings, ["dtype"]).dtype ?? own });
+}
 
 declare module "../core/tensor.js" {
   interface Tensor extends LayoutMethods {}
@@ -147,5 +156,54 @@ export class LayoutMethods {
    */
   contiguous(this: Tensor): Tensor {
     return result(core.contiguous(handle(this)));
+  }
+
+  /**
+   * A dense copy. Tensors never change, so this is only for letting go of the larger tensor that a view shows, or
+   * for a second tensor to update in place.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 2]).clone().toArray(); // [1, 2]
+   * ```
+   */
+  clone(this: Tensor): Tensor {
+    return result(core.clone(handle(this)));
+  }
+
+  /**
+   * Zeros of this shape and dtype.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 2]).zerosLike().toArray(); // [0, 0]
+   * ```
+   */
+  zerosLike(this: Tensor, settings?: DTypeOptions): Tensor {
+    return filledLike(this, 0, settings);
+  }
+
+  /**
+   * Ones of this shape and dtype.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 2]).onesLike().toArray(); // [1, 1]
+   * ```
+   */
+  onesLike(this: Tensor, settings?: DTypeOptions): Tensor {
+    return filledLike(this, 1, settings);
+  }
+
+  /**
+   * One value, in this shape and dtype.
+   *
+   * @example
+   * ```ts
+   * tensor([1, 2]).fullLike(7).toArray(); // [7, 7]
+   * ```
+   */
+  fullLike(this: Tensor, value: Scalar, settings?: DTypeOptions): Tensor {
+    return filledLike(this, value, settings);
   }
 }

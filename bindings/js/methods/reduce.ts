@@ -197,4 +197,64 @@ export class ReduceMethods {
   median(this: Tensor, dim?: Optional<number>, settings?: ReduceOptions): Tensor {
     return result(core.median(handle(this), optionalInteger(dim, "dim"), keepDimOf(settings)));
   }
+
+  /**
+   * The `int32` number of elements that are not zero, over `dims` or over all.
+   *
+   * @example
+   * ```ts
+   * tensor([[0, 5], [7, 1]]).countNonzero(1).toArray(); // [1, 2]
+   * ```
+   */
+  countNonzero(this: Tensor, dims?: Optional<Dims>, settings?: ReduceOptions): Tensor {
+    return result(core.countNonzero(handle(this), optionalDimList(dims), keepDimOf(settings)));
+  }
+
+  /**
+   * `sum`, with NaN left out.
+   *
+   * @example
+   * ```ts
+   * tensor([1, NaN, 3]).nanSum().item(); // 4
+   * ```
+   */
+  nanSum(this: Tensor, dims?: Optional<Dims>, settings?: ReduceOptions): Tensor {
+    return result(core.nanSum(handle(this), optionalDimList(dims), keepDimOf(settings)));
+  }
+
+  /**
+   * `mean`, with NaN left out. It is NaN where there is nothing else.
+   *
+   * @example
+   * ```ts
+   * tensor([1, NaN, 3]).nanMean().item(); // 2
+   * ```
+   */
+  nanMean(this: Tensor, dims?: Optional<Dims>, settings?: ReduceOptions): Tensor {
+    return result(core.nanMean(handle(this), optionalDimList(dims), keepDimOf(settings)));
+  }
+
+  /**
+   * `max`, with NaN left out. It is NaN where there is nothing else.
+   *
+   * @example
+   * ```ts
+   * tensor([1, NaN, 3]).nanMax().item(); // 3
+   * ```
+   */
+  nanMax(this: Tensor, dims?: Optional<Dims>, settings?: ReduceOptions): Tensor {
+    return result(core.nanMax(handle(this), optionalDimList(dims), keepDimOf(settings)));
+  }
+
+  /**
+   * `min`, with NaN left out. It is NaN where there is nothing else.
+   *
+   * @example
+   * ```ts
+   * tensor([1, NaN, 3]).nanMin().item(); // 1
+   * ```
+   */
+  nanMin(this: Tensor, dims?: Optional<Dims>, settings?: ReduceOptions): Tensor {
+    return result(core.nanMin(handle(this), optionalDimList(dims), keepDimOf(settings)));
+  }
 }

@@ -82,9 +82,9 @@ double reduceRow(const Matrix& a, const Matrix& v, int j, const Matrix& row) {
 
 uint64_t arenaBytes(int rows, int cols, int itemSize) {
   const uint64_t least = std::min(rows, cols);
-  const uint64_t reflectors = (rows == cols ? 2 : 1) * least * rows;
+  const uint64_t reflectors = least * (least + rows);
   const uint64_t shares = std::min<uint64_t>(kBlock, least) * (uint64_t{kBlock} + cols);
-  return (reflectors + shares + 8 * least) * itemSize + 64;
+  return (reflectors + shares + 8 * least + rows) * itemSize + 64;
 }
 
 void factorQr(const Matrix& a, const Matrix& q, const Matrix& r, Arena arena) {
@@ -126,9 +126,9 @@ bool factorEigen(const Matrix& a, const Matrix& values, const Matrix& vectors, A
 
 bool factorSingular(const Matrix& a, const Matrix& left, const Matrix& values, const Matrix& right,
                     Arena arena) {
-  const int n = a.rows;
+  const int n = a.cols;
   const Band band = {arena.doubles(n), arena.doubles(n), n};
-  const Matrix ofColumns = arena.zeros(n, n, a), ofRows = arena.zeros(n, n, a);
+  const Matrix ofColumns = arena.zeros(a.rows, n, a), ofRows = arena.zeros(n, n, a);
   for (int j = 0; j < n; ++j) {
     band.diagonal[j] = reduceColumn(a, ofColumns, j, n - j - 1, arena);
     if (j + 1 == n) break;
@@ -139,8 +139,10 @@ bool factorSingular(const Matrix& a, const Matrix& left, const Matrix& values, c
     addProduct(shares, 1, rest, reflector.transposed());
     addProduct(rest, -1, shares, reflector);
   }
-  formRows(ofColumns, left, a, arena);
-  formRows(ofRows, right, a, arena);
+  if (left.cols > 0) {
+    formRows(ofColumns, left, a, arena);
+    formRows(ofRows, right, a, arena);
+  }
   return diagonalize(band, values, right, &left);
 }
 

@@ -16,7 +16,7 @@ void factorQr(const Matrix& a, const Matrix& q, const Matrix& r, Arena arena);
 bool factorEigen(const Matrix& a, const Matrix& values, const Matrix& vectors, Arena arena);
 
 /// Of a square matrix: a row of falling values, and a vector in each row of `left` and `right`. False if `a`
-/// is not finite.
+/// is not finite. If those two have no columns, only values are found, and `a` may have more rows.
 bool factorSingular(const Matrix& a, const Matrix& left, const Matrix& values, const Matrix& right,
                     Arena arena);
 

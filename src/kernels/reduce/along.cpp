@@ -134,11 +134,4 @@ void findFirst(DType computeType, const Along& along, int32_t* out, const void* 
   }
 }
 
-void searchSorted(int32_t* out, const double* bounds, const double* values, int rows, int length, int count) {
-  for (int row = 0; row < rows; ++row, bounds += length) {
-    for (int i = 0; i < count; ++i)
-      *out++ = std::upper_bound(bounds, bounds + length - 1, *values++) - bounds;
-  }
-}
-
 }  // namespace smolder::kernels

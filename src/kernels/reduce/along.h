@@ -18,8 +18,4 @@ void scan(Reduction reduction, DType dtype, const Along& along, void* out, const
 /// The first position along the dim that holds the value of `targets`, [outer, inner]. NaN matches NaN.
 void findFirst(DType computeType, const Along& along, int32_t* out, const void* in, const void* targets);
 
-/// For each of a row's `count` values, the first of its `length` rising `bounds` that is larger, or else the
-/// last.
-void searchSorted(int32_t* out, const double* bounds, const double* values, int rows, int length, int count);
-
 }  // namespace smolder::kernels

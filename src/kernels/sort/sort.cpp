@@ -1,156 +1,161 @@
-// Values become unsigned keys of the same order, which a radix sort puts in place in linear time. A 64-bit
-// key is sorted by its low word and then by its high one.
+// Values become integer keys of the same order. A 64-bit value is sorted by the leading 32 bits of its
+// distance from the least, and the few runs that those do not settle are sorted again.
 #include "kernels/sort/sort.h"
 
-#include <utility>
+#include <algorithm>
 
+#include "kernels/convert.h"
 #include "kernels/loop_nest.h"
+#include "kernels/sort/keys.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
-#include "simd/simd.h"
+#include "simd/lanes.h"
 
 namespace smolder::kernels {
 namespace {
 
 using namespace simd;
 
-constexpr int kMostByInsertion = 40;
-constexpr int kFewestForWideDigits = 2048;
-constexpr uint32_t kSign = 1U << 31;
-
-struct Entry {
-  uint32_t key;
-  int32_t position;
-};
-
-void insertionSort(Entry* entries, int count) {
-  for (int i = 1; i < count; ++i) {
-    const Entry entry = entries[i];
-    int at = i;
-    for (; at > 0 && entries[at - 1].key > entry.key; --at) entries[at] = entries[at - 1];
-    entries[at] = entry;
-  }
-}
-
-/// Leaves the result in `entries`, by swapping it with `spare` as needed.
-template <int Bits>
-void radixSort(Entry*& entries, Entry*& spare, int count) {
-  constexpr int kPasses = ceilDiv(32, Bits);
-  constexpr uint32_t kMask = (1U << Bits) - 1;
-  int starts[kPasses][1 << Bits] = {};
-  for (int i = 0; i < count; ++i) {
-    const uint32_t key = entries[i].key;
-#pragma unroll
-    for (int pass = 0; pass < kPasses; ++pass) ++starts[pass][key >> (pass * Bits) & kMask];
-  }
-  for (int pass = 0; pass < kPasses; ++pass) {
-    int* start = starts[pass];
-    const int shift = pass * Bits;
-    const Entry* from = entries;
-    Entry* to = spare;
-    if (start[from[0].key >> shift & kMask] == count) continue;
-    for (int digit = 0, total = 0; digit < 1 << Bits; ++digit) {
-      const int size = start[digit];
-      start[digit] = total;
-      total += size;
-    }
-    for (int i = 0; i < count; ++i) {
-      const Entry entry = from[i];
-      to[start[entry.key >> shift & kMask]++] = entry;
-    }
-    std::swap(entries, spare);
-  }
-}
+/// Narrow dtypes are widened this many elements at a time.
+constexpr int kTile = 1024;
+/// Fewer entries than this for each wanted rank are sorted at once.
+constexpr int kFewestToSelect = 24;
 
 struct Sorter {
   DType dtype;
-  uint32_t flip;
+  /// All ones to sort in falling order.
+  int32_t flip;
   Entry* entries;
   Entry* spare;
+  const void* row = nullptr;
 
-  void sort(int count) {
-    if (count <= kMostByInsertion) return insertionSort(entries, count);
-    count < kFewestForWideDigits ? radixSort<8>(entries, spare, count) : radixSort<11>(entries, spare, count);
-  }
-
-  /// Keys, with the top bit flipped so that signed comparisons order them.
-  SMOLDER_INLINE static I32 signedKeys(const uint32_t* from, bool isFloat, uint32_t flip) {
-    I32 bits = as<I32>(load(from));
-    if (isFloat) {
-      const I32 size = bits & INT32_MAX;
-      const I32 sign = bits >> 31;
-      bits = size > 0x7f800000 ? splat(INT32_MAX) : (size ^ sign) - sign;
-    }
-    return bits ^ static_cast<int32_t>(flip);
-  }
-
-  uint64_t wideKey(uint64_t bits) const {
-    constexpr uint64_t kTop = uint64_t{1} << 63;
+  int64_t wideKey(int position) const {
+    int64_t bits = static_cast<const int64_t*>(row)[position];
     if (dtype == DType::Float64) {
-      const uint64_t size = bits & ~kTop;
-      bits = size > uint64_t{0x7ff} << 52 ? ~kTop : bits == size ? size : -size;
+      const int64_t size = bits & INT64_MAX, sign = bits >> 63;
+      bits = size > int64_t{0x7ff} << 52 ? INT64_MAX : (size ^ sign) - sign;
     }
-    return dtype == DType::Uint64 ? bits : bits ^ kTop;
+    return (dtype == DType::Uint64 ? bits ^ INT64_MIN : bits) ^ flip;
   }
 
-  void sortWide(const uint64_t* row, int length) {
-    for (int i = 0; i < length; ++i) entries[i] = {static_cast<uint32_t>(wideKey(row[i])) ^ flip, i};
-    sort(length);
-    for (int i = 0; i < length; ++i)
-      entries[i].key = static_cast<uint32_t>(wideKey(row[entries[i].position]) >> 32) ^ flip;
-    sort(length);
+  /// Gives keys to entries that have positions, and tells whether equal keys mean equal values.
+  [[gnu::noinline]] bool setWideKeys(Entry* run, int count) const {
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (int i = 0; i < count; ++i) {
+      const int64_t key = wideKey(run[i].position);
+      least = std::min(least, key);
+      most = std::max(most, key);
+    }
+    const int shift = std::max(32 - __builtin_clzll((most - least) | 1), 0);
+    for (int i = 0; i < count; ++i)
+      run[i].key =
+          static_cast<int32_t>(static_cast<uint64_t>(wideKey(run[i].position) - least) >> shift) ^ INT32_MIN;
+    return shift == 0;
   }
 
-  /// Sorts the first `room` elements. Of the rest, only those that beat the `count`th so far are taken in.
-  void sortNarrow(const uint32_t* row, int length, int count, int room) {
-    const bool isFloat = dtype == DType::Float32;
-    const uint32_t mask = flip;
-    for (int i = 0; i < room; i += 4) {
-      const U32 keys = as<U32>(signedKeys(row + i, isFloat, mask)) ^ kSign;
-      const U32 positions = U32{0, 1, 2, 3} + i;
-      store(&entries[i].key, shuffle<0, 4, 1, 5>(keys, positions));
-      store(&entries[i + 2].key, shuffle<2, 6, 3, 7>(keys, positions));
+  /// Sorts in place. Entries of 64-bit values need only their positions.
+  [[gnu::noinline]] void sort(Entry* run, int count) const {
+    const bool isExact = itemSize(dtype) < 8 || setWideKeys(run, count);
+    const Entry* sorted = sortEntries(run, spare, count);
+    for (int i = 0; sorted != run && i < count; i += 2)
+      storeFirst(&run[i].key, load(&sorted[i].key), 2 * (count - i));
+    for (int first = 0, end = 1; !isExact && first < count; first = end++) {
+      while (end < count && run[end].key == run[first].key) ++end;
+      if (end - first > 1) sort(run + first, end - first);
     }
-    sort(room);
-    for (int at = room; at < length;) {
-      const auto limit = static_cast<int32_t>(entries[count - 1].key ^ kSign);
-      int held = count;
-      for (; at < length && held + 4 <= room; at += 4) {
-        const I32 keys = signedKeys(row + at, isFloat, mask);
+  }
+
+  /// Takes in the first `room` elements of 32 bits or fewer. If there are more, whenever the entries fill
+  /// that room they are cut to the best `wanted`, and only elements that beat those are taken in. Gives the
+  /// number held.
+  int readNarrow(int length, int wanted, int room) const {
+    const bool isReal = isFloat(dtype), isWord = itemSize(dtype) == 4;
+    const I32 mask = splat(dtype == DType::Uint32 ? flip ^ INT32_MIN : flip);
+    int32_t widened[kTile + 4];
+    int held = 0;
+    I32 limit{};
+    for (int first = 0; first < length; first += kTile) {
+      const int count = std::min(kTile, length - first);
+      const char* tile = advance(row, first, itemSize(dtype));
+      if (!isWord) kernels::convert(widened, isReal ? DType::Float32 : DType::Int32, tile, dtype, count);
+      const int32_t* words = isWord ? reinterpret_cast<const int32_t*>(tile) : widened;
+      for (int i = 0; i < count; i += 4) {
+        I32 keys = load(words + i);
+        if (isReal) {
+          const I32 size = keys & constant(INT32_MAX), sign = keys >> 31;
+          keys = size > constant(0x7f800000) ? constant(INT32_MAX) : (size ^ sign) - sign;
+        }
+        keys ^= mask;
+        const int at = first + i;
+        if (at < room) {
+          const I32 positions = I32{0, 1, 2, 3} + at;
+          store(&entries[at].key, shuffle<0, 4, 1, 5>(keys, positions));
+          store(&entries[at + 2].key, shuffle<2, 6, 3, 7>(keys, positions));
+          held = std::min(at + 4, length);
+          limit = splat(INT32_MAX);
+          continue;
+        }
         if (!any(keys < limit)) continue;
+        if (held + 4 > room) {
+          sort(entries, held);
+          held = wanted;
+          limit = splat(entries[wanted - 1].key);
+        }
         for (int lane = 0; lane < 4; ++lane) {
-          entries[held] = {keys[lane] ^ kSign, at + lane};
-          held += keys[lane] < limit && at + lane < length ? 1 : 0;
+          entries[held] = {keys[lane], at + lane};
+          held += keys[lane] < limit[0] && at + lane < length ? 1 : 0;
         }
       }
-      sort(held);
     }
+    return held;
+  }
+
+  /// The position of the first NaN among entries in the order of the row, or -1.
+  int firstNan(int count) const {
+    if (dtype == DType::Float64) {
+      for (int i = 0; i < count; ++i)
+        if (wideKey(i) == INT64_MAX) return i;
+    } else if (isFloat(dtype)) {
+      int i = 0;
+      while (i + 2 < count && !any(load(&entries[i].key) == constant(INT32_MAX))) i += 2;
+      for (; i < count; ++i)
+        if (entries[i].key == INT32_MAX) return i;
+    }
+    return -1;
+  }
+
+  void run(int32_t* out, int length, const Ranks& ranks, int room) const {
+    const bool isWide = itemSize(dtype) == 8, hasList = ranks.list != nullptr;
+    int held = isWide ? length : readNarrow(length, ranks.count, room);
+    for (int i = 0; isWide && i < length; ++i) entries[i].position = i;
+    const int nan = hasList ? firstNan(held) : -1;
+    // Until the end, `out` holds the ranks among the entries that are left.
+    const int rankCount = hasList ? ranks.count : 1;
+    for (int k = 0; k < rankCount; ++k) out[k] = hasList ? ranks.list[k] : ranks.count - 1;
+    for (int before = INT32_MAX; held < before / 2 && held / (hasList ? kFewestToSelect : 4) > ranks.count;) {
+      if (isWide) setWideKeys(entries, held);
+      before = held;
+      held = keepRanks(entries, held, out, rankCount, !hasList);
+    }
+    sort(entries, held);
+    for (int k = 0; k < ranks.count; ++k) out[k] = nan >= 0 ? nan : entries[hasList ? out[k] : k].position;
   }
 };
 
 }  // namespace
 
-void sortPositions(int32_t* out, const void* in, DType computeType, int rows, int length, int count,
-                   bool isDescending) {
-  if (count == 0) return;
-  const int size = itemSize(computeType);
-  const bool filters = size == 4 && count < length / 4 - 4;
-  const int room = filters ? 2 * count + 16 : length;
+void sortPositions(int32_t* out, const void* in, DType dtype, int rows, int length, const Ranks& ranks) {
+  const int size = itemSize(dtype);
+  const bool filters = size < 8 && ranks.list == nullptr && ranks.count < length / 64;
+  const int room = filters ? roundUp(2 * ranks.count + 16, 4) : length;
   const uint64_t pitch = uint64_t{4} + room;
   const Scratch<Entry> scratch(2 * pitch * (rows > 1 ? threadCount() : 1));
   parallelFor(rows, length + int64_t{room} * 24, [&](int begin, int end, int thread) {
-    Sorter sorter{computeType, isDescending ? ~0U : 0, &scratch[2 * thread * pitch],
+    Sorter sorter{dtype, ranks.isDescending ? -1 : 0, &scratch[2 * thread * pitch],
                   &scratch[(2 * thread + 1) * pitch]};
     for (int row = begin; row < end; ++row) {
-      const void* values = advance(in, row * length, size);
-      if (size == 8) {
-        sorter.sortWide(static_cast<const uint64_t*>(values), length);
-      } else {
-        sorter.sortNarrow(static_cast<const uint32_t*>(values), length, count, room);
-      }
-      const Entry* sorted = sorter.entries;
-      int32_t* positions = out + row * count;
-      for (int i = 0; i < count; ++i) positions[i] = sorted[i].position;
+      sorter.row = advance(in, row * length, size);
+      sorter.run(out + row * ranks.count, length, ranks, room);
     }
   });
 }

@@ -25,6 +25,11 @@ Tensor inOrder(const Tensor& x, const Dims& order) {
   return record(std::move(copy)).wrt(x);
 }
 
+Tensor clone(const Tensor& x) {
+  if (isQuantized(x.dtype())) return contiguous(x);
+  return record(converted(x, x.dtype())).wrt(x);
+}
+
 Tensor detach(const Tensor& x) { return x.detached(); }
 
 }  // namespace smolder::ops

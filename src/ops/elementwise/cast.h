@@ -11,6 +11,9 @@ Tensor cast(const Tensor& x, DType dtype);
 Tensor contiguous(const Tensor& x);
 /// Dense, with the dims lying in memory in `order`, outermost first.
 Tensor inOrder(const Tensor& x, const Dims& order);
+/// A dense copy with storage of its own. A quantized tensor is only made `contiguous`.
+Tensor clone(const Tensor& x);
+
 Tensor detach(const Tensor& x);
 
 }  // namespace smolder::ops

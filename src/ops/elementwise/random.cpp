@@ -5,7 +5,6 @@
 
 #include "autodiff/record.h"
 #include "kernels/elementwise/generate.h"
-#include "kernels/reduce/along.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
@@ -13,6 +12,7 @@
 #include "ops/reduce/reduce.h"
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
+#include "ops/sort/count.h"
 #include "ops/sort/order.h"
 #include "primitives/map.h"
 #include "tensor/checks.h"
@@ -95,8 +95,7 @@ Tensor multinomial(Stream stream, const Tensor& weights, int count, bool replace
   requireWithin(weights, __DBL_MAX__, "the weights must be finite and 0 or more");
   if (count < 1) fail(Fault::Argument, "count must be 1 or more, not {}", count);
   const Dims shape = weights.shape().with(weights.rank() - 1, count);
-  Tensor out = Tensor::empty(shape, DType::Int32);
-  if (out.size() == 0) return out;
+  if (elementCount(shape) == 0) return Tensor::empty(shape, DType::Int32);
   const Tensor wide = contiguous(cast(weights.detached(), DType::Float64));
   const double fewest = min(sum(gt(weights, 0.0), Dims{-1}, false), {}, false).item();
   const int needed = replaces ? 1 : count;
@@ -109,9 +108,7 @@ Tensor multinomial(Stream stream, const Tensor& weights, int count, bool replace
   }
   const Tensor bounds = cumsum(wide, -1);
   const Tensor draws = mul(uniform(stream, shape, DType::Float64), narrow(bounds, -1, -1, 1));
-  kernels::searchSorted(out.data<int32_t>(), bounds.data<double>(), draws.data<double>(), out.size() / count,
-                        wide.shape().back(), count);
-  return out;
+  return searchSorted(narrow(bounds, -1, 0, wide.shape().back() - 1), draws, true);
 }
 
 Tensor dropout(Stream stream, const Tensor& x, double chance) {

@@ -24,6 +24,19 @@ Term checkedSquares(Term a) {
   return checkedMatrices(a);
 }
 
+RightSide::RightSide(Term a, Term b, bool takesBatchOfVectors)
+    : isVector(b->rank() == 1 || (takesBatchOfVectors && b->shape() == batchOf(a, {rowsOf(a)}))),
+      dtype(promote(a->dtype(), b->dtype())),
+      columns((isVector ? b.unsqueezed(-1) : b).as(widened(dtype))) {
+  requireFloat(b, "b");
+  if (b->rank() == 0 || rowsOf(columns) != rowsOf(a)) {
+    fail(Fault::Shape, "b must be a vector of {}, or matrices of that many rows, but its shape is {}",
+         rowsOf(a), b->shape());
+  }
+}
+
+Term RightSide::finish(Term x) const { return (isVector ? x.at(-1, 0) : x).as(dtype); }
+
 Term workingCopy(Term x) {
   const Term copy = unwritten(x->shape(), x->dtype());
   fill(copy, x);

@@ -16,6 +16,19 @@ Dims batchOf(const Tensor& x, const Dims& rest = {});
 Term checkedMatrices(Term a);
 Term checkedSquares(Term a);
 
+/// The right-hand side of systems with the matrices `a`, checked.
+struct RightSide {
+  /// With `takesBatchOfVectors`, a `b` of the shape of `a` less its last dim holds vectors.
+  RightSide(Term a, Term b, bool takesBatchOfVectors);
+  /// The unknowns, in the form of `b` and in the dtype of the result.
+  Term finish(Term x) const;
+
+  bool isVector;
+  DType dtype;
+  /// In the dtype that the system is solved in.
+  Term columns;
+};
+
 /// A row-major copy with no history, for a kernel to write over.
 Term workingCopy(Term x);
 
@@ -31,6 +44,8 @@ Term identity(int rows, int cols, Term like);
 /// `inverse(upper) * b`, and `b * inverse(upper.t())`.
 Term solveUpper(Term upper, Term b);
 Term solveFromRight(Term upper, Term b);
+/// Falling, and with no history.
+Term singularValues(Term a);
 /// The symmetric matrix with the upper triangle of `x`.
 Term mirrored(Term x);
 /// The results of an op, in the dtype of its input.

@@ -103,13 +103,14 @@ Factors factorQr(Term a) {
   return factorize(a, {{rowsOf(a), size, size, colsOf(a)}, kernel, qrGradient});
 }
 
+bool singularKernel(const Matrix& matrix, const Matrix* factors, linalg::Arena arena) {
+  return factorSingular(matrix, factors[0], factors[1], factors[2], arena);
+}
+
 /// The transpose of `u`, a row of `s`, and `vh` of matrices with no more columns than rows.
 Factors factorTall(Term a) {
   const int size = colsOf(a);
-  const auto kernel = [](const Matrix& matrix, const Matrix* factors, linalg::Arena arena) {
-    return factorSingular(matrix, factors[0], factors[1], factors[2], arena);
-  };
-  const Factorization how = {{size, size, 1, size, size, size}, kernel, singularGradient};
+  const Factorization how = {{size, size, 1, size, size, size}, singularKernel, singularGradient};
   if (rowsOf(a) == size) return factorize(a, how);
 
   // The SVD of `r = q.t() * a` serves. The gradient of QR needs full rank, so `q` is held fixed instead, and
@@ -129,6 +130,12 @@ Factors factorTall(Term a) {
 }
 
 }  // namespace
+
+Term singularValues(Term a) {
+  const Term tall = (rowsOf(a) < colsOf(a) ? a.t() : a).detached();
+  const int size = colsOf(tall);
+  return factorize(tall, {{size, 0, 1, size, size, 0}, singularKernel, nullptr}).at[1].at(-2, 0);
+}
 
 Tensors qr(const Tensor& a) {
   const Terms scope;

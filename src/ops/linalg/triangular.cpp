@@ -2,10 +2,12 @@
 #include "kernels/linalg/triangular.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "autodiff/record.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/create.h"
+#include "ops/elementwise/math.h"
 #include "ops/linalg/linalg.h"
 #include "ops/linalg/matrix_stack.h"
 #include "ops/reduce/reduce.h"
@@ -71,20 +73,11 @@ Tensor solveSystem(const Tensor& a, const Tensor& b, Form form) {
   return record(x).wrtAll({a, b}, rule).keepingOutput();
 }
 
-/// With `takesBatchOfVectors`, a `b` of the shape of `a` less its last dim holds vectors.
 Tensor checkedSolve(Term a, Term b, Form form, bool takesBatchOfVectors = false) {
   const Terms scope;
   const Term matrices = checkedSquares(a);
-  requireFloat(b, "b");
-  const bool isVector = b->rank() == 1 || (takesBatchOfVectors && b->shape() == batchOf(a, {rowsOf(a)}));
-  const Term columns = isVector ? term(unsqueeze, b, -1) : b;
-  if (b->rank() == 0 || rowsOf(columns) != rowsOf(a)) {
-    fail(Fault::Shape, "b must be a vector of {}, or matrices of that many rows, but its shape is {}",
-         rowsOf(a), b->shape());
-  }
-  const DType dtype = promote(a->dtype(), b->dtype());
-  const Term x = term(solveSystem, matrices.as(widened(dtype)), columns.as(widened(dtype)), form).as(dtype);
-  return isVector ? term(select, x, x->rank() - 1, 0) : x;
+  const RightSide right(a, b, takesBatchOfVectors);
+  return right.finish(term(solveSystem, matrices.as(right.columns->dtype()), right.columns, form));
 }
 
 Term identityLike(Term a) { return identity(rowsOf(a), colsOf(a), a); }
@@ -139,6 +132,21 @@ Tensor det(const Tensor& a) {
   const Formula singular = [](Term g, Term, Term x) { return times(g, term(singularCofactors, x)); };
   const Term values = recorded(lu.determinants, matrices, matrices, isRegular ? regular : singular);
   return term(reshape, values, batchOf(a)).as(a.dtype());
+}
+
+Tensors slogdet(const Tensor& a) {
+  const Terms scope;
+  const Term matrices = checkedSquares(a);
+  const Pivoted lu = pivot(matrices);
+  const Term logs = term(log, term(abs, term(diagonal, lu.factors, 0, -2, -1))).summed(-1);
+  // A determinant that has left the dtype's range still has its sign, which the reciprocal of a zero shows.
+  const Term product = lu.determinants.reshaped(batchOf(a));
+  const Term signs = term(sign, product + over(number(1), product));
+  const auto gradient = [](Term g, Term, Term x) {
+    return times(g.unsqueezed(-1).unsqueezed(-1), term(inverse, x).t());
+  };
+  return resultsLike(a, {either(term(eq, logs, number(-INFINITY)), number(0), signs),
+                         recorded(logs, matrices, matrices, gradient)});
 }
 
 Tensor cholesky(const Tensor& a) {

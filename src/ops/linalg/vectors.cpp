@@ -1,5 +1,6 @@
 // Measures of vectors, each a few other ops.
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/math.h"
 #include "ops/linalg/linalg.h"
 #include "ops/linalg/matrix_stack.h"
 #include "ops/reduce/reduce.h"
@@ -45,6 +46,15 @@ Tensor cov(const Tensor& x, double correction) {
   const double freedom = colsOf(rows) - correction;
   return squeeze(over(centered * centered.t(), number(freedom > 0 ? freedom : 0)).as(floating(x.dtype())),
                  {});
+}
+
+Tensor corrcoef(const Tensor& x) {
+  const Terms scope;
+  const Term moments = term(cov, Term(x).widened(), 1);
+  const bool isSingle = moments->rank() == 0;
+  const Term deviations = term(sqrt, isSingle ? moments : term(diagonal, moments, 0, 0, 1));
+  const Term ratios = over(over(moments, deviations), isSingle ? deviations : deviations.unsqueezed(1));
+  return term(clamp, ratios, number(-1), number(1)).as(floating(x.dtype()));
 }
 
 Tensor cosineSimilarity(const Tensor& a, const Tensor& b, int dim) {

@@ -26,12 +26,6 @@ Tensor wideVariance(const Tensor& x, const Reducing& over, double degrees) {
   return div(abs(squares), degrees);
 }
 
-/// `g / y`, and 0 where `y` is 0: the gradient of a length at the origin.
-Tensor overLength(Grad g, const Tensor& y) {
-  const Tensor isZero = eq(y, 0.0);
-  return where(isZero, 0.0, div(g, where(isZero, 1.0, y)));
-}
-
 Tensor wideNorm(const Tensor& x, const Reducing& over, double p) {
   const auto total = [&](const Tensor& terms) { return sum(terms, over.dims, true); };
   if (p == 0) return total(ne(x, 0.0));
@@ -49,6 +43,11 @@ Tensor wideNorm(const Tensor& x, const Reducing& over, double p) {
 }
 
 }  // namespace
+
+Tensor overLength(const Tensor& g, const Tensor& y) {
+  const Tensor isZero = eq(y, 0.0);
+  return where(isZero, 0.0, div(g, where(isZero, 1.0, y)));
+}
 
 Tensor variance(const Tensor& x, const SomeDims& dims, bool keepDim, double correction) {
   const Reducing over(x, dims);

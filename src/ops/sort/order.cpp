@@ -7,11 +7,14 @@
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/create.h"
+#include "ops/elementwise/math.h"
 #include "ops/index/index.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/join.h"
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
+#include "ops/terms.h"
+#include "tensor/checks.h"
 
 namespace smolder::ops {
 namespace {
@@ -93,24 +96,27 @@ Tensor positionOfExtreme(const Tensor& x, int axis, bool isMax) {
   return out;
 }
 
-Tensor firstInOrder(const Tensor& x, int axis, int count, bool isDescending) {
-  const Tensor rows = contiguous(cast(moveDim(x.detached(), axis, -1), widened(x.dtype())));
+/// The positions along `axis` of the elements that have `ranks`.
+Tensor positionsOf(const Tensor& x, int axis, const kernels::Ranks& ranks) {
+  const Tensor rows = contiguous(moveDim(x.detached(), axis, -1));
   const Tensor out =
-      Tensor::empty(x.rank() == 0 ? Dims() : rows.shape().with(x.rank() - 1, count), DType::Int32);
-  if (out.size() > 0) {
-    const int length = lengthOf(x, axis);
-    kernels::sortPositions(out.data<int32_t>(), rows.data(), rows.dtype(), x.size() / length, length,
-                           x.rank() == 0 ? 1 : count, isDescending);
-  }
+      Tensor::empty(x.rank() == 0 ? Dims() : rows.shape().with(x.rank() - 1, ranks.count), DType::Int32);
+  const int length = lengthOf(x, axis);
+  if (out.size() > 0 && length == 0)
+    fail(Fault::Shape, "there is nothing to pick from in shape {}", x.shape());
+  if (out.size() > 0)
+    kernels::sortPositions(out.data<int32_t>(), rows.data(), rows.dtype(), x.size() / length, length, ranks);
   return moveDim(out, -1, axis);
+}
+
+Tensor firstInOrder(const Tensor& x, int axis, int count, bool isDescending) {
+  return positionsOf(x, axis, {x.rank() == 0 ? 1 : count, nullptr, isDescending});
 }
 
 /// The lower middle, or NaN if there is one.
 Tensor middleOf(const Tensor& x, int axis) {
-  const Tensor largest = argmax(x, axis, true);
-  const Tensor top = gather(x, axis, largest);
-  const Tensor middle = narrow(argsort(x, axis, false), axis, (x.shape()[axis] - 1) / 2, 1);
-  return gather(x, axis, where(eq(top, top), middle, largest));
+  const int32_t middle = (x.shape()[axis] - 1) / 2;
+  return gather(x, axis, positionsOf(x, axis, {1, &middle, false}));
 }
 
 }  // namespace
@@ -150,6 +156,47 @@ Tensor median(const Tensor& x, std::optional<int> dim, bool keepDim) {
   Tensor middle =
       overOneDim(x, dim, keepDim, [](const Tensor& values, int axis) { return middleOf(values, axis); });
   return dim ? middle : sharedAmongTies(std::move(middle), x, Dims::upTo(x.rank()));
+}
+
+Tensor quantile(const Tensor& x, const Tensor& q, std::optional<int> dim, bool keepDim, QuantileMode mode) {
+  const Terms scope;
+  requireRank(q, 0, 1, "q");
+  const int axis = dim ? normalizeDim(*dim, x.rank()) : 0, count = q.size();
+  const Term rows = dim && x.rank() > 0 ? Term(x).moved(axis, -1) : Term(x).reshaped({x.size()});
+  const Term shares = Term(q).reshaped({count});
+  if (term(all, term(eq, shares, term(clamp, shares, number(0), number(1))), {}, false)->item() == 0)
+    fail(Fault::Argument, "q must be from 0 to 1");
+  // As in PyTorch, ranks are rounded as the values are, while that can tell them apart.
+  const int length = rows.size(-1);
+  const DType dtype = widened(floating(x.dtype()));
+  const Term exact = times(shares.as(length > 1 << 24 ? DType::Float64 : dtype), number(length - 1));
+  const Term low = term(mode == QuantileMode::Nearest  ? round
+                        : mode == QuantileMode::Higher ? ceil
+                                                       : floor,
+                        exact);
+  const bool blends = mode == QuantileMode::Linear || mode == QuantileMode::Midpoint;
+  const Term ranks = (blends ? joined(low, term(ceil, exact), 0) : low).as(DType::Int32);
+  const Term positions =
+      term(positionsOf, rows, rows->rank() - 1, {ranks->size(), ranks->data<int32_t>(), false});
+  Term out = term(gather, rows, -1, positions).as(dtype);
+  if (blends)
+    out = term(lerp, out.head(-1, count), out.tail(-1, count),
+               mode == QuantileMode::Linear ? (exact - low).as(dtype) : number(0.5));
+  Dims shape = rows->shape().slice(0, rows->rank() - 1);
+  if (keepDim) shape = dim && x.rank() > 0 ? x.shape().with(axis, 1) : Dims::filled(x.rank(), 1);
+  return out.moved(-1, 0).reshaped(q.shape() + shape).as(floating(x.dtype()));
+}
+
+Tensor diff(const Tensor& x, int order, int dim) {
+  const Terms scope;
+  requireRank(x, 1, kMaxRank);
+  if (order < 0) fail(Fault::Argument, "n must be 0 or more, not {}", order);
+  Tensor out = order > 1 && isHalf(x.dtype()) ? Term(x).widened() : Term(x);
+  for (int size = Term(x).size(dim); order > 0 && size > 0; --order) {
+    const Terms step;
+    out = term(x.dtype() == DType::Bool ? ne : sub, Term(out).tail(dim, 1), Term(out).head(dim, --size));
+  }
+  return Term(out).as(x.dtype());
 }
 
 Tensor argsort(const Tensor& x, int dim, bool isDescending) {

@@ -11,6 +11,9 @@ Tensor cumsum(const Tensor& x, int dim);
 Tensor cumprod(const Tensor& x, int dim);
 Tensor cummax(const Tensor& x, int dim);
 Tensor cummin(const Tensor& x, int dim);
+/// The differences of neighbours, `order` times over.
+Tensor diff(const Tensor& x, int order, int dim);
+
 /// The product of all that comes before each element along `dim`.
 Tensor productBefore(const Tensor& x, int dim);
 
@@ -18,6 +21,11 @@ Tensor productBefore(const Tensor& x, int dim);
 Tensor argmax(const Tensor& x, std::optional<int> dim, bool keepDim);
 Tensor argmin(const Tensor& x, std::optional<int> dim, bool keepDim);
 Tensor median(const Tensor& x, std::optional<int> dim, bool keepDim);
+
+/// How a quantile that falls between two elements is made from them.
+enum class QuantileMode : uint8_t { Linear, Lower, Higher, Nearest, Midpoint };
+/// `q` is a number or a vector, whose dim comes first in the result.
+Tensor quantile(const Tensor& x, const Tensor& q, std::optional<int> dim, bool keepDim, QuantileMode mode);
 
 Tensor argsort(const Tensor& x, int dim, bool isDescending);
 /// These give the values and the indices.

@@ -9,14 +9,16 @@ import * as lib from "../../support/lib.js";
 /** Every other public name must have a call that is checked below. */
 const NOT_CHECKED = Object.values({
   notOps:
-    "init features memory scope manualSeed getRngState setRngState grad valueAndGrad vjp customGrad checkpoint constructor dispose keep",
+    "init features memory scope manualSeed getRngState setRngState grad valueAndGrad vjp customGrad checkpoint profile constructor dispose keep",
   readers: "data toArray item toString toJSON allClose toImage",
   makers:
-    "tensor fromImage zeros ones full eye arange linspace rand randn randint randperm hannWindow hammingWindow blackmanWindow",
+    "tensor fromImage zeros ones full eye arange linspace rand randn randint randperm hannWindow hammingWindow blackmanWindow " +
+    "melFilterBank zerosLike onesLike fullLike",
   giveIntegers:
     "eq ne lt le gt ge isClose isNan isInf isFinite logicalAnd logicalOr logicalXor logicalNot bitwiseAnd bitwiseOr bitwiseXor " +
-    "bitwiseNot shiftLeft shiftRight any all argmax argmin argsort nms nonzero multinomial oneHot intRepr zeroPoints",
-  refuseOrStop: "bernoulli quantize scales offsets detach",
+    "bitwiseNot shiftLeft shiftRight any all argmax argmin argsort nms nonzero multinomial oneHot intRepr zeroPoints " +
+    "countNonzero searchSorted matrixRank",
+  refuseOrStop: "bernoulli quantize scales offsets detach unique",
   // Its gradient is not that of its values, by design. The conformance cases check it.
   straightThrough: "fakeQuantize",
 }).flatMap((names) => names.split(" "));
