@@ -26,3 +26,12 @@ test("shards are found beside an index's relative URL", async () => {
   const { tensors } = await loadSafetensors(`${FIXTURES}/partial.index.json`);
   expect([Object.keys(tensors), tensors.int64.shape]).toEqual([["int64"], [2, 3, 5]]);
 });
+
+test("headers follow redirects within the page's origin, and are held back from one that leaves it", async () => {
+  // vitest.config.js serves these.
+  const settings = { headers: { "X-Key": "secret" } };
+  const { tensors } = await loadSafetensors("/moved/partial.index.json", settings);
+  expect(Object.keys(tensors)).toEqual(["int64"]);
+  await expect(loadSafetensors("/moved/partial.index.json")).rejects.toThrow(/HTTP 401/);
+  await expect(loadSafetensors("/leaving/partial.index.json", settings)).rejects.toThrow(/HTTP 401.*final URL/);
+});

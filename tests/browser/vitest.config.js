@@ -17,9 +17,23 @@ const serveModel = {
   },
 };
 
+/** Paths that need a key, and redirect to the fixtures: within the origin, or to another. */
+const servePrivate = {
+  name: "serve-private",
+  configureServer({ middlewares }) {
+    const guard = (path, targetOf) =>
+      middlewares.use(path, ({ headers, url, socket }, response) =>
+        response.writeHead(headers["x-key"] ? 307 : 401, { location: targetOf(socket.localPort) + url }).end(),
+      );
+    guard("/private", () => "/tests/files/fixtures");
+    guard("/moved", () => "/private");
+    guard("/leaving", (port) => `http://localhost:${port}/private`);
+  },
+};
+
 export default defineConfig({
   root,
-  plugins: [serveModel],
+  plugins: [serveModel, servePrivate],
   // Found midway, it would reload the page.
   optimizeDeps: { include: ["@huggingface/tokenizers"] },
   server: { headers: ISOLATION },

@@ -44,7 +44,8 @@ async function readFile(load: Load, reader: Reader): Promise<Safetensors> {
 
 async function readShards(load: Load, reader: Reader, stream: Stream): Promise<Safetensors> {
   checkHeaderSize(reader.size ?? 0);
-  const text = await reader.peek(MOST_HEADER_BYTES);
+  const text = await reader.peek(MOST_HEADER_BYTES + 1);
+  checkHeaderSize(text.length);
   const index = parseJsonObject(text, "the shard index");
   const places = index.weight_map;
   if (!isStringRecord(places)) wrongFormat(text, "a safetensors file, nor a shard index with a weight_map");

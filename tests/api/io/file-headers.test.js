@@ -73,7 +73,8 @@ test("headers follow a redirect within the origin, and never leave it", async ()
   assert.deepEqual(leaked, []);
 });
 
-test("a bad header is refused without showing its value", async () => {
+test("a bad header, or a password in a URL, is refused without being shown", async () => {
+  await assertRefused(() => loadSafetensors(`${home.replace("//", "//me:secret@")}/a`), /^(?!.*secret).*password/);
   await assert.rejects(
     loadSafetensors(`${home}/private/${INDEX}`, { headers: { Authorization: "sec\nret" } }),
     (error) => error instanceof ArgumentError && !error.message.includes("sec"),
