@@ -11,6 +11,7 @@ import { bundle, writeTypes } from "./lib/bundle.js";
 import { installDependencies } from "./lib/dependencies.js";
 import { fingerprint } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
+import { split } from "./lib/split.js";
 import { toolchainEnvironment } from "./lib/toolchain.js";
 import { embed, finishWasm, initialPagesOf, linkIdOf } from "./lib/wasm.js";
 
@@ -23,8 +24,8 @@ const flavors = flags.baseline ? ["baseline"] : ["baseline", "relaxed"];
 const targets = flavors.map((flavor) => `${flavor}_${isDraft ? "draft" : "release"}`);
 const INPUTS = ["src", "bindings", "scripts", "CMakeLists.txt", "package.json", "package-lock.json", "tsconfig.json"];
 
-function compile() {
-  const env = toolchainEnvironment();
+/** @param {NodeJS.ProcessEnv} env */
+function compile(env) {
   if (!existsSync(join(buildDir, "build.ninja"))) {
     say("compiling the core; the first time takes a few minutes");
     const settings = ["-G", "Ninja", "--log-level=WARNING", `-DSMOLDER_CHECKED=${flags.checked ? "ON" : "OFF"}`];
@@ -44,27 +45,35 @@ function readGlue() {
 }
 
 async function build() {
-  compile();
+  const env = toolchainEnvironment();
+  compile(env);
   rmSync(dist, { recursive: true, force: true });
   mkdirSync(dist);
   const linked = targets.map((target) => readFileSync(join(buildDir, target, "smolder.wasm")));
   const linkId = linkIdOf(linked);
   const embedded = linked.map((module, index) => {
+    // A draft stays whole, which is quicker to build.
+    const { core, extension } = isDraft
+      ? { core: module, extension: null }
+      : split(join(buildDir, targets[index]), env);
     // The checked build has no threads.
-    const [unshared, shared] = [false, !flags.checked].map((isShared) => {
-      const { name, bytes } = finishWasm(module, { isRelaxed: flavors[index] === "relaxed", isShared, linkId });
-      writeFileSync(join(dist, name), bytes);
-      return bytes;
-    });
-    return embed(unshared, shared);
+    const versionsOf = (/** @type {Uint8Array} */ part) =>
+      [false, !flags.checked].map((isShared) =>
+        finishWasm(part, { isRelaxed: flavors[index] === "relaxed", isShared, linkId }),
+      );
+    const files = versionsOf(core);
+    for (const { name, bytes } of files) writeFileSync(join(dist, name), bytes);
+    return { core: embed(files), extension: embed(extension ? versionsOf(extension) : []) };
   });
   const glue = readGlue();
   const generated = {
     glue,
     boundary: await generateBoundary(glue, linked[0], !flags.checked),
     link: `export const INITIAL_PAGES = ${Math.max(...linked.map(initialPagesOf))}, LINK_ID = [${linkId}];`,
-    "baseline-wasm": embedded[0],
-    "relaxed-wasm": embedded[embedded.length - 1],
+    "baseline-wasm": embedded[0].core,
+    "relaxed-wasm": embedded[embedded.length - 1].core,
+    "onnx-baseline-wasm": embedded[0].extension,
+    "onnx-relaxed-wasm": embedded[embedded.length - 1].extension,
   };
   await bundle({ dist, generated, isDraft });
   if (!flags.checked) writeTypes();

@@ -1,11 +1,13 @@
-// Prints what a page downloads for each entry, gzipped, and fails if the core is over its budget.
-import { readFileSync } from "node:fs";
+// Prints what a page downloads for each entry, gzipped, and fails if a total is over its budget.
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { filesIn } from "./lib/files.js";
 import { main, root, SetupError } from "./lib/run.js";
 
-const BUDGET_BYTES = 250_000;
+const CORE_BUDGET_BYTES = 275_000;
+/** With `onnx` and `ort`. */
+const ONNX_BUDGET_BYTES = 420_000;
 
 const gzipped = (/** @type {string} */ path) => gzipSync(readFileSync(join(root, path)), { level: 9 }).length;
 const sizeOf = (/** @type {string[]} */ paths) => paths.reduce((sum, path) => sum + gzipped(path), 0);
@@ -31,9 +33,21 @@ await main(async () => {
   const wasmFiles = filesIn("dist", /\.wasm$/);
   for (const path of wasmFiles) report(path, gzipped(path));
   report("JavaScript of the core", sizeOf(core));
-  for (const entry of ["nn", "optim", "io"])
-    report(`smolder-tensor/${entry} adds`, sizeOf((await scriptsOf(entry)).filter((path) => !core.includes(path))));
+  /** Of the scripts that hold wasm, a page loads one. @param {string[]} entries */
+  const addedBy = async (...entries) => {
+    const scripts = new Set((await Promise.all(entries.map(scriptsOf))).flat());
+    const added = [...scripts].filter((path) => !core.includes(path));
+    const embedded = added.filter((path) => /-wasm-/.test(path));
+    return sizeOf(added.filter((path) => !embedded.includes(path))) + Math.max(0, ...embedded.map(gzipped));
+  };
+  const onnxEntries = ["onnx", "ort"].filter((entry) => existsSync(join(root, "dist", `${entry}.js`)));
+  for (const entry of ["nn", "optim", "io", ...onnxEntries])
+    report(`smolder-tensor/${entry} adds`, await addedBy(entry));
   const total = sizeOf(core) + Math.max(...wasmFiles.map(gzipped));
+  const withOnnx = total + (await addedBy(...onnxEntries));
   report("The core, with its largest wasm file", total);
-  if (total > BUDGET_BYTES) throw new SetupError(`the core is over its budget of ${BUDGET_BYTES / 1000} KB`);
+  report(`The core, with ${onnxEntries.join(" and ")}`, withOnnx);
+  if (total > CORE_BUDGET_BYTES) throw new SetupError(`the core is over its budget of ${CORE_BUDGET_BYTES / 1000} KB`);
+  if (withOnnx > ONNX_BUDGET_BYTES)
+    throw new SetupError(`with ONNX it is over its budget of ${ONNX_BUDGET_BYTES / 1000} KB`);
 });

@@ -5,39 +5,71 @@ import { gzipSync } from "node:zlib";
 import { SetupError } from "./run.js";
 
 const IMPORT_SECTION = 2;
-const [FUNCTION, MEMORY] = [0, 2];
+export const DATA_SECTION = 11;
+const [FUNCTION, TABLE, MEMORY] = [0, 1, 2];
 const SHARED = 2;
 const MARK = "smolder";
+
+/** Reads the binary format. */
+export class Cursor {
+  at = 8;
+
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+  }
+
+  number() {
+    let value = 0;
+    for (let shift = 0, more = true; more; shift += 7) {
+      value |= (this.bytes[this.at] & 0x7f) << shift;
+      more = this.bytes[this.at++] > 0x7f;
+    }
+    return value;
+  }
+
+  /** A length, and a view of that many bytes. */
+  sized() {
+    const size = this.number();
+    this.at += size;
+    return this.bytes.subarray(this.at - size, this.at);
+  }
+
+  /** Moves to the contents of a later section. @param {number} id */
+  seek(id) {
+    while (this.bytes[this.at++] !== id) {
+      this.sized();
+      if (this.at >= this.bytes.length) throw new SetupError(`the linked module has no section ${id}`);
+    }
+    this.number();
+    return this;
+  }
+}
+
+/** @param {number} value @returns {Buffer} */
+export const unsigned = (value) =>
+  value < 0x80 ? Buffer.from([value]) : Buffer.concat([Buffer.from([value | 0x80]), unsigned(value >> 7)]);
+
+/** @param {Uint8Array} bytes */
+export const sized = (bytes) => Buffer.concat([unsigned(bytes.length), bytes]);
 
 /**
  * Where the flags of the imported memory lie, and how many pages it starts with.
  * @param {Uint8Array} bytes
  */
 function findMemory(bytes) {
-  let at = 8;
-  const number = () => {
-    let value = 0;
-    for (let shift = 0, more = true; more; shift += 7) {
-      value |= (bytes[at] & 0x7f) << shift;
-      more = bytes[at++] > 0x7f;
-    }
-    return value;
-  };
-  const skipSized = () => {
-    const size = number();
-    at += size;
-  };
-  while (bytes[at++] !== IMPORT_SECTION) skipSized();
-  number();
-  for (let left = number(); left > 0; left--) {
-    skipSized();
-    skipSized();
-    const kind = bytes[at++];
-    if (kind === MEMORY) return { flagsAt: at++, initialPages: number() };
-    if (kind !== FUNCTION) break;
-    number();
+  const cursor = new Cursor(bytes).seek(IMPORT_SECTION);
+  for (let left = cursor.number(); left > 0; left--) {
+    cursor.sized();
+    cursor.sized();
+    const kind = cursor.number();
+    if (kind === MEMORY) return { flagsAt: cursor.at++, initialPages: cursor.number() };
+    // A function has a type; a global or a tag, two numbers; a table, a type and limits.
+    cursor.number();
+    const flags = kind === FUNCTION ? 0 : cursor.number();
+    if (kind === TABLE) for (let limits = 1 + (flags & 1); limits > 0; limits--) cursor.number();
   }
-  throw new SetupError("the linked module must import only functions before its memory");
+  throw new SetupError("the linked module must import its memory");
 }
 
 /** @param {Uint8Array} linked */
@@ -62,12 +94,13 @@ export function finishWasm(linked, { isRelaxed, isShared, linkId }) {
 }
 
 /**
- * The module that bindings/js/inline.ts imports in place of two files.
- * @param {Uint8Array} unshared
- * @param {Uint8Array} shared
+ * The module that bindings/js/host/embedded.ts unpacks, in place of two files.
+ * @param {{ bytes: Uint8Array }[]} versions The one without threads and the one with, or none for no module.
  */
-export function embed(unshared, shared) {
+export function embed(versions) {
+  if (versions.length === 0) return 'export const base64 = "", sharing = [];';
+  const [unshared, shared] = versions.map(({ bytes }) => bytes);
   const sharing = [...shared.entries()].filter(([position, value]) => value !== unshared[position]);
-  const base64 = gzipSync(unshared).toString("base64");
+  const base64 = gzipSync(unshared, { level: 9 }).toString("base64");
   return `export const base64 = "${base64}", sharing = ${JSON.stringify(sharing)};`;
 }

@@ -7,7 +7,7 @@ declare module "#link" {
   export const LINK_ID: number[];
 }
 
-/** "#baseline-wasm" and "#relaxed-wasm". */
+/** "#baseline-wasm" and "#relaxed-wasm" hold the core; with "onnx-" in front, its extension, or in a draft nothing. */
 declare module "#*-wasm" {
   /** The file without threads, gzipped. */
   export const base64: string;

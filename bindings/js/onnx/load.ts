@@ -5,6 +5,7 @@ import { type Load, type LoadSettings, loader } from "../io/load.js";
 import type { Reader } from "../io/reader.js";
 import { asCharacters, HEAD_BYTES, malformed, wrongFormat } from "../io/refusal.js";
 import type { Source, Stream } from "../io/source.js";
+import { loadExtension } from "./extension.js";
 import { type ExternalData, readExternal } from "./external.js";
 import { Linker, MOST_NESTING, tooDeep } from "./link.js";
 import { OnnxModel } from "./model.js";
@@ -70,6 +71,7 @@ function checkSettings({ externalData, trainable, skipPasses }: Partial<OnnxSett
 
 async function parse(load: Load, reader: Reader, stream: Stream, settings: Partial<OnnxSettings>): Promise<OnnxModel> {
   const { externalData, isTrainable, isSkipped } = load.run(() => checkSettings(settings));
+  await loadExtension();
   const stored: TensorProto[] = [];
   const model = await readModel(load, reader, stored);
   // A model that cannot run is refused before its external data is fetched.
