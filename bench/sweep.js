@@ -46,6 +46,11 @@ function bytesIn(value) {
   return value.byteLength ?? Object.values(value).reduce((sum, item) => sum + bytesIn(item), 0);
 }
 
+function dispose(value) {
+  if (value instanceof lib.Tensor) value.dispose();
+  else if (typeof value === "object" && !ArrayBuffer.isView(value)) Object.values(value ?? {}).forEach(dispose);
+}
+
 const copies = new Map();
 
 /** A copy both reads and writes, so it moves `bytes` when its length is half that. */
@@ -71,7 +76,8 @@ async function time(name, argumentsOf, t) {
   const args = lib.scope(() => argumentsOf(t, lib));
   const call = callOf(name.split(" ")[0], args);
   const bytes = bytesIn(args) + lib.scope(() => bytesIn(call()));
-  const ms = await measure(() => lib.scope(() => void call()), BUDGET_MS);
+  // An op in a scope runs only if its result is read or returned.
+  const ms = await measure(() => dispose(lib.scope(call)), BUDGET_MS);
   return { ms, ratio: ms / (await copyMs(bytes)) };
 }
 

@@ -32,6 +32,7 @@ EMSCRIPTEN_BINDINGS(norms) {
   bind<ops::rmsNorm>("rmsNorm");
   bind<ops::groupNorm>("groupNorm");
   bind<ops::batchNorm>("batchNorm");
+  bind<ops::batchNormByBatch>("batchNormByBatch");
 }
 
 EMSCRIPTEN_BINDINGS(losses) {

@@ -18,7 +18,7 @@
 #include <type_traits>
 
 #include "describe.h"
-#include "tensor/tensor.h"
+#include "tensor/deferred.h"
 
 namespace smolder::binding {
 
@@ -67,6 +67,7 @@ T fromWire(Wire<T> wire, Quantized quantized) {
 template <class Result, class... Params>
 [[gnu::noinline]] int callGuarded(Result (*op)(Params...), Quantized quantized,
                                   Wire<std::decay_t<Params>>... wires) {
+  Deferral::beginOp();
   try {
     if constexpr (std::is_void_v<Result>) {
       op(fromWire<std::decay_t<Params>>(wires, quantized)...);

@@ -5,6 +5,8 @@
 
 #include "autodiff/tape.h"
 #include "bind.h"
+#include "ops/elementwise/cast.h"
+#include "primitives/fusion.h"
 #include "runtime/allocator.h"
 
 // clang-format off
@@ -39,6 +41,13 @@ double addressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(point
 
 Tensor empty(const Dims& shape, DType dtype) { return Tensor::empty(shape, dtype); }
 
+/// Row-major, and with its values worked out, so that asking for their address cannot fail.
+Tensor readable(const Tensor& x, DType dtype) {
+  Tensor dense = ops::contiguous(ops::cast(x, dtype));
+  dense.data();
+  return dense;
+}
+
 /// A tensor that stands for a whole storage. It has rank 0, as a storage may have 2^31 bytes or more.
 Tensor holderOf(Ref<Storage> storage) { return {{DType::Uint8, false, 0, {}}, std::move(storage)}; }
 
@@ -52,6 +61,31 @@ Tensor unpark(const Tensor& holder, std::span<const double> words, double histor
   return autodiff::withHistory({descriptor, holder.body()->storage}, autodiff::parkedHistory(historyTicket));
 }
 
+/// A deferred storage leaves the heap as its `Work`, beside claims on its inputs.
+double contentsAddress(const Tensor& x) {
+  const Pending* pending = x.storage().pending();
+  return pending != nullptr ? addressOf(&pending->work) : addressOf(x.storage().evaluate());
+}
+
+double contentsBytes(const Tensor& x) { return x.storage().pending() != nullptr ? sizeof(Work) : x.storage().bytes(); }
+
+/// How many inputs a deferred storage waits on; else 0.
+double pendingInputCount(const Tensor& x) {
+  const Pending* pending = x.storage().pending();
+  int count = pending != nullptr ? kMaxPendingInputs : 0;
+  while (count > 0 && !pending->inputs[count - 1]) --count;
+  return count;
+}
+
+Tensor holdPendingInput(const Tensor& x, int index) { return holderOf(x.storage().pending()->inputs[index]); }
+
+/// Its `Work` is still to be written.
+Tensor newDeferredStorage(const Tensors& holders) {
+  auto pending = Ref<Pending>::adopt(new Pending());
+  for (size_t k = 0; k < holders.size(); ++k) pending->setInput(static_cast<int>(k), holders[k]);
+  return holderOf(Storage::deferred(std::move(pending)));
+}
+
 /// Binds a question about a tensor that cannot fail.
 template <auto Question>
 void bindQuestion(const char* name) {
@@ -61,7 +95,12 @@ void bindQuestion(const char* name) {
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(memory) {
-  setReclaimer(Reclaimer::Host, reclaimFromHost);
+  setReclaimer(Reclaimer::Host, [] {
+    // The host's calls into the core do not end the op that asked for room.
+    const uint32_t serial = Deferral::opSerial;
+    reclaimFromHost();
+    Deferral::opSerial = serial;
+  });
   describeFields();
   expose("releaseFreeLists", releaseFreeLists);
   bind<empty>("empty");
@@ -71,8 +110,22 @@ EMSCRIPTEN_BINDINGS(memory) {
   bind<autodiff::parkHistory, Quantized::Kept>("parkHistory");
   bindQuestion<[](const Tensor& x) { return addressOf(&x.descriptor()); }>("descriptorAddress");
   bindQuestion<[](const Tensor& x) { return addressOf(x.data()); }>("dataAddress");
-  bindQuestion<[](const Tensor& x) { return addressOf(x.storage().data()); }>("storageAddress");
-  bindQuestion<[](const Tensor& x) { return x.storage().bytes(); }>("storageBytes");
+  bindQuestion<[](const Tensor& x) { return addressOf(&x.storage()); }>("storageId");
+  bindQuestion<contentsAddress>("contentsAddress");
+  bindQuestion<contentsBytes>("contentsBytes");
+  bindQuestion<pendingInputCount>("pendingInputCount");
+  bind<holdPendingInput>("holdPendingInput");
+  bind<newDeferredStorage>("newDeferredStorage");
+  bind<readable>("readable");
+  bind<+[](const Tensor& x) { if (ops::pinsMoreThanItSaves(x)) x.evaluate(); }, Quantized::Kept>("evaluateIfSmaller");
+  bind<evaluateAll>("evaluateAll");
+  // Gives whether anything is deferred.
+  expose("setDeferral", +[](Deferral::DeferralMode mode) -> int {
+    Deferral::mode = mode;
+    return Pending::newest() != nullptr ? 1 : 0;
+  });
+  expose("suspendDeferral", +[](int isSuspended) { Deferral::isSuspended = isSuspended != 0; });
+  expose("setDeferralBudget", +[](double bytes) { Deferral::budgetBytes = static_cast<uint32_t>(bytes); });
   bindQuestion<[](const Tensor& x) { return x.storage().owners(); }>("storageOwners");
   expose("memoryUseAddress", +[] { return addressOf(&memoryUse); });
 #ifdef SMOLDER_CHECKED

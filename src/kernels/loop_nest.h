@@ -60,6 +60,13 @@ class LoopNest {
   int cols() const { return loops_[0].size; }
   /// How far an operand moves from one column to the next.
   int colStride(int operand) const { return loops_[0].strides[operand]; }
+  /// The loops, from the innermost.
+  int depth() const { return depth_; }
+  int size(int level) const { return loops_[level].size; }
+  int stride(int level, int operand) const { return loops_[level].strides[operand]; }
+
+  /// If an input steps by 1 along an outer loop, and jumps along the columns, makes that loop the rows.
+  bool bringTransposedDimToRows();
 
   /// Visits the tiles numbered from `begin` up to `end`.
   void visit(int begin, int end, FunctionRef<void(const Tile&)> body) const;
@@ -69,8 +76,6 @@ class LoopNest {
     int size;
     int strides[kMaxOperands];
   };
-
-  bool bringTransposedDimToRows();
 
   const Strided* operands_;
   int count_;

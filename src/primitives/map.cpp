@@ -2,6 +2,7 @@
 
 #include "kernels/convert.h"
 #include "kernels/copy.h"
+#include "primitives/fusion.h"
 #include "tensor/promotion.h"
 
 namespace smolder::ops {
@@ -18,14 +19,19 @@ Strided spread(const Tensor& x, const Dims& shape) {
 }
 
 /// The result lies in memory as the first input that has all of its elements does.
-Tensor emptyLike(const Tensor* const* inputs, int count, const Dims& shape, DType dtype) {
+Descriptor resultLike(const Tensor* const* inputs, int count, const Dims& shape, DType dtype) {
+  const int size = elementCount(shape);
   for (int k = 0; k < count; ++k) {
     const Layout& layout = inputs[k]->layout();
     if (layout.shape != shape) continue;
     if (layout.isRowMajor()) break;
-    if (!layout.strides.contains(0)) return Tensor::empty(shape, dtype, layout.memoryOrder());
+    if (!layout.strides.contains(0)) return {dtype, false, size, Layout::dense(shape, layout.memoryOrder())};
   }
-  return Tensor::empty(shape, dtype);
+  return {dtype, false, size, Layout::rowMajor(shape)};
+}
+
+Tensor allocated(const Descriptor& result) {
+  return {result, Storage::make(static_cast<uint64_t>(result.size) * itemSize(result.dtype))};
 }
 
 void requireFits(const Tensor& x, DType dtype) {
@@ -33,11 +39,10 @@ void requireFits(const Tensor& x, DType dtype) {
   fail(Fault::DType, "{} cannot hold {}; use a dtype that can", dtype, x.item());
 }
 
-/// One call of the kernel, if the inputs are small, and each is row-major in `dtype` or has one element.
+/// One call of the kernel, if each input is row-major in `dtype` or has one element. `out` has few elements.
 bool runsDirectly(kernels::MapKernel kernel, DType dtype, const Tensor& out, const Tensor* const* inputs,
                   int count, const MapParams& params) {
   const int size = out.size();
-  if (size > kFewElements) return false;
   const void* in[kMaxOperands];
   kernels::TileBuffer<kFewElements> repeated[kMaxOperands - 1];
   for (int k = 0; k < count; ++k) {
@@ -55,6 +60,21 @@ bool runsDirectly(kernels::MapKernel kernel, DType dtype, const Tensor& out, con
   return true;
 }
 
+/// Runs the driver, now or later. `out` is missing, unless it has been allocated already.
+Tensor drive(const MapOp* op, DType computeType, const Descriptor& result, Tensor out,
+             const Tensor* const* inputs, int count, const MapParams& params) {
+  const bool isCopy = op == nullptr && computeType == result.dtype;
+  if (mayDefer(result.size) && !isCopy) {
+    if (Tensor later = deferMap(op, computeType, result, inputs, count, params)) return later;
+  }
+  Strided operands[kMaxOperands];
+  for (int k = 0; k < count; ++k) operands[k + 1] = spread(*inputs[k], result.layout.shape);
+  if (!out) out = allocated(result);
+  operands[0] = out.strided();
+  kernels::map(op, computeType, result.layout.shape, operands, count + 1, params);
+  return out;
+}
+
 }  // namespace
 
 Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int count, const MapParams& params) {
@@ -67,21 +87,23 @@ Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int cou
     if (inputs[k]->rank() > 0 && inputs[k]->shape() != shape)
       shape = broadcastShapes(shape, inputs[k]->shape());
   }
-  Tensor out = emptyLike(inputs, count, shape, op.givesBool ? DType::Bool : dtype);
-  if (computeType == dtype && runsDirectly(kernel, dtype, out, inputs, count, params)) return out;
+  const Descriptor result = resultLike(inputs, count, shape, op.givesBool ? DType::Bool : dtype);
+  Tensor out;
+  if (computeType == dtype && result.size <= kFewElements && !mayDefer(result.size)) {
+    out = allocated(result);
+    if (runsDirectly(kernel, dtype, out, inputs, count, params)) return out;
+  }
 
   Tensor rounded[kMaxOperands - 1];
-  Strided operands[kMaxOperands];
-  operands[0] = out.strided();
+  const Tensor* operands[kMaxOperands - 1];
   for (int k = 0; k < count; ++k) {
     const Tensor& x = *inputs[k];
     // The driver goes straight to the compute dtype, and would miss a narrow dtype's rounding.
     const bool convertsFirst = x.dtype() != dtype && (x.isWeak() || computeType != dtype);
     if (convertsFirst) rounded[k] = converted(x, dtype);
-    operands[k + 1] = spread(convertsFirst ? rounded[k] : x, shape);
+    operands[k] = convertsFirst ? &rounded[k] : &x;
   }
-  kernels::map(&op, computeType, shape, operands, count + 1, params);
-  return out;
+  return drive(&op, computeType, result, std::move(out), operands, count, params);
 }
 
 Tensor map(const MapOp& op, DType dtype, const Tensor& x, const MapParams& params) {
@@ -108,13 +130,10 @@ void fill(const Tensor& target, const Tensor& source) {
 Tensor converted(const Tensor& x, DType dtype) {
   requireFits(x, dtype);
   const Tensor* const inputs[] = {&x};
-  Tensor out = emptyLike(inputs, 1, x.shape(), dtype);
-  if (x.size() <= kFewElements && x.layout().isRowMajor()) {
-    kernels::convert(out.data(), dtype, x.data(), x.dtype(), x.size());
-  } else {
-    const Strided operands[] = {out.strided(), x.strided()};
-    kernels::map(nullptr, x.dtype(), x.shape(), operands, 2, {});
-  }
+  const Descriptor result = resultLike(inputs, 1, x.shape(), dtype);
+  if (x.size() > kFewElements || !x.layout().isRowMajor()) return drive(nullptr, x.dtype(), result, {}, inputs, 1, {});
+  Tensor out = allocated(result);
+  kernels::convert(out.data(), dtype, x.data(), x.dtype(), x.size());
   return out;
 }
 

@@ -61,6 +61,8 @@ class [[clang::trivial_abi]] Tensor {
   int size() const { return descriptor().size; }
   Storage& storage() const { return *body_->storage.get(); }
 
+  /// Works the values out now, if they were deferred: see tensor/deferred.h. What reads them does this too.
+  void evaluate() const { storage().evaluate(); }
   /// The first element. A quantized tensor is read through ops/quant/quantize.h instead.
   template <class T = void>
   T* data() const {
@@ -76,7 +78,8 @@ class [[clang::trivial_abi]] Tensor {
   Tensor view(const Layout& layout, int groupDim) const;
   Tensor detached() const { return view(layout()); }
   /// Whether nothing else can see these elements, so that an op may write over them.
-  bool isSoleOwner() const { return body_->owners() == 1 && storage().owners() == 1; }
+  /// `references` is how many copies of this `Tensor` the caller answers for.
+  bool isSoleOwner(int references = 1) const { return body_->owners() <= references && storage().owners() == 1; }
 
  private:
   void* firstElement() const;

@@ -7,6 +7,7 @@ process.env.SMOLDER_TEST_MAX_MEMORY = MAX_MEMORY;
 const lib = await import("../support/lib.js");
 const { assertClose, sample, seeded } = await import("../support/check.js");
 const { runRandomProgram } = await import("../support/random-program.js");
+const { runFusionPrograms } = await import("../support/fusion-program.js");
 const { tryBadArguments } = await import("../support/bad-arguments.js");
 const { full, grad, memory, ones, OutOfMemoryError, scope, zeros } = lib;
 
@@ -73,6 +74,20 @@ test("packed weights are dropped before a call is refused", () => {
 test("a random program gives the reference's values", () => {
   const calls = Number(process.env.SMOLDER_TEST_CALLS ?? 20_000);
   runRandomProgram(lib, { calls, next: seeded(1), squeeze: () => void zeros([1 << 16]) });
+});
+
+test("deferred ops give the same bits when they leave the heap and return", () => {
+  // A tensor that cannot fit sends all others out first.
+  const squeeze = () => assert.throws(() => zeros([MAX_MEMORY / 4 - 1000]), OutOfMemoryError);
+  runFusionPrograms(lib, { count: 100, next: seeded(3), squeeze });
+});
+
+test("deferred ops hold no room that a later op needs", () => {
+  scope(() => {
+    const sums = Array.from({ length: 100 }, (_, i) => scope(() => full([1 << 15], i).add(ones([1 << 15]))));
+    assert.equal(zeros([(0.7 * MAX_MEMORY) >> 2]).max().item(), 0);
+    for (const [i, sum] of sums.entries()) assert.equal(sum.min().item(), i + 1);
+  });
 });
 
 test("awkward arguments give a result or a typed error", () => tryBadArguments(lib, { perOp: 200, next: seeded(2) }));

@@ -20,9 +20,10 @@ let lastReclaim = -1;
 /** A tensor also weighs on the collector, so many small ones are parked sooner than their bytes would say. */
 const load = (): number => allocatedBytes() + 1024 * residents.count;
 
-/** A small heap needs small steps. */
+/** A small heap needs small steps, and short chains of deferred ops. */
 export function fitStepsTo(maxMemory: number): void {
   stepBytes = Math.min(stepBytes, maxMemory / 24);
+  core.setDeferralBudget(maxMemory / 8);
 }
 
 /** Takes ownership of a handle. */
@@ -73,14 +74,20 @@ function ifThereIsRoom(step: () => void): void {
   }
 }
 
-function evict(isCold: (slot: Slot) => boolean): void {
+/** Parking and spilling allocate, and an eviction in the middle of either would meet the same tensor again. */
+function evicting(...steps: (() => void)[]): void {
   if (isEvicting) return;
   isEvicting = true;
   try {
-    for (const step of [spillUnused, () => parkAll(isCold), spillUnused]) ifThereIsRoom(step);
+    for (const step of steps) ifThereIsRoom(step);
   } finally {
     isEvicting = false;
   }
+}
+
+function evict(isCold: (slot: Slot) => boolean, mayEvaluate: boolean): void {
+  const spill = () => spillUnused(mayEvaluate);
+  evicting(spill, () => parkAll(isCold), spill);
 }
 
 /** Storages of tensors that were let go of while something else, such as a graph or a view, still used them. */
@@ -89,7 +96,7 @@ export const lingering: Claim[] = [];
 /** Spills those from `first` on that are free by now. Outside any scope, the others are left to the sweeps. */
 export function spillLingering(first: number): void {
   for (const claim of lingering.splice(first)) {
-    ifThereIsRoom(() => claim.spillIfUnused());
+    evicting(() => claim.spillIfUnused(true));
     if (claim.isInHeap && residents.scope !== rootScope) lingering.push(claim);
   }
 }
@@ -97,17 +104,13 @@ export function spillLingering(first: number): void {
 /** Moves a tensor that the program may still hold out of the heap, where the garbage collector is its judge. */
 export function letGo(slot: Slot): void {
   if (slot.handle === 0) return;
-  // Parking allocates, and an eviction in the middle of it would park this slot a second time.
-  isEvicting = true;
-  try {
-    ifThereIsRoom(() => {
-      // A storage that other parked tensors have, such as a split data set, is the sweeps' business.
-      const claim = park(slot);
-      if (claim) spillLingering(lingering.push(claim) - 1);
-    });
-  } finally {
-    isEvicting = false;
-  }
+  const first = lingering.length;
+  evicting(() => {
+    // A storage that other parked tensors have, such as a split data set, is the sweeps' business.
+    const claim = park(slot);
+    if (claim) lingering.push(claim);
+  });
+  spillLingering(first);
 }
 
 function parkAll(isCold: (slot: Slot) => boolean): void {
@@ -124,6 +127,7 @@ export function sweepIfGrown(): void {
   epoch += Math.floor((load() - mark) / stepBytes);
   evict(
     (slot) => epoch - slot.lastEpoch > Math.max(slot.patience, slot.scope === rootScope ? PATIENCE : PATIENCE_IN_SCOPE),
+    true,
   );
   mark = load();
 }
@@ -131,7 +135,7 @@ export function sweepIfGrown(): void {
 /** The allocator's last resort, in the middle of an op. */
 export function reclaim(): void {
   lastReclaim = call.serial;
-  evict(() => true);
+  evict(() => true, false);
   mark = Math.min(mark, load());
 }
 

@@ -1,11 +1,12 @@
+import { DeferralMode } from "#boundary";
 import { expected } from "./arguments.js";
 import { ArgumentError } from "./errors.js";
-import { letGo, lingering, spillLingering } from "./residency.js";
+import { letGo, lingering, spillLingering, sweepIfGrown } from "./residency.js";
 import { residents, rootScope, Scope, type Slot } from "./slot.js";
 import { requireStackRoom } from "./stack.js";
 import { isTensor, slotOf, type Tensor } from "./tensor.js";
 import { findTensors } from "./tree.js";
-import { isLoaded, tensorBytes } from "./wasm.js";
+import { call, core, isLoaded, tensorBytes } from "./wasm.js";
 
 const mustBeSynchronous = (caller: string): ArgumentError =>
   new ArgumentError(`${caller}: the function must be synchronous; await what it needs first, then call ${caller}`);
@@ -76,6 +77,13 @@ function close(ending: Scope, isSure: boolean): void {
   ending.shared = ending.claims = undefined;
 }
 
+/** What has left the outermost scope is worked out now. If there is no room, reading it will try again. */
+function evaluateEscaped(): void {
+  if (call.depth === 0) call.serial++; // No tensor is in use, so all may be parked.
+  core.evaluateAll();
+  if (call.depth === 0) sweepIfGrown();
+}
+
 const NO_HOLDERS: Holders = {};
 
 /** @internal `scope`, for a call that has another name in errors. */
@@ -85,6 +93,8 @@ export function scoped<Result>(caller: string, fn: () => Result, holders = NO_HO
   const current = new Scope(caller, residents.nextSerial);
   const firstBytes = isLoaded() ? tensorBytes() : 0;
   const firstLingering = lingering.length;
+  const isOutermost = parent === rootScope && isLoaded();
+  if (isOutermost) core.setDeferral(DeferralMode.Speculative);
   residents.scope = current;
   let outcome: unknown;
   try {
@@ -105,6 +115,7 @@ export function scoped<Result>(caller: string, fn: () => Result, holders = NO_HO
     if (current.isNeededLater) parent.isNeededLater = true;
     if (current.isNeededLater || !isSure) current.heir = isSure ? parent : rootScope;
     close(current, isSure);
+    if (isOutermost && core.setDeferral(DeferralMode.Off)) evaluateEscaped();
     if (lingering.length > firstLingering) spillLingering(firstLingering);
   }
 }

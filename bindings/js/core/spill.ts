@@ -1,27 +1,32 @@
 // Moves tensors out of the wasm heap, into memory that the garbage collector can see, and back.
 import { DESCRIPTOR_WORDS } from "#boundary";
-import { writeList } from "./area.js";
+import { handleList, writeList } from "./area.js";
 import { type Parked, rootScope, type Scope, type Slot } from "./slot.js";
 import { checked, core, numberFrom } from "./wasm.js";
 
-/** The storages in the heap that parked tensors have a claim on, by address. */
+/** The storages in the heap that parked tensors have a claim on, by `storageId`. */
 const claimed = new Map<number, Claim>();
 
 /**
  * One storage, as parked tensors see it. While anything in the heap still uses the storage, it is held
- * there, so views never copy. After that only these tensors hold its bytes.
+ * there, so views never copy. After that only these tensors hold its bytes. A deferred storage leaves as the
+ * few bytes that say how to work it out, with claims on its inputs.
  */
 export class Claim {
   private holder = 0;
-  private address = 0;
+  private id = 0;
   private bytes: Uint8Array | undefined;
+  /** While a deferred storage is out of the heap: its inputs. Each counts it once for each of its scopes. */
+  private inputs: Claim[] = [];
+  /** A restore allocates, which may spill others, but must not spill the storages that it is about to use. */
+  pins = 0;
   /** Parked tensors by scope, since a closing scope cannot reach them to say that they are gone. */
   private readonly counts = new Map<Scope, number>();
 
   hold(holder: number): this {
     this.holder = holder;
-    this.address = core.storageAddress(holder);
-    claimed.set(this.address, this);
+    this.id = core.storageId(holder);
+    claimed.set(this.id, this);
     for (const scope of this.counts.keys()) this.tell(scope);
     return this;
   }
@@ -38,7 +43,8 @@ export class Claim {
   }
 
   count(scope: Scope, change: number): void {
-    const count = (this.counts.get(scope) ?? 0) + change;
+    const before = this.counts.get(scope) ?? 0;
+    const count = before + change;
     if (count > 0) {
       this.counts.set(scope, count);
       this.tell(scope);
@@ -46,6 +52,12 @@ export class Claim {
       this.counts.delete(scope);
       scope.claims?.delete(this);
     }
+    if (before > 0 !== count > 0) this.countInputs([scope], change);
+  }
+
+  private countInputs(scopes: Iterable<Scope>, change: number): void {
+    for (const scope of scopes) for (const input of this.inputs) input.count(scope, change);
+    if (change < 0) for (const input of this.inputs) input.dropIfUnwanted();
   }
 
   private get isWanted(): boolean {
@@ -55,7 +67,7 @@ export class Claim {
 
   private release(): void {
     for (const scope of this.counts.keys()) scope.claims?.delete(this);
-    claimed.delete(this.address);
+    claimed.delete(this.id);
     core.release(this.holder);
     this.holder = 0;
   }
@@ -64,26 +76,45 @@ export class Claim {
     if (this.holder !== 0 && !this.isWanted) this.release();
   }
 
-  spillIfUnused(): void {
+  /** Nothing may be evaluated in the middle of an op, which is when the allocator asks for room. */
+  spillIfUnused(mayEvaluate: boolean): void {
     this.dropIfUnwanted();
-    if (this.holder === 0 || this === restoring || core.storageOwners(this.holder) > 1) return;
-    this.bytes = core.HEAPU8.slice(this.address, this.address + core.storageBytes(this.holder));
+    const { holder } = this;
+    if (holder === 0 || this.pins > 0 || core.storageOwners(holder) > 1) return;
+    if (mayEvaluate) core.evaluateIfSmaller(holder);
+    const inputs = Array.from({ length: core.pendingInputCount(holder) }, (_, index) => {
+      const input = checked(core.holdPendingInput(holder, index));
+      const earlier = claimed.get(core.storageId(input));
+      if (earlier) core.release(input);
+      return earlier ?? new Claim().hold(input);
+    });
+    const address = core.contentsAddress(holder);
+    this.bytes = core.HEAPU8.slice(address, address + core.contentsBytes(holder));
+    this.inputs = inputs;
+    this.countInputs(this.counts.keys(), 1);
     this.release();
+    for (const input of inputs) input.spillIfUnused(mayEvaluate);
   }
 
-  /** A handle on the storage in the heap. */
+  /** A handle on the storage in the heap. The caller pins it. */
   resident(): number {
-    if (this.bytes) {
-      this.hold(checked(core.newStorage(this.bytes.length)));
-      core.HEAPU8.set(this.bytes, this.address);
-      this.bytes = undefined;
+    const { bytes, inputs } = this;
+    if (!bytes) return this.holder;
+    for (const input of inputs) input.pins++;
+    try {
+      const holders = inputs.map((input) => input.resident());
+      this.hold(checked(inputs.length > 0 ? core.newDeferredStorage(handleList(holders)) : core.newStorage(bytes.length)));
+    } finally {
+      for (const input of inputs) input.pins--;
     }
+    const address = core.contentsAddress(this.holder);
+    core.HEAPU8.set(bytes, address);
+    this.bytes = undefined;
+    this.countInputs(this.counts.keys(), -1);
+    this.inputs = [];
     return this.holder;
   }
 }
-
-/** A restore allocates, which may spill others, but must not spill the storage that it is about to use. */
-let restoring: Claim | undefined;
 
 class ParkedTensor implements Parked {
   constructor(
@@ -93,13 +124,13 @@ class ParkedTensor implements Parked {
   ) {}
 
   restore(scope: Scope): number {
-    restoring = this.claim;
+    this.claim.pins++;
     try {
       const handle = checked(core.unpark(this.claim.resident(), writeList(this.descriptor), this.historyTicket));
       this.move(scope);
       return handle;
     } finally {
-      restoring = undefined;
+      this.claim.pins--;
     }
   }
 
@@ -123,7 +154,7 @@ export function descriptorOf({ handle }: Slot): number[] {
 export function park(slot: Slot): Claim | undefined {
   const { handle } = slot;
   const historyTicket = numberFrom(core.parkHistory(handle));
-  const earlier = claimed.get(core.storageAddress(handle));
+  const earlier = claimed.get(core.storageId(handle));
   const claim = earlier ?? new Claim().hold(checked(core.holdStorage(handle)));
   claim.count(slot.scope, 1);
   slot.parked = new ParkedTensor(claim, descriptorOf(slot), historyTicket);
@@ -131,6 +162,6 @@ export function park(slot: Slot): Claim | undefined {
   return earlier ? undefined : claim;
 }
 
-export function spillUnused(): void {
-  for (const claim of claimed.values()) claim.spillIfUnused();
+export function spillUnused(mayEvaluate: boolean): void {
+  for (const claim of claimed.values()) claim.spillIfUnused(mayEvaluate);
 }

@@ -39,16 +39,13 @@ export function upload(values: ArrayLike<number> | ArrayLike<bigint>, shape: Sha
 
 /** Runs `read` on the address of a tensor's elements, row-major and in `dtype`. */
 function reading<Result>(tensor: Tensor, dtype: PlainDType, read: (address: number) => Result): Result {
-  return borrowing(core.cast(handle(tensor), dtypeCode(dtype)), (converted) =>
-    borrowing(core.contiguous(converted), (dense) => {
-      try {
-        return read(core.dataAddress(dense));
-      } catch (error) {
-        if (!(error instanceof RangeError)) throw error;
-        return refuse(OutOfMemoryError, `no room for a copy of ${tensor.size} elements; read a slice at a time`);
-      }
-    }),
-  );
+  return borrowing(core.readable(handle(tensor), dtypeCode(dtype)), (dense) => {
+    try {
+      return read(core.dataAddress(dense));
+    } catch {
+      return refuse(OutOfMemoryError, `no room for a copy of ${tensor.size} elements; read a slice at a time`);
+    }
+  });
 }
 
 /** A row-major copy, in the array class of the tensor's dtype. */

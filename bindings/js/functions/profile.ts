@@ -2,7 +2,7 @@ import { flag, type Options, options } from "../core/arguments.js";
 import { during } from "../core/entry.js";
 import { requireSynchronous } from "../core/scope.js";
 import { type OpProfile, Stopwatch } from "../core/stopwatch.js";
-import { call } from "../core/wasm.js";
+import { call, core } from "../core/wasm.js";
 
 export type { OpProfile };
 
@@ -15,7 +15,8 @@ export interface Profile<Result> {
 
 /**
  * Runs `fn`, which must be synchronous, and times each op that it calls. The nodes of an ONNX model count under their
- * op types, or with `byNode`, under their own names. No time counts twice.
+ * op types, or with `byNode`, under their own names. No time counts twice. So that each op is charged its own
+ * time, none is fused with the next, and the total can be more than `fn` takes otherwise.
  *
  * @example
  * ```ts
@@ -27,6 +28,7 @@ export interface Profile<Result> {
 export function profile<Result>(fn: () => Result, settings?: Options<{ byNode: boolean }>): Profile<Result> {
   requireSynchronous(fn, "profile");
   const stopwatch = new Stopwatch(during("profile", () => flag(options(settings, ["byNode"]).byNode, "byNode") !== 0));
+  core.suspendDeferral(1);
   const outer = call.observe;
   call.observe = (callee, self, args) => {
     const after = outer?.(callee, self, args);
@@ -43,6 +45,7 @@ export function profile<Result>(fn: () => Result, settings?: Options<{ byNode: b
     return { result, ops: [...stopwatch.ops.values()].sort((a, b) => b.ms - a.ms) };
   } finally {
     Stopwatch.running.pop();
+    core.suspendDeferral(+(Stopwatch.running.length > 0));
     call.observe = outer;
   }
 }

@@ -13,7 +13,7 @@ export const TIED_KEY = "smolder.tied";
 /** Equal for views of the same elements. A public call keeps their storage in place. */
 function identityOf(tensor: Tensor): string {
   const { dtype, shape, quantization } = tensor;
-  const address = core.storageAddress(handle(tensor));
+  const address = core.storageId(handle(tensor));
   const slot = slotOf(tensor);
   const strides = shape.map((_, dim) => slot.word(STRIDES_OFFSET + 4 * dim));
   return JSON.stringify([address, slot.word(FIRST_ELEMENT_OFFSET), strides, shape, dtype, quantization]);

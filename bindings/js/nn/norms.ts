@@ -1,7 +1,9 @@
-import type { Options } from "../core/arguments.js";
+import { type Optional, type Options, optionalHandle, real } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
 import { ShapeError } from "../core/errors.js";
-import type { Tensor } from "../core/tensor.js";
+import { handle, results, type Tensor } from "../core/tensor.js";
+import { core } from "../core/wasm.js";
+import { entry } from "../core/entry.js";
 import { zeros } from "../functions/filled.js";
 import { constant } from "./initial.js";
 import { fieldsOf, unseen } from "./ledger.js";
@@ -29,6 +31,11 @@ abstract class Norm extends Module {
     if (hasWeight && hasBias) this.bias = constant(shape, 0);
   }
 }
+
+/** The result, and the batch's mean and biased variance, which for half floats are `float32`. */
+const byBatch = entry("batchNorm", (x: Tensor, weight: Optional<Tensor>, bias: Optional<Tensor>, eps: number) =>
+  results(core.batchNormByBatch(handle(x), optionalHandle(weight, "weight"), optionalHandle(bias, "bias"), real(eps, "eps"))),
+);
 
 abstract class BatchNorm extends Norm {
   running_mean: Tensor | undefined;
@@ -73,11 +80,8 @@ abstract class BatchNorm extends Norm {
         `${owner}: needs more than one value per channel, but the shape is [${shape.join(", ")}]; call eval() to use the running statistics`,
       );
     }
-    const dims = [...shape.keys()].filter((dim) => dim !== 1);
-    const mean = x.mean(dims);
-    const variance = x.variance(dims, { correction: 0 });
-    const output = x.batchNorm(mean, variance, { weight, bias, eps });
-    this.#track(mean.detach(), variance.detach().mul(count / (count - 1)));
+    const [output, mean, variance] = byBatch(x, weight, bias, eps);
+    this.#track(mean, variance.mul(count / (count - 1)));
     return output;
   }
 
@@ -86,7 +90,7 @@ abstract class BatchNorm extends Norm {
     if (!running_mean || !running_var || !num_batches_tracked) return;
     const batches = num_batches_tracked.add(1);
     const share = momentum === "cumulative" ? 1 / batches.item() : momentum;
-    const toward = (running: Tensor, seen: Tensor) => running.lerp(seen.cast(running.dtype as PlainDType), share);
+    const toward = (running: Tensor, seen: Tensor) => running.lerp(seen, share).cast(running.dtype as PlainDType);
     const next = new Map([
       [running_mean, toward(running_mean, mean)],
       [running_var, toward(running_var, variance)],

@@ -1,3 +1,4 @@
+import { Cell } from "#boundary";
 import {
   isPlainObject,
   type Optional,
@@ -8,12 +9,13 @@ import {
   tensorHandle,
   wholeNumbers,
 } from "../core/arguments.js";
-import { during } from "../core/entry.js";
+import { during, entry } from "../core/entry.js";
 import { ShapeError } from "../core/errors.js";
 import { handle, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 import { cat, stack, tensor } from "../index.js";
 import { byFanIn } from "./initial.js";
+import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
 import { demand, inputOfRank, requireCounts, requireWithin, settle } from "./settings.js";
 import { requireShape } from "./state.js";
@@ -36,8 +38,29 @@ const DEFAULTS: RecurrentSettings = { numLayers: 1, bias: true, dropout: 0, bidi
  */
 export type SequenceOptions = Options<{ lengths: Tensor | readonly number[] }>;
 
-/** In the order of `Cell` in src/kernels/recurrent/cells.h. */
-const CELLS = ["tanh", "relu", "gru", "lstm"] as const;
+const CELLS = { tanh: Cell.RnnTanh, relu: Cell.RnnRelu, gru: Cell.Gru, lstm: Cell.Lstm };
+
+type Maybe = Tensor | undefined;
+type LayerTensors = [inputWeight: Tensor, hiddenWeight: Tensor, inputBias: Maybe, hiddenBias: Maybe];
+
+/** One layer in one direction, with time as the first dim: the output, then each part of the last state. */
+function layerCall(cell: (typeof CELLS)[keyof typeof CELLS], direction: number, ...tensors: [...LayerTensors, Tensor, Maybe, Maybe, Maybe]) {
+  const [inputWeight, hiddenWeight, inputBias, hiddenBias, x, hidden, cellState, lengths] = tensors;
+  return results(
+    core.recurrent(
+      cell,
+      direction,
+      tensorHandle(inputWeight, "weight_ih"),
+      tensorHandle(hiddenWeight, "weight_hh"),
+      optionalHandle(inputBias, "bias_ih"),
+      optionalHandle(hiddenBias, "bias_hh"),
+      handle(x),
+      optionalHandle(hidden, "hidden"),
+      optionalHandle(cellState, "cell"),
+      optionalHandle(lengths, "lengths"),
+    ),
+  );
+}
 
 function lengthsOf(settings: SequenceOptions): Tensor | undefined {
   const { lengths } = options(settings, ["lengths"]);
@@ -84,7 +107,7 @@ abstract class Recurrent extends Module {
   protected run(
     x: Tensor,
     initial: Record<string, Optional<Tensor>>,
-    cell: (typeof CELLS)[number],
+    cell: keyof typeof CELLS,
     settings: SequenceOptions,
   ): Tensor[] {
     const owner = this.#owner;
@@ -101,30 +124,17 @@ abstract class Recurrent extends Module {
 
     // The core takes time as the first dim.
     let sequence = isBatch ? x.swapDims(0, 1) : x.unsqueeze(1);
+    const runLayer = entry(owner, layerCall, Infinity);
     const ends: Tensor[][] = [];
     for (const [layer, suffixes] of this.#suffixes.entries()) {
       const drops = layer > 0 && this.training && this.#dropout > 0;
       const input = drops ? sequence.swapDims(0, 1).dropout(this.#dropout).swapDims(0, 1) : sequence;
       const outputs = suffixes.map((suffix, direction) => {
-        const weights = ["ih", "hh"].map((source) => this[`weight_${source}_${suffix}`]);
-        const biases = ["ih", "hh"].map((source) => this[`bias_${source}_${suffix}`]);
-        const state = starts.map((start) => start?.slice(ends.length));
-        const [output, ...end] = during(owner, () =>
-          results(
-            core.recurrent(
-              CELLS.indexOf(cell),
-              direction,
-              tensorHandle(weights[0], "weight_ih"),
-              tensorHandle(weights[1], "weight_hh"),
-              optionalHandle(biases[0], "bias_ih"),
-              optionalHandle(biases[1], "bias_hh"),
-              handle(input),
-              optionalHandle(state[0], "hidden"),
-              optionalHandle(state[1], "cell"),
-              optionalHandle(lengths, "lengths"),
-            ),
-          ),
+        const parameters = ["weight_ih", "weight_hh", "bias_ih", "bias_hh"].map(
+          (name) => fieldsOf(this)[`${name}_${suffix}` as `weight_${string}`],
         );
+        const [hidden, cellState] = starts.map((start) => start?.slice(ends.length));
+        const [output, ...end] = runLayer(CELLS[cell], direction, ...(parameters as LayerTensors), input, hidden, cellState, lengths);
         ends.push(end);
         return output;
       });

@@ -1,7 +1,9 @@
 #include "kernels/norm/norms.h"
 
+#include <algorithm>
 #include <array>
 
+#include "kernels/elementwise/map_op.h"
 #include "kernels/row_loops.h"
 #include "runtime/dims.h"
 
@@ -74,6 +76,16 @@ void backward(const RowNorm& norm, T* out, T* weightSums, const T* x, const T* g
   });
 }
 
+/// With channels last, this many pixels are summed in their own type.
+constexpr int kPixelsPerSum = 128;
+
+template <class T>
+SMOLDER_INLINE Pair<Vec<T>> channelTerms(auto at, const T* x, auto center, const T* g) {
+  const Vec<T> distance = at(x) - at(center);
+  const Vec<T> factor = g != nullptr ? at(g) : distance;
+  return {factor, factor * distance};
+}
+
 }  // namespace
 
 void normalizeRows(const RowNorm& norm, void* out, const void* bias) {
@@ -95,23 +107,66 @@ void normalizeRowsGradient(const RowNorm& norm, void* out, void* weightSums, con
             });
 }
 
-void scaleChannels(const Channels& channels, void* out, const void* x, const void* center, const void* scale,
-                   const void* shift) {
+const MapOp kScaleAndShift =
+    mapOp<4, kFloat32>([](F32 x, F32 center, F32 scale, F32 shift) { return madd(x - center, scale, shift); });
+
+void scaleChannels(const Channels& channels, void* out, const ChannelScaling& scaling) {
   const int count = channels.count;
   const bool isChannelsLast = channels.run == 1;
   const int length = isChannelsLast ? count : channels.run;
   eachRow({channels.dtype, channels.size / length, length}, 2, [=]<class T>(int row) {
     const auto scaleRow = [=](auto parameter) SMOLDER_BODY {
-      const T* from = rowOf<T>(x, row, length);
+      const T* from = rowOf<T>(scaling.x, row, length);
+      const T* other = scaling.other != nullptr ? rowOf<T>(scaling.other, row, length) : nullptr;
       T* to = rowOf<T>(out, row, length);
-      const auto [centers, scales, shifts] =
-          std::array{parameter(center), parameter(scale), parameter(shift)};
+      const auto [centers, scales, shifts, otherScales] =
+          std::array{parameter(scaling.center), parameter(scaling.scale), parameter(scaling.shift),
+                     parameter(other != nullptr ? scaling.otherScale : scaling.scale)};
       eachVector<T>(0, length, [&](auto at) SMOLDER_BODY {
-        at.store(to, madd(at(from) - at(centers), at(scales), at(shifts)));
+        const Vec<T> scaled = madd(at(from) - at(centers), at(scales), at(shifts));
+        at.store(to, other != nullptr ? madd(at(other), at(otherScales), scaled) : scaled);
       });
     };
     if (isChannelsLast) return scaleRow([](const void* values) { return static_cast<const T*>(values); });
     scaleRow([=](const void* values) { return splat(static_cast<const T*>(values)[row % count]); });
+  });
+}
+
+int channelSumParts(const Channels& channels) {
+  const int outer = channels.size / channels.count / channels.run;
+  return channels.run == 1 ? ceilDiv(outer, kPixelsPerSum) : outer;
+}
+
+void sumChannels(const Channels& channels, void* sums, const void* x, const void* center, const void* g) {
+  const int count = channels.count;
+  const int run = channels.run;
+  if (run > 1) {
+    return eachRow({channels.dtype, channels.size / run, run}, 2, [=]<class T>(int row) {
+      const T* from = rowOf<T>(x, row, run);
+      const T* factors = g != nullptr ? rowOf<T>(g, row, run) : nullptr;
+      const Vec<T> origin = splat(static_cast<const T*>(center)[row % count]);
+      const Pair<double> totals =
+          sumPairs<T>(run, [&](auto at) SMOLDER_BODY { return channelTerms(at, from, origin, factors); });
+      T* to = rowOf<T>(sums, row / count, 2 * count) + row % count;
+      to[0] = totals.first;
+      to[count] = totals.second;
+    });
+  }
+  eachIndex(channels.dtype, channelSumParts(channels), int64_t{count} * kPixelsPerSum / 2, [=]<class T>(int part) {
+    T* firsts = rowOf<T>(sums, part, 2 * count);
+    T* seconds = firsts + count;
+    std::fill_n(firsts, 2 * count, 0);
+    const int begin = part * kPixelsPerSum;
+    const int end = begin + std::min(kPixelsPerSum, channels.size / count - begin);
+    for (int pixel = begin; pixel < end; ++pixel) {
+      const T* from = rowOf<T>(x, pixel, count);
+      const T* factors = g != nullptr ? rowOf<T>(g, pixel, count) : nullptr;
+      eachVector<T>(0, count, [&](auto at) SMOLDER_BODY {
+        const Pair<Vec<T>> terms = channelTerms(at, from, static_cast<const T*>(center), factors);
+        at.store(firsts, at(firsts) + terms.first);
+        at.store(seconds, at(seconds) + terms.second);
+      });
+    }
   });
 }
 

@@ -1,6 +1,7 @@
 // Normalization of rows, and scaling by channel.
 #pragma once
 
+#include "kernels/elementwise/map.h"
 #include "kernels/rows.h"
 
 namespace smolder::kernels {
@@ -33,8 +34,26 @@ struct Channels {
   int run;
 };
 
-/// (x - center) * scale + shift, with one of each per channel.
-void scaleChannels(const Channels& channels, void* out, const void* x, const void* center, const void* scale,
-                   const void* shift);
+/// (x - center) * scale + shift + other * otherScale. `x` and `other` have the channels' elements, and the rest
+/// one value a channel. `other` may be null.
+struct ChannelScaling {
+  const void* x;
+  const void* center;
+  const void* scale;
+  const void* shift;
+  const void* other = nullptr;
+  const void* otherScale = nullptr;
+};
+
+void scaleChannels(const Channels& channels, void* out, const ChannelScaling& scaling);
+
+/// The same, of the first four, for the elementwise drivers.
+extern const MapOp kScaleAndShift;
+
+/// Sums by channel are made in this many parts, for the caller to add up. It depends on the shape alone.
+int channelSumParts(const Channels& channels);
+
+/// With d = x - center, writes [parts, 2, channels]: the sums of `g` and of g d, or without `g`, of d and d d.
+void sumChannels(const Channels& channels, void* sums, const void* x, const void* center, const void* g);
 
 }  // namespace smolder::kernels

@@ -9,6 +9,7 @@
 #include "ops/shape/layout.h"
 #include "ops/spatial.h"
 #include "primitives/correlate.h"
+#include "primitives/fusion.h"
 #include "primitives/quantized_product.h"
 #include "tensor/checks.h"
 #include "tensor/promotion.h"
@@ -51,14 +52,37 @@ Tensor filtersOf(const Tensor& weight, int groups) {
   return isGrouped(weight) ? weight.view(layout, weight.scheme().dim + 1) : weight.view(layout);
 }
 
+struct Correlation {
+  Window window;
+  bool isBack;
+};
+
+/// `inputs` are the input in the compute dtype, the filters, the input as it was given, and the bias.
+Tensor runCorrelation(const Tensor* inputs, const void* settings, ResultHook* hook) {
+  const auto& [window, isBack] = *static_cast<const Correlation*>(settings);
+  return (isBack ? correlateBack : correlate)(inputs[0], inputs[1], inputs[3], window, inputs[2], hook);
+}
+
+/// Unrecorded. A large float32 one may wait for the elementwise ops that follow it.
+Tensor correlation(const Tensor (&inputs)[kMaxPendingInputs], const Correlation& settings) {
+  static_assert(sizeof settings <= kProductSettingsBytes);
+  const auto& [x, filters, source, bias] = inputs;
+  const auto& [window, isBack] = settings;
+  if (Deferral::mode == Deferral::Off || x.dtype() != DType::Float32 || filters.size() == 0)
+    return runCorrelation(inputs, &settings, nullptr);
+  const int channels = filters.shape()[0] * filters.shape()[isBack ? 2 : 1];
+  return deferProduct({runCorrelation, Dims{x.shape()[0], channels} + window.each(isBack ? &Axis::input : &Axis::output),
+                       correlateOrder(x, filters, window, isBack), filters.size() / channels},
+                      inputs, &settings, sizeof settings);
+}
+
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, const Geometry& geometry,
                 bool isBack) {
   // The integer kernels would round an input that has several scales.
   const bool isIntegral = !isGrouped(x) && staysQuantized(weight.detached(), geometry, isBack);
   const Tensor filters = filtersOf(isIntegral ? weight : dequantize(weight.detached()), geometry.groups);
   const Tensor addend = bias ? contiguous(cast(bias.detached(), geometry.dtype)) : bias;
-  return record((isBack ? correlateBack : correlate)(cast(x.detached(), geometry.dtype), filters, addend,
-                                                     geometry.window, x, nullptr))
+  return record(correlation({cast(x.detached(), geometry.dtype), filters, x, addend}, {geometry.window, isBack}))
       .wrt(x, [weight, geometry, isBack](Grad g) { return convolve(g, weight, {}, geometry, !isBack); })
       .wrt(weight,
            [x, geometry, isBack](Grad g) { return weightGradient(isBack ? g : x, isBack ? x : g, geometry); })

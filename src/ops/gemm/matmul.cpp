@@ -5,6 +5,7 @@
 #include "ops/quant/quantize.h"
 #include "ops/shape/layout.h"
 #include "primitives/dense_product.h"
+#include "primitives/fusion.h"
 #include "primitives/quantized_product.h"
 #include "tensor/checks.h"
 #include "tensor/promotion.h"
@@ -29,13 +30,32 @@ Tensor rightGradient(const Tensor& a, Grad g, bool isShared, bool isTransposed) 
   return isTransposed ? transpose(matmul(transpose(right), left)) : matmul(transpose(left), right);
 }
 
+Tensor runProduct(const Tensor* inputs, const void* dtype, ResultHook* hook) {
+  const Tensor& a = inputs[0];
+  const Tensor& b = inputs[1];
+  return isQuantized(a.dtype()) || isQuantized(b.dtype())
+             ? quantizedProduct(a, b, inputs[2], hook)
+             : denseProduct(a, b, inputs[2], *static_cast<const DType*>(dtype), hook);
+}
+
+/// Unrecorded. A large float32 product may wait for the elementwise ops that follow it.
+Tensor multiplyMatrices(const Tensor& a, const Tensor& b, const Tensor& bias) {
+  const DType dtype = productType(a, b, bias);
+  const Tensor inputs[kMaxPendingInputs] = {a, b, bias};
+  const int depth = a.shape().back();
+  const int64_t leastSize = int64_t{a.size()} * b.shape().back() / (depth > 0 ? depth : 1);
+  if (Deferral::mode == Deferral::Off || leastSize < kLeastDeferredElements || dtype != DType::Float32)
+    return runProduct(inputs, &dtype, nullptr);
+  const Dims shape = broadcastShapes(a.shape().slice(0, a.rank() - 2), b.shape().slice(0, b.rank() - 2)) +
+                     Dims{a.shape().end()[-2], b.shape().back()};
+  return deferProduct({runProduct, shape, Dims::upTo(shape.size()), depth}, inputs, &dtype, sizeof dtype);
+}
+
 /// Both factors have rank 2 or more.
 Tensor matrixProduct(const Tensor& a, const Tensor& b, const Tensor& bias) {
   const bool isShared = b.rank() == 2;
   const bool isTransposed = b.strides().back() != 1;
-  return record(isQuantized(a.dtype()) || isQuantized(b.dtype())
-                    ? quantizedProduct(a, b, bias)
-                    : denseProduct(a, b, bias, productType(a, b, bias)))
+  return record(multiplyMatrices(a, b, bias))
       .wrt(a, [b](Grad g) { return matmul(g, transpose(b)); })
       .wrt(b, [a, isShared, isTransposed](Grad g) { return rightGradient(a, g, isShared, isTransposed); })
       .wrt(bias);

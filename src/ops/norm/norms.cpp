@@ -8,6 +8,10 @@
 #include "ops/elementwise/math.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/layout.h"
+#include "ops/shape/slice.h"
+#include "ops/terms.h"
+#include "primitives/fusion.h"
+#include "primitives/map.h"
 #include "primitives/rows.h"
 #include "tensor/checks.h"
 #include "tensor/promotion.h"
@@ -16,6 +20,9 @@ namespace smolder::ops {
 namespace {
 
 using autodiff::Step;
+
+/// A variance is a difference of moments, which loses a bit for each doubling of this.
+constexpr double kMostSquaredDeviations = 4;
 
 const void* dataOrNull(const Tensor& tensor) { return tensor ? tensor.data() : nullptr; }
 
@@ -33,6 +40,20 @@ Tensor parameter(const Tensor& values, const Tensor& x, int dim, const char* rol
   return contiguous(cast(values, x.dtype()));
 }
 
+/// The gradients of normalizing over `dims`, in ordinary ops. That of the weight is still to be summed.
+void normGradientsInOps(Grad g, const Tensor& x, const Tensor& weight, const Dims& dims, bool isCentered, double eps,
+                        Tensor* gradients) {
+  const Terms scope;
+  const auto meanOf = [&](Term values) { return term(mean, values, dims, true); };
+  const auto centered = [&](Term values) { return isCentered ? values - meanOf(values) : values; };
+  const Term distance = centered(x);
+  const Term scale = term(rsqrt, meanOf(term(square, distance)) + number(eps));
+  const Term y = times(distance, scale);
+  const Term h = weight ? times(g, weight) : Term(g);
+  gradients[0] = times(centered(h) - times(y, meanOf(times(h, y))), scale);
+  gradients[1] = times(g, y);
+}
+
 /// The rule of layer and RMS normalization, for the input and the weight.
 struct RowNormRule {
   Tensor x;
@@ -43,7 +64,7 @@ struct RowNormRule {
   void operator()(const Step& step, Tensor* gradients) const {
     gradients[2] = step.cotangent;
     if (isTracked(step.cotangent) || isTracked(x) || isTracked(weight))
-      return inOps(step.cotangent, gradients);
+      return normGradientsInOps(step.cotangent, x, weight, {-1}, isCentered, eps, gradients);
     const AsRows as(x, x.rank() - 1);
     const kernels::Rows& rows = as.rows();
     gradients[0] = as.empty();
@@ -52,19 +73,6 @@ struct RowNormRule {
     kernels::normalizeRowsGradient({rows, isCentered, eps, as.arranged(x).data(), dataOrNull(weight)},
                                    gradients[0].data(), step.wants(1) ? gradients[1].data() : nullptr,
                                    as.arranged(step.cotangent).data());
-  }
-
-  void inOps(Grad g, Tensor* gradients) const {
-    const auto rowMean = [](const Tensor& values) { return mean(values, Dims{-1}, true); };
-    const auto centered = [&](const Tensor& values) {
-      return isCentered ? sub(values, rowMean(values)) : values;
-    };
-    const Tensor distance = centered(x);
-    const Tensor scale = rsqrt(add(rowMean(square(distance)), eps));
-    const Tensor y = mul(distance, scale);
-    const Tensor h = weight ? mul(g, weight) : g;
-    gradients[0] = mul(sub(centered(h), mul(y, rowMean(mul(h, y)))), scale);
-    gradients[1] = mul(g, y);
   }
 };
 
@@ -85,23 +93,48 @@ Tensor normalizeRows(const Tensor& input, const Tensor& anyWeight, const Tensor&
               dtype);
 }
 
-Tensor sumByChannel(const Tensor& x) {
+Dims besideChannels(const Tensor& x) {
   Dims others = Dims::upTo(x.rank());
   others.erase(1);
-  return sum(x, others, false);
+  return others;
+}
+
+Tensor sumByChannel(const Tensor& x) { return sum(x, besideChannels(x), false); }
+
+/// One value a channel, in a shape that broadcasts to that of `x`.
+Tensor alongChannels(const Tensor& values, const Tensor& x) {
+  return reshape(values, Dims::filled(x.rank() - 1, 1).with(0, x.shape()[1]));
+}
+
+/// Of a dense tensor that is not empty.
+kernels::Channels channelsOf(const Tensor& x) {
+  const int count = x.shape()[1];
+  return {x.dtype(), x.size(), count, count > 1 ? x.strides()[1] : x.size()};
+}
+
+/// `kernels::scaleChannels`, unrecorded, in the memory order of `x`.
+Tensor runScaling(const Tensor& x, const Tensor& center, const Tensor& scale, const Tensor& shift,
+                  const Tensor& other = {}, const Tensor& otherScale = {}) {
+  const Terms scope;
+  // As an elementwise op it joins the convolution before it and the activation after it.
+  if (!other && mayDefer(x.size()) && x.dtype() == DType::Float32 && x.strides()[1] == 1) {
+    const auto spread = [&](Term values) { return term(alongChannels, values, x).operator->(); };
+    const Tensor* const inputs[] = {&x, spread(center), spread(scale), spread(shift)};
+    return mapAll(kernels::kScaleAndShift, x.dtype(), inputs, 4);
+  }
+  const Dims order = x.layout().memoryOrder();
+  Tensor out = Tensor::empty(x.shape(), x.dtype(), order);
+  if (out.size() == 0) return out;
+  kernels::scaleChannels(channelsOf(out), out.data(),
+                         {term(inOrder, x, order)->data(), center.data(), scale.data(), shift.data(),
+                          other ? term(inOrder, other, order)->data() : nullptr, dataOrNull(otherScale)});
+  return out;
 }
 
 /// (x - center) * scale + shift, in the memory order of `x`. The three come from `parameter`.
 Tensor scaleChannels(const Tensor& x, const Tensor& center, const Tensor& scale, const Tensor& shift) {
-  const int count = x.shape()[1];
-  const Tensor none = center && shift ? Tensor() : zeros({count}, x.dtype());
-  const Dims order = x.layout().memoryOrder();
-  Tensor out = Tensor::empty(x.shape(), x.dtype(), order);
-  if (out.size() > 0) {
-    kernels::scaleChannels({x.dtype(), x.size(), count, out.strides()[1]}, out.data(),
-                           inOrder(x, order).data(), (center ? center : none).data(), scale.data(),
-                           (shift ? shift : none).data());
-  }
+  const Tensor none = center && shift ? Tensor() : zeros({x.shape()[1]}, x.dtype());
+  Tensor out = runScaling(x, center ? center : none, scale, shift ? shift : none);
   const Tensor kept = isTracked(scale) ? x : Tensor();
   return record(std::move(out))
       .wrtAll({x, center, scale, shift}, [kept, center, scale](const Step& step, Tensor* gradients) {
@@ -114,6 +147,50 @@ Tensor scaleChannels(const Tensor& x, const Tensor& center, const Tensor& scale,
               sumByChannel(mul(g, scaleChannels(kept, center, full(scale.shape(), 1.0, g.dtype()), {})));
       });
 }
+
+/// The means of what `kernels::sumChannels` sums, as float64 [2, channels]. `g` lies as the dense `x` does.
+Tensor channelMeans(const Tensor& x, const Tensor& center, const Tensor& g) {
+  const Terms scope;
+  const kernels::Channels channels = channelsOf(x);
+  const Term parts = unwritten({kernels::channelSumParts(channels), 2, channels.count}, x.dtype());
+  kernels::sumChannels(channels, parts->data(), x.data(), center.data(), dataOrNull(g));
+  return over(term(sum, parts.as(DType::Float64), Dims{0}, false), number(channels.size / channels.count));
+}
+
+/// With y the standardized input, the gradient is scale * (g - mean(g) - y mean(g y)).
+struct BatchNormRule {
+  Tensor x;
+  Tensor weight;
+  double eps;
+  /// The input's mean is `center + offset`. All but `center` are float64.
+  Tensor center;
+  Tensor offset;
+  Tensor inverseDeviation;
+  Tensor scale;
+
+  void operator()(const Step& step, Tensor* gradients) const {
+    if (isTracked(step.cotangent) || isTracked(x) || isTracked(weight)) {
+      const Tensor spread = weight ? alongChannels(weight, x) : weight;
+      normGradientsInOps(step.cotangent, x, spread, besideChannels(x), true, eps, gradients);
+      gradients[1] = sumByChannel(gradients[1]);
+      gradients[2] = sumByChannel(step.cotangent);
+      return;
+    }
+    const Terms scope;
+    const DType dtype = x.dtype();
+    const Term g = term(inOrder, step.cotangent, x.layout().memoryOrder());
+    const Term means = term(channelMeans, x, center, g);
+    const Term meanG = term(select, means, 0, 0);
+    const Term meanGY = times(term(select, means, 0, 1) - times(meanG, offset), inverseDeviation);
+    const Term count = number(x.size() / x.shape()[1]);
+    gradients[1] = times(meanGY, count);
+    gradients[2] = times(meanG, count);
+    if (!step.wants(0)) return;
+    const Term slope = -times(times(meanGY, inverseDeviation), scale);
+    const Term shift = -(times(meanG, scale) + times(slope, offset));
+    gradients[0] = runScaling(x, center, slope.as(dtype), shift.as(dtype), g, Term(scale).as(dtype));
+  }
+};
 
 }  // namespace
 
@@ -151,6 +228,43 @@ Tensor batchNorm(const Tensor& input, const Tensor& mean, const Tensor& variance
   const Tensor deviation = sqrt(add(parameter(variance, x, 1, "the variance"), eps));
   const Tensor scale = weight ? div(parameter(weight, x, 1, "the weight"), deviation) : reciprocal(deviation);
   return cast(scaleChannels(x, center, scale, parameter(bias, x, 1, "the bias")), dtype);
+}
+
+Tensors batchNormByBatch(const Tensor& input, const Tensor& anyWeight, const Tensor& anyBias, double eps) {
+  requireRank(input, 2, kMaxRank);
+  requireEps(eps);
+  if (input.size() == 0) fail(Fault::Shape, "a batch of shape {} has no statistics", input.shape());
+  const Terms scope;
+  const DType dtype = floating(resultType(input, anyWeight, anyBias));
+  const Term x = term(inOrder, Term(input).as(widened(dtype)), input.layout().memoryOrder());
+  const Term weight = term(parameter, anyWeight, x, 1, "the weight");
+  const Term bias = term(parameter, anyBias, x, 1, "the bias");
+
+  // As for a row, the moments are taken about a center, and again if that was not near the mean.
+  constexpr int kMostPasses = 3;
+  BatchNormRule rule{x, weight, eps, zeros({x->shape()[1]}, x->dtype()), {}, {}, {}};
+  Tensor variance;
+  Tensor mean;
+  for (int pass = 1;; ++pass) {
+    const Term means = term(channelMeans, x, rule.center, {});
+    rule.offset = select(means, 0, 0);
+    const Term squaredOffset = times(rule.offset, rule.offset);
+    variance = term(maximum, term(select, means, 0, 1) - squaredOffset, number(0));
+    mean = Term(rule.center) + rule.offset;
+    const Term excess = term(max, squaredOffset - times(variance, number(kMostSquaredDeviations)), {}, false);
+    if (excess->item() <= 0 || pass == kMostPasses) break;
+    rule.center = cast(mean, x->dtype());
+  }
+  rule.inverseDeviation = term(rsqrt, variance + number(eps));
+  rule.scale = anyWeight ? times(weight.detached(), rule.inverseDeviation) : Term(rule.inverseDeviation);
+  const Term lift = times(rule.offset, rule.scale);
+  const Term shift = anyBias ? bias.detached() - lift : -lift;
+  autodiff::Recording recording(runScaling(x, rule.center, Term(rule.scale).as(x->dtype()), shift.as(x->dtype())));
+  Tensors results(3);
+  results[0] = cast(recording.wrtAll({x, weight, bias}, std::move(rule)), dtype);
+  results[1] = cast(mean, x->dtype());
+  results[2] = cast(variance, x->dtype());
+  return results;
 }
 
 }  // namespace smolder::ops

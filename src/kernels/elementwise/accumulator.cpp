@@ -1,0 +1,93 @@
+#include "kernels/elementwise/accumulator.h"
+
+#include "simd/lanes.h"
+
+namespace smolder::kernels {
+namespace {
+
+using namespace simd;
+
+constexpr int kVectors = kAccumulatorElements / kLanes<float>;
+
+/// The compiler would go through memory backwards, which misleads the prefetcher.
+SMOLDER_INLINE void keepOrder() { asm volatile("" ::: "memory"); }
+
+struct Accumulator {
+  /// `function` takes a vector of the accumulator and its place, and gives the new one.
+  template <class Function>
+  SMOLDER_INLINE void update(Function function) {
+#pragma unroll
+    for (int v = 0; v < kVectors; ++v) {
+      vectors[v] = function(vectors[v], v * kLanes<float>);
+      keepOrder();
+    }
+  }
+
+  SMOLDER_INLINE void storeTo(float* to) const {
+#pragma unroll
+    for (int v = 0; v < kVectors; ++v) {
+      store(to + v * kLanes<float>, vectors[v]);
+      keepOrder();
+    }
+  }
+
+  F32 vectors[kVectors];
+};
+
+}  // namespace
+
+void accumulate(const Instruction* program, void* const* addresses, int count) {
+  Accumulator values{};
+  int first = 0;
+  const auto* source = static_cast<const float*>(addresses[program->operand]);
+  const auto begin = [&] [[gnu::always_inline]] () {
+    values.update([from = source + first](F32, int i) { return load(from + i); });
+    return program + 1;
+  };
+  for (const Instruction* next = begin();;) {
+    const Instruction instruction = *next++;
+    auto* const start = static_cast<float*>(addresses[instruction.operand]);
+    float* const in = start + first;
+    const auto with = [&] [[gnu::always_inline]] (auto op) {
+      values.update([&](F32 x, int i) { return op(x, load(in + i)); });
+    };
+    const auto withScalar = [&] [[gnu::always_inline]] (auto op) {
+      values.update([&, scalar = load(start)](F32 x, int) { return op(x, scalar); });
+    };
+    switch (instruction.opcode) {
+      case Instruction::Load: with([](F32, F32 y) { return y; }); break;
+      case Instruction::Store: values.storeTo(in); break;
+      case Instruction::Add: with([](F32 x, F32 y) { return x + y; }); break;
+      case Instruction::AddScalar: withScalar([](F32 x, F32 y) { return x + y; }); break;
+      case Instruction::Sub: with([](F32 x, F32 y) { return x - y; }); break;
+      case Instruction::SubScalar: withScalar([](F32 x, F32 y) { return x - y; }); break;
+      case Instruction::SubReversed: with([](F32 x, F32 y) { return y - x; }); break;
+      case Instruction::Mul: with([](F32 x, F32 y) { return x * y; }); break;
+      case Instruction::MulScalar: withScalar([](F32 x, F32 y) { return x * y; }); break;
+      case Instruction::Div: with([](F32 x, F32 y) { return x / y; }); break;
+      case Instruction::DivReversed: with([](F32 x, F32 y) { return y / x; }); break;
+      case Instruction::Maximum: with([](F32 x, F32 y) { return spoiledIf(y != y, fastMax(x, y)); }); break;
+      case Instruction::MaximumScalar: withScalar(fastMax<F32>); break;
+      case Instruction::Minimum: with([](F32 x, F32 y) { return spoiledIf(y != y, fastMin(x, y)); }); break;
+      case Instruction::MinimumScalar: withScalar(fastMin<F32>); break;
+      case Instruction::MultiplyAdd: {
+        const float* addends = static_cast<float*>(addresses[next++->operand]) + first;
+        values.update([&](F32 x, int i) { return madd(x, load(in + i), load(addends + i)); });
+        break;
+      }
+      case Instruction::Neg: values.update([](F32 x, int) { return -x; }); break;
+      case Instruction::Abs: values.update([](F32 x, int) { return simd::abs(x); }); break;
+      case Instruction::Square: values.update([](F32 x, int) { return x * x; }); break;
+      case Instruction::Relu: values.update([](F32 x, int) { return fastMax(x, F32{}); }); break;
+      case Instruction::Return:
+        values.storeTo(in);
+        first += kAccumulatorElements;
+        if (first == count) return;
+        next = begin();
+        break;
+      default: __builtin_unreachable();
+    }
+  }
+}
+
+}  // namespace smolder::kernels
