@@ -6,18 +6,15 @@ namespace smolder::binding {
 
 EMSCRIPTEN_BINDINGS(indexing) {
   bind<ops::indexSelect, Quantized::Kept>("indexSelect");
-  bind<ops::indexAdd>("indexAdd");
   bind<ops::embedding, Quantized::Kept>("embedding");
   bind<ops::gather>("gather");
-  bind<ops::scatter>("scatter");
   bind<ops::gatherNd>("gatherNd");
-  bind<ops::scatterNd>("scatterNd");
   bind<ops::oneHot>("oneHot");
   bind<ops::nonzero>("nonzero");
   bind<ops::maskedSelect>("maskedSelect");
   bind<ops::triu>("triu");
   bind<ops::tril>("tril");
-  bind<ops::cat>("cat");
+  bind<ops::catWithRoom>("cat");
   bind<ops::stack>("stack");
   bind<ops::meshgrid>("meshgrid");
   bind<ops::repeat>("repeat");

@@ -21,7 +21,6 @@ EMSCRIPTEN_BINDINGS(layout) {
   bind<ops::expand, Quantized::Kept>("expand");
   bind<ops::flip, Quantized::Kept>("flip");
   bind<ops::slice, Quantized::Kept>("slice");
-  bind<ops::sliceAssign>("sliceAssign");
   bind<ops::narrow, Quantized::Kept>("narrow");
   bind<ops::diagonal, Quantized::Kept>("diagonal");
   bind<ops::unfold, Quantized::Kept>("unfold");

@@ -67,7 +67,9 @@ double contentsAddress(const Tensor& x) {
   return pending != nullptr ? addressOf(&pending->work) : addressOf(x.storage().evaluate());
 }
 
-double contentsBytes(const Tensor& x) { return x.storage().pending() != nullptr ? sizeof(Work) : x.storage().bytes(); }
+double contentsBytes(const Tensor& x) {
+  return x.storage().pending() != nullptr ? sizeof(Work) : x.storage().bytes();
+}
 
 /// How many inputs a deferred storage waits on; else 0.
 double pendingInputCount(const Tensor& x) {
@@ -117,13 +119,17 @@ EMSCRIPTEN_BINDINGS(memory) {
   bind<holdPendingInput>("holdPendingInput");
   bind<newDeferredStorage>("newDeferredStorage");
   bind<readable>("readable");
-  bind<+[](const Tensor& x) { if (ops::pinsMoreThanItSaves(x)) x.evaluate(); }, Quantized::Kept>("evaluateIfSmaller");
+  bind<+[](const Tensor& x) {
+    if (ops::pinsMoreThanItSaves(x)) x.evaluate();
+  },
+       Quantized::Kept>("evaluateIfSmaller");
   bind<evaluateAll>("evaluateAll");
   // Gives whether anything is deferred.
-  expose("setDeferral", +[](Deferral::DeferralMode mode) -> int {
-    Deferral::mode = mode;
-    return Pending::newest() != nullptr ? 1 : 0;
-  });
+  expose(
+      "setDeferral", +[](Deferral::DeferralMode mode) -> int {
+        Deferral::mode = mode;
+        return Pending::newest() != nullptr ? 1 : 0;
+      });
   expose("suspendDeferral", +[](int isSuspended) { Deferral::isSuspended = isSuspended != 0; });
   expose("setDeferralBudget", +[](double bytes) { Deferral::budgetBytes = static_cast<uint32_t>(bytes); });
   bindQuestion<[](const Tensor& x) { return x.storage().owners(); }>("storageOwners");

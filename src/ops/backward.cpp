@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "autodiff/tape.h"
+#include "autodiff/record.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/create.h"
@@ -12,6 +12,7 @@
 #include "ops/shape/slice.h"
 #include "primitives/map.h"
 #include "tensor/checks.h"
+#include "tensor/deferred.h"
 
 namespace smolder::ops {
 namespace {
@@ -39,16 +40,26 @@ void accumulate(Node& node, Tensor gradient) {
   gradient = cast(gradient, cotangentType(node));
   markPending(node);
   node.cotangent = node.cotangent ? add(node.cotangent, gradient) : gradient;
+  // A gradient that waited would keep what it is made from alive to the end of the pass.
+  if (node.inputOf != 0) node.cotangent.evaluate();
 }
 
+/// Adds in place, so that the many parts of one tensor cost no more than their own size.
 void accumulatePart(Node& node, const Layout& region, const Tensor& gradient) {
   Tensor& total = node.cotangent;
-  const bool canWrite = total && total.isSoleOwner() && total.layout() == Layout::rowMajor(node.shape);
-  if (!canWrite || isTracked(total) || isTracked(gradient))
-    return accumulate(node, embedRegion(node.shape, region, gradient));
+  if (!total) return accumulate(node, embedRegion(node.shape, region, gradient));
+  if (!total.isSoleOwner() || total.layout() != Layout::rowMajor(node.shape)) {
+    Tensor copy = Tensor::empty(node.shape, total.dtype());
+    fill(copy, total);
+    total = record(std::move(copy)).wrt(total);
+  }
   const Tensor target = total.view(region);
-  fill(target, add(target, gradient));
+  fill(target, add(target, gradient.detached()));
   total.storage().derived = {};
+  if (!isTracked(gradient)) return;
+  total = record(total.detached())
+              .wrt(total, [](Grad g) { return contiguous(g); })
+              .wrt(gradient, [region](Grad g) { return viewRegion(g, region); });
 }
 
 Tensor outputOf(const Ref<Node>& node) { return node->output ? withHistory(node->output, node) : Tensor(); }
@@ -89,12 +100,14 @@ void addCotangent(const Tensor& target, const Tensor& cotangent) {
 
 Tensors runBackward() {
   Call& call = innermostCall();
+  const Deferral deferral(Deferral::mode == Deferral::Off ? Deferral::Off : Deferral::Exact);
   Tensors handed;
   while (handed.empty() && !call.pending.empty()) {
     std::pop_heap(call.pending.begin(), call.pending.end(), isEarlier);
     const Ref<Node> node = std::move(call.pending.back());
     call.pending.pop_back();
     const Tensor cotangent = std::move(node->cotangent);
+    Deferral::beginOp();
     if (node->hostRule == 0) {
       passOn(node, cotangent);
     } else {

@@ -122,15 +122,15 @@ class Pass final : public ResultHook {
       int count = 0;
       for (; count < kMaxPendingInputs && pending->inputs[count]; ++count) {
         Storage& storage = *pending->inputs[count].get();
-        inputs[count] = chain_.convert(storage.pending() != nullptr
-                                           ? members_.find(&storage)->value
-                                           : read(work.inputs[count], storage, work.result),
-                                       settings.computeType);
+        inputs[count] =
+            chain_.convert(storage.pending() != nullptr ? members_.find(&storage)->value
+                                                        : read(work.inputs[count], storage, work.result),
+                           settings.computeType);
       }
-      member.value = chain_.convert(
-          settings.op != nullptr ? chain_.map(*settings.op, settings.computeType, inputs, count, settings.params)
-                                 : inputs[0],
-          work.result.dtype);
+      member.value = chain_.convert(settings.op != nullptr ? chain_.map(*settings.op, settings.computeType,
+                                                                        inputs, count, settings.params)
+                                                           : inputs[0],
+                                    work.result.dtype);
       if (!member.isStored) continue;
       if (&member == &members_.back()) member.target = reusable(*pending);
       if (!member.target) member.target = Storage::make(bytesOf(work.result));
@@ -166,7 +166,8 @@ bool isAligned(const Descriptor& input, const Storage& storage, const Descriptor
   const uint64_t bytes = pending != nullptr ? bytesOf(pending->work.result) : storage.bytes();
   const Dims& shape = result.layout.shape;
   const int added = shape.size() - input.layout.shape.size();
-  bool aligns = input.size == result.size && bytesOf(input) == bytes && input.layout.offset == 0 && added >= 0;
+  bool aligns =
+      input.size == result.size && bytesOf(input) == bytes && input.layout.offset == 0 && added >= 0;
   for (int dim = added; aligns && dim < shape.size(); ++dim)
     aligns = shape[dim] == 1 || input.layout.strides[dim - added] == result.layout.strides[dim];
   return aligns;

@@ -51,8 +51,9 @@ void evaluateEach(const Tensor* inputs) {
 
 /// A pass goes along the result's memory, and so would meet a new cache line at each element.
 bool isTransposed(const Tensor& x, const Descriptor& result) {
-  const kernels::Strided operands[] = {{nullptr, result.dtype, result.layout.strides},
-                                       {nullptr, x.dtype(), x.layout().expanded(result.layout.shape).strides}};
+  const kernels::Strided operands[] = {
+      {nullptr, result.dtype, result.layout.strides},
+      {nullptr, x.dtype(), x.layout().expanded(result.layout.shape).strides}};
   return kernels::LoopNest(result.layout.shape, operands, 2).bringTransposedDimToRows();
 }
 

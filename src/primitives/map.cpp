@@ -131,7 +131,8 @@ Tensor converted(const Tensor& x, DType dtype) {
   requireFits(x, dtype);
   const Tensor* const inputs[] = {&x};
   const Descriptor result = resultLike(inputs, 1, x.shape(), dtype);
-  if (x.size() > kFewElements || !x.layout().isRowMajor()) return drive(nullptr, x.dtype(), result, {}, inputs, 1, {});
+  if (x.size() > kFewElements || !x.layout().isRowMajor())
+    return drive(nullptr, x.dtype(), result, {}, inputs, 1, {});
   Tensor out = allocated(result);
   kernels::convert(out.data(), dtype, x.data(), x.dtype(), x.size());
   return out;

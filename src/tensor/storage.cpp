@@ -33,7 +33,9 @@ uint32_t Storage::bytes() const {
   return data_ != nullptr && source_ ? static_cast<Storage*>(source_.get())->ownBytes_ : ownBytes_;
 }
 
-Pending* Storage::pending() const { return data_ == nullptr ? static_cast<Pending*>(source_.get()) : nullptr; }
+Pending* Storage::pending() const {
+  return data_ == nullptr ? static_cast<Pending*>(source_.get()) : nullptr;
+}
 
 void Storage::resolve(Storage& source) {
   source.derived = {};
@@ -54,7 +56,8 @@ const char* Storage::evaluate() {
 
 char* Storage::settled() {
   evaluate();
-  for (const Pending* reader = Pending::newest(); reader != nullptr && reader->opSerial == Deferral::opSerial;) {
+  for (const Pending* reader = Pending::newest();
+       reader != nullptr && reader->opSerial == Deferral::opSerial;) {
     const bool reads = reader->reads(*this);
     if (reads) Ref<Storage>::share(reader->result)->evaluate();
     reader = reads ? Pending::newest() : reader->older();

@@ -22,8 +22,8 @@ class alignas(16) Storage final : public Counted {
   ~Storage() override;
   static void operator delete(void* block, std::size_t bytes);
 
-  /// May allocate and throw: it evaluates a deferred storage, and since the caller may be about to write, what
-  /// the running op has deferred on these bytes.
+  /// May allocate and throw: it evaluates a deferred storage, and since the caller may be about to write,
+  /// what the running op has deferred on these bytes.
   char* data() { return data_ != nullptr && pendingReaders == 0 ? data_ : settled(); }
   /// The first of those two alone, for a caller that only reads.
   const char* evaluate();
@@ -55,7 +55,8 @@ class alignas(16) Storage final : public Counted {
   char* settled();
 
   char* data_;
-  /// A `Pending` while `data_` is null. After that, the storage whose bytes these are, unless they are its own.
+  /// A `Pending` while `data_` is null. After that, the storage whose bytes these are, unless they are its
+  /// own.
   Ref<Counted> source_;
   uint32_t ownBytes_;
   Use use_;

@@ -79,7 +79,9 @@ class [[clang::trivial_abi]] Tensor {
   Tensor detached() const { return view(layout()); }
   /// Whether nothing else can see these elements, so that an op may write over them.
   /// `references` is how many copies of this `Tensor` the caller answers for.
-  bool isSoleOwner(int references = 1) const { return body_->owners() <= references && storage().owners() == 1; }
+  bool isSoleOwner(int references = 1) const {
+    return body_->owners() <= references && storage().owners() == 1;
+  }
 
  private:
   void* firstElement() const;

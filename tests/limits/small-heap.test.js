@@ -85,7 +85,12 @@ test("deferred ops give the same bits when they leave the heap and return", () =
 test("deferred ops hold no room that a later op needs", () => {
   scope(() => {
     const sums = Array.from({ length: 100 }, (_, i) => scope(() => full([1 << 15], i).add(ones([1 << 15]))));
-    assert.equal(zeros([(0.7 * MAX_MEMORY) >> 2]).max().item(), 0);
+    assert.equal(
+      zeros([(0.7 * MAX_MEMORY) >> 2])
+        .max()
+        .item(),
+      0,
+    );
     for (const [i, sum] of sums.entries()) assert.equal(sum.min().item(), i + 1);
   });
 });

@@ -4,7 +4,13 @@
 import assert from "node:assert/strict";
 import { sample } from "./check.js";
 
-const SHAPES = [[3, 5, 577], [2, 96, 53], [45, 200, 1], [1, 4, 2309], [4, 33, 64]];
+const SHAPES = [
+  [3, 5, 577],
+  [2, 96, 53],
+  [45, 200, 1],
+  [1, 4, 2309],
+  [4, 33, 64],
+];
 const DTYPES = ["float32", "float32", "float32", "float64", "float16", "bfloat16", "int32", "int64", "uint8", "bool"];
 const CHEAP = ["neg", "abs", "square", "relu"];
 const UNARY = [...CHEAP, ...CHEAP, "sigmoid", "tanh", "exp", "sqrt", "gelu", "floor", "isNan", "logicalNot"];
@@ -20,7 +26,7 @@ function stepsFor(lib, shape, below, isDifferentiated) {
   };
   const dim = below(3);
   const [unary, binary, number, dtype] = [UNARY, BINARY, NUMBERS, DTYPES].map(pick);
-  const broadcast = constant(shape.map((size, k) => (k === 0 && isDifferentiated) || below(2) === 0 ? 1 : size));
+  const broadcast = constant(shape.map((size, k) => ((k === 0 && isDifferentiated) || below(2) === 0 ? 1 : size)));
   const elementwise = [
     (a) => a[unary](),
     (a) => a[unary](),
@@ -39,7 +45,9 @@ function stepsFor(lib, shape, below, isDifferentiated) {
   ];
   if (isDifferentiated) return elementwise;
   const [, channels, length] = shape;
-  const [other, matrix, filters, depthwise] = [shape, [length, 3], [channels, channels, 1], [channels, 1, 3]].map((dims) => constant(dims));
+  const [other, matrix, filters, depthwise] = [shape, [length, 3], [channels, channels, 1], [channels, 1, 3]].map(
+    (dims) => constant(dims),
+  );
   const statistic = constant([channels]);
   return [
     ...elementwise,
@@ -98,7 +106,8 @@ function checkValues(lib, shape, below, squeeze, note) {
 
   const before = lib.memory();
   const errors = [];
-  const verify = (values, k) => values[k].isDisposed || assertSame(contentsOf(values[k]), wanted[k], `${note}, value ${k}`);
+  const verify = (values, k) =>
+    values[k].isDisposed || assertSame(contentsOf(values[k]), wanted[k], `${note}, value ${k}`);
   const isRead = (k, from) => program.slice(from).some(({ reads }) => reads.includes(k));
   const dropsEagerly = below(2) === 0;
   const values = lib.scope(() => {
@@ -115,7 +124,10 @@ function checkValues(lib, shape, below, squeeze, note) {
   assert.deepEqual(errors, wantedErrors, note);
   for (const k of values.keys()) verify(values, k);
   for (const tensor of values) tensor.dispose();
-  assert.ok(lib.memory().bytes <= before.bytes && lib.memory().tensors <= before.tensors, `${note}: left something behind`);
+  assert.ok(
+    lib.memory().bytes <= before.bytes && lib.memory().tensors <= before.tensors,
+    `${note}: left something behind`,
+  );
 }
 
 /** Each row of the inputs alone is too small to be deferred, and the steps here treat the rows alike. */
@@ -133,7 +145,12 @@ function checkGradients(lib, below, squeeze, note) {
     })(inputs);
   lib.scope(() => {
     const inputs = [1, 2].map((seed) => sample(shape, seed));
-    const rows = [0, 1, 2].map((row) => gradients(inputs.map((x) => x.narrow(0, row, 1)), false));
+    const rows = [0, 1, 2].map((row) =>
+      gradients(
+        inputs.map((x) => x.narrow(0, row, 1)),
+        false,
+      ),
+    );
     for (const [k, got] of gradients(inputs, true).entries())
       assertSame(contentsOf(got), contentsOf(lib.cat(rows.map((row) => row[k]))), `${note}, gradient ${k}`);
   });

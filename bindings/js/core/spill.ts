@@ -103,7 +103,9 @@ export class Claim {
     for (const input of inputs) input.pins++;
     try {
       const holders = inputs.map((input) => input.resident());
-      this.hold(checked(inputs.length > 0 ? core.newDeferredStorage(handleList(holders)) : core.newStorage(bytes.length)));
+      this.hold(
+        checked(inputs.length > 0 ? core.newDeferredStorage(handleList(holders)) : core.newStorage(bytes.length)),
+      );
     } finally {
       for (const input of inputs) input.pins--;
     }

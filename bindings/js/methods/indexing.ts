@@ -9,6 +9,7 @@ import {
   options,
   tensorHandle,
 } from "../core/arguments.js";
+import { updateInPlace } from "../core/in-place.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -21,6 +22,26 @@ function combineOf(settings: ScatterOptions) {
     ? Combine.Replace
     : enumerator(reduce, "reduce", { add: Combine.Add, max: Combine.Max, min: Combine.Min });
 }
+
+const indexAdd = (x: Tensor, dim: number, indices: Tensor, values: Operand, isInPlace: 0 | 1) =>
+  core.indexAdd(handle(x), integer(dim, "dim"), tensorHandle(indices, "indices"), operand(values, "values"), isInPlace);
+
+const scatter = (
+  x: Tensor,
+  dim: number,
+  indices: Tensor,
+  values: Operand,
+  settings: ScatterOptions,
+  isInPlace: 0 | 1,
+) =>
+  core.scatter(
+    handle(x),
+    integer(dim, "dim"),
+    tensorHandle(indices, "indices"),
+    operand(values, "values"),
+    combineOf(settings),
+    isInPlace,
+  );
 
 declare module "../core/tensor.js" {
   interface Tensor extends IndexingMethods {}
@@ -48,9 +69,19 @@ export class IndexingMethods {
    * ```
    */
   indexAdd(this: Tensor, dim: number, indices: Tensor, values: Operand): Tensor {
-    return result(
-      core.indexAdd(handle(this), integer(dim, "dim"), tensorHandle(indices, "indices"), operand(values, "values")),
-    );
+    return result(indexAdd(this, dim, indices, values, 0));
+  }
+
+  /**
+   * `indexAdd`, where this `Tensor` takes the new value and is returned, as in `sliceAssignInPlace`.
+   *
+   * @example
+   * ```ts
+   * zeros([3]).indexAddInPlace(0, tensor([2, 2], { dtype: "int32" }), 1).toArray(); // [0, 0, 2]
+   * ```
+   */
+  indexAddInPlace(this: Tensor, dim: number, indices: Tensor, values: Operand): Tensor {
+    return updateInPlace(this, () => indexAdd(this, dim, indices, values, 1));
   }
 
   /**
@@ -86,15 +117,19 @@ export class IndexingMethods {
    * ```
    */
   scatter(this: Tensor, dim: number, indices: Tensor, values: Operand, settings?: ScatterOptions): Tensor {
-    return result(
-      core.scatter(
-        handle(this),
-        integer(dim, "dim"),
-        tensorHandle(indices, "indices"),
-        operand(values, "values"),
-        combineOf(settings),
-      ),
-    );
+    return result(scatter(this, dim, indices, values, settings, 0));
+  }
+
+  /**
+   * `scatter`, where this `Tensor` takes the new value and is returned, as in `sliceAssignInPlace`.
+   *
+   * @example
+   * ```ts
+   * zeros([3]).scatterInPlace(0, tensor([1], { dtype: "int32" }), 5).toArray(); // [0, 5, 0]
+   * ```
+   */
+  scatterInPlace(this: Tensor, dim: number, indices: Tensor, values: Operand, settings?: ScatterOptions): Tensor {
+    return updateInPlace(this, () => scatter(this, dim, indices, values, settings, 1));
   }
 
   /**
@@ -119,7 +154,7 @@ export class IndexingMethods {
    */
   scatterNd(this: Tensor, indices: Tensor, values: Operand, settings?: ScatterOptions): Tensor {
     return result(
-      core.scatterNd(handle(this), tensorHandle(indices, "indices"), operand(values, "values"), combineOf(settings)),
+      core.scatterNd(handle(this), tensorHandle(indices, "indices"), operand(values, "values"), combineOf(settings), 0),
     );
   }
 

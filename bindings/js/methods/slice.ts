@@ -9,6 +9,7 @@ import {
   operand,
   options,
 } from "../core/arguments.js";
+import { updateInPlace } from "../core/in-place.js";
 import { handle, result, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
@@ -66,7 +67,22 @@ export class SliceMethods {
    * ```
    */
   sliceAssign(this: Tensor, other: Operand, ...ranges: Range[]): Tensor {
-    return result(core.sliceAssign(handle(this), operand(other), rangeList(ranges)));
+    return result(core.sliceAssign(handle(this), operand(other), rangeList(ranges), 0));
+  }
+
+  /**
+   * `sliceAssign`, where this `Tensor` takes the new value and is returned. It costs only what it changes, unless
+   * other tensors share its storage: they never change.
+   *
+   * @example
+   * ```ts
+   * const t = zeros([4]);
+   * t.sliceAssignInPlace(7, [1, 3]);
+   * t.toArray(); // [0, 7, 7, 0]
+   * ```
+   */
+  sliceAssignInPlace(this: Tensor, other: Operand, ...ranges: Range[]): Tensor {
+    return updateInPlace(this, () => core.sliceAssign(handle(this), operand(other), rangeList(ranges), 1));
   }
 
   /**

@@ -1,9 +1,9 @@
 import { type Optional, type Options, optionalHandle, real } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
+import { entry } from "../core/entry.js";
 import { ShapeError } from "../core/errors.js";
 import { handle, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
-import { entry } from "../core/entry.js";
 import { zeros } from "../functions/filled.js";
 import { constant } from "./initial.js";
 import { fieldsOf, unseen } from "./ledger.js";
@@ -34,7 +34,9 @@ abstract class Norm extends Module {
 
 /** The result, and the batch's mean and biased variance, which for half floats are `float32`. */
 const byBatch = entry("batchNorm", (x: Tensor, weight: Optional<Tensor>, bias: Optional<Tensor>, eps: number) =>
-  results(core.batchNormByBatch(handle(x), optionalHandle(weight, "weight"), optionalHandle(bias, "bias"), real(eps, "eps"))),
+  results(
+    core.batchNormByBatch(handle(x), optionalHandle(weight, "weight"), optionalHandle(bias, "bias"), real(eps, "eps")),
+  ),
 );
 
 abstract class BatchNorm extends Norm {

@@ -44,7 +44,11 @@ type Maybe = Tensor | undefined;
 type LayerTensors = [inputWeight: Tensor, hiddenWeight: Tensor, inputBias: Maybe, hiddenBias: Maybe];
 
 /** One layer in one direction, with time as the first dim: the output, then each part of the last state. */
-function layerCall(cell: (typeof CELLS)[keyof typeof CELLS], direction: number, ...tensors: [...LayerTensors, Tensor, Maybe, Maybe, Maybe]) {
+function layerCall(
+  cell: (typeof CELLS)[keyof typeof CELLS],
+  direction: number,
+  ...tensors: [...LayerTensors, Tensor, Maybe, Maybe, Maybe]
+) {
   const [inputWeight, hiddenWeight, inputBias, hiddenBias, x, hidden, cellState, lengths] = tensors;
   return results(
     core.recurrent(
@@ -134,7 +138,15 @@ abstract class Recurrent extends Module {
           (name) => fieldsOf(this)[`${name}_${suffix}` as `weight_${string}`],
         );
         const [hidden, cellState] = starts.map((start) => start?.slice(ends.length));
-        const [output, ...end] = runLayer(CELLS[cell], direction, ...(parameters as LayerTensors), input, hidden, cellState, lengths);
+        const [output, ...end] = runLayer(
+          CELLS[cell],
+          direction,
+          ...(parameters as LayerTensors),
+          input,
+          hidden,
+          cellState,
+          lengths,
+        );
         ends.push(end);
         return output;
       });

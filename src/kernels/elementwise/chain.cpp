@@ -10,8 +10,8 @@
 namespace smolder::kernels {
 namespace {
 
-/// Small enough that half a dozen tiles fit the L1 cache, and that the prefetcher runs ahead of the inputs while
-/// the later steps work; large enough to repay a kernel's call.
+/// Small enough that half a dozen tiles fit the L1 cache, and that the prefetcher runs ahead of the inputs
+/// while the later steps work; large enough to repay a kernel's call.
 constexpr int kTileBytes = 24 * sizeof(float) * kAccumulatorElements;
 /// For one step that needs no buffer.
 constexpr int kTileElementsInPlace = 16384;
@@ -67,7 +67,8 @@ Chain::~Chain() { deallocate(scratch_); }
 }
 
 [[clang::minsize]] Chain::Value Chain::convert(Value value, DType dtype) {
-  return steps_[value].dtype == dtype ? value : add({Kind::Convert, dtype, 1, {static_cast<uint16_t>(value)}});
+  return steps_[value].dtype == dtype ? value
+                                      : add({Kind::Convert, dtype, 1, {static_cast<uint16_t>(value)}});
 }
 
 void Chain::store(void* to) { steps_.back().data = static_cast<char*>(to); }
@@ -92,7 +93,8 @@ void Chain::store(void* to) { steps_.back().data = static_cast<char*>(to); }
       sharedBytes_ += roundUp((step.period + tile_) * itemSize(step.dtype), kGap) + kGap;
     } else if (step.kind == Kind::Strided || step.data == nullptr) {
       // Inputs are gathered before any step runs, so none takes over a tile.
-      for (Step* older = steps_.data(); older != &step && step.buffer == 0 && step.kind != Kind::Strided; ++older) {
+      for (Step* older = steps_.data(); older != &step && step.buffer == 0 && step.kind != Kind::Strided;
+           ++older) {
         if (older->kind == Kind::Periodic || older->buffer == 0 || older->lastUse >= index) continue;
         step.buffer = older->buffer;
         older->lastUse = count;

@@ -21,10 +21,17 @@ struct Translation {
 };
 
 const Translation kTranslations[] = {
-    {kAdd, {Add}, Add},   {kSub, {Sub}, SubReversed},   {kMul, {Mul}, Mul},
-    {kDiv, {Div}, DivReversed},  {kMaximum, {Maximum}},  {kMinimum, {Minimum}},
-    {kClamp, {Maximum, Minimum}}, {kScaleAndShift, {Sub, MultiplyAdd, MultiplyAdd}},
-    {kNeg, {Neg}},        {kAbs, {Abs}},                {kSquare, {Square}},
+    {kAdd, {Add}, Add},
+    {kSub, {Sub}, SubReversed},
+    {kMul, {Mul}, Mul},
+    {kDiv, {Div}, DivReversed},
+    {kMaximum, {Maximum}},
+    {kMinimum, {Minimum}},
+    {kClamp, {Maximum, Minimum}},
+    {kScaleAndShift, {Sub, MultiplyAdd, MultiplyAdd}},
+    {kNeg, {Neg}},
+    {kAbs, {Abs}},
+    {kSquare, {Square}},
     {kRelu, {Relu}},
 };
 
@@ -50,7 +57,8 @@ bool Chain::isScalar(Value value) const {
       int uses = 0;
       for (int k = 0; k < step.inputCount; ++k) uses += step.inputs[k] == held ? 1 : 0;
       const bool isCarried = step.inputs[left] == held && uses == 1 && steps_[held].lastUse == value;
-      if (!isCarried || steps_[held].data != nullptr) instructions_.push_back({Store, static_cast<uint16_t>(held)});
+      if (!isCarried || steps_[held].data != nullptr)
+        instructions_.push_back({Store, static_cast<uint16_t>(held)});
     }
     if (step.inputs[left] != held) instructions_.push_back({Load, step.inputs[left]});
     if (step.inputCount == 1) instructions_.push_back({translation.opcodes[0]});

@@ -107,8 +107,8 @@ void normalizeRowsGradient(const RowNorm& norm, void* out, void* weightSums, con
             });
 }
 
-const MapOp kScaleAndShift =
-    mapOp<4, kFloat32>([](F32 x, F32 center, F32 scale, F32 shift) { return madd(x - center, scale, shift); });
+const MapOp kScaleAndShift = mapOp<4, kFloat32>(
+    [](F32 x, F32 center, F32 scale, F32 shift) { return madd(x - center, scale, shift); });
 
 void scaleChannels(const Channels& channels, void* out, const ChannelScaling& scaling) {
   const int count = channels.count;
@@ -152,22 +152,23 @@ void sumChannels(const Channels& channels, void* sums, const void* x, const void
       to[count] = totals.second;
     });
   }
-  eachIndex(channels.dtype, channelSumParts(channels), int64_t{count} * kPixelsPerSum / 2, [=]<class T>(int part) {
-    T* firsts = rowOf<T>(sums, part, 2 * count);
-    T* seconds = firsts + count;
-    std::fill_n(firsts, 2 * count, 0);
-    const int begin = part * kPixelsPerSum;
-    const int end = begin + std::min(kPixelsPerSum, channels.size / count - begin);
-    for (int pixel = begin; pixel < end; ++pixel) {
-      const T* from = rowOf<T>(x, pixel, count);
-      const T* factors = g != nullptr ? rowOf<T>(g, pixel, count) : nullptr;
-      eachVector<T>(0, count, [&](auto at) SMOLDER_BODY {
-        const Pair<Vec<T>> terms = channelTerms(at, from, static_cast<const T*>(center), factors);
-        at.store(firsts, at(firsts) + terms.first);
-        at.store(seconds, at(seconds) + terms.second);
-      });
-    }
-  });
+  eachIndex(channels.dtype, channelSumParts(channels), int64_t{count} * kPixelsPerSum / 2,
+            [=]<class T>(int part) {
+              T* firsts = rowOf<T>(sums, part, 2 * count);
+              T* seconds = firsts + count;
+              std::fill_n(firsts, 2 * count, 0);
+              const int begin = part * kPixelsPerSum;
+              const int end = begin + std::min(kPixelsPerSum, channels.size / count - begin);
+              for (int pixel = begin; pixel < end; ++pixel) {
+                const T* from = rowOf<T>(x, pixel, count);
+                const T* factors = g != nullptr ? rowOf<T>(g, pixel, count) : nullptr;
+                eachVector<T>(0, count, [&](auto at) SMOLDER_BODY {
+                  const Pair<Vec<T>> terms = channelTerms(at, from, static_cast<const T*>(center), factors);
+                  at.store(firsts, at(firsts) + terms.first);
+                  at.store(seconds, at(seconds) + terms.second);
+                });
+              }
+            });
 }
 
 }  // namespace smolder::kernels

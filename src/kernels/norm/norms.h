@@ -34,8 +34,8 @@ struct Channels {
   int run;
 };
 
-/// (x - center) * scale + shift + other * otherScale. `x` and `other` have the channels' elements, and the rest
-/// one value a channel. `other` may be null.
+/// (x - center) * scale + shift + other * otherScale. `x` and `other` have the channels' elements, and the
+/// rest one value a channel. `other` may be null.
 struct ChannelScaling {
   const void* x;
   const void* center;
@@ -53,7 +53,8 @@ extern const MapOp kScaleAndShift;
 /// Sums by channel are made in this many parts, for the caller to add up. It depends on the shape alone.
 int channelSumParts(const Channels& channels);
 
-/// With d = x - center, writes [parts, 2, channels]: the sums of `g` and of g d, or without `g`, of d and d d.
+/// With d = x - center, writes [parts, 2, channels]: the sums of `g` and of g d, or without `g`, of d and d
+/// d.
 void sumChannels(const Channels& channels, void* sums, const void* x, const void* center, const void* g);
 
 }  // namespace smolder::kernels

@@ -120,7 +120,7 @@ Tensor centerCropPad(Call& c) {
 SMOLDER_OPERATORS(kSlices) = {
     {"Slice", sliceAxes, "starts ends axes", kSameRank},
     {"Split", splitAxis, "axis split num_outputs", kSameRank},
-    {"Concat", [](Call& c) { return cat(c.inputs(), c.integer("axis")); }, "axis", kSameRank},
+    {"Concat", [](Call& c) { return catWithRoom(c.inputs(), c.integer("axis")); }, "axis", kSameRank},
     {"Tile", tile, "", kSameRank},
     {"Pad", padOperator, "mode=constant|reflect|edge|wrap pads value", kSameRank},
     {"CenterCropPad", centerCropPad, "axes", kSameRank},

@@ -71,9 +71,10 @@ Tensor correlation(const Tensor (&inputs)[kMaxPendingInputs], const Correlation&
   if (Deferral::mode == Deferral::Off || x.dtype() != DType::Float32 || filters.size() == 0)
     return runCorrelation(inputs, &settings, nullptr);
   const int channels = filters.shape()[0] * filters.shape()[isBack ? 2 : 1];
-  return deferProduct({runCorrelation, Dims{x.shape()[0], channels} + window.each(isBack ? &Axis::input : &Axis::output),
-                       correlateOrder(x, filters, window, isBack), filters.size() / channels},
-                      inputs, &settings, sizeof settings);
+  return deferProduct(
+      {runCorrelation, Dims{x.shape()[0], channels} + window.each(isBack ? &Axis::input : &Axis::output),
+       correlateOrder(x, filters, window, isBack), filters.size() / channels},
+      inputs, &settings, sizeof settings);
 }
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, const Geometry& geometry,
@@ -82,7 +83,8 @@ Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, const
   const bool isIntegral = !isGrouped(x) && staysQuantized(weight.detached(), geometry, isBack);
   const Tensor filters = filtersOf(isIntegral ? weight : dequantize(weight.detached()), geometry.groups);
   const Tensor addend = bias ? contiguous(cast(bias.detached(), geometry.dtype)) : bias;
-  return record(correlation({cast(x.detached(), geometry.dtype), filters, x, addend}, {geometry.window, isBack}))
+  return record(
+             correlation({cast(x.detached(), geometry.dtype), filters, x, addend}, {geometry.window, isBack}))
       .wrt(x, [weight, geometry, isBack](Grad g) { return convolve(g, weight, {}, geometry, !isBack); })
       .wrt(weight,
            [x, geometry, isBack](Grad g) { return weightGradient(isBack ? g : x, isBack ? x : g, geometry); })

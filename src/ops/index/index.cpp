@@ -11,6 +11,7 @@
 #include "ops/reduce/reduce.h"
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
+#include "ops/sort/count.h"
 #include "primitives/map.h"
 #include "tensor/checks.h"
 
@@ -73,9 +74,21 @@ Tensor put(const Tensor& x, const Tensor& positions, const Tensor& values, Combi
       });
 }
 
+/// `put`, over the elements of a row-major `x`. Nothing can fail once the writing has begun.
+void putInPlace(const Tensor& x, const Tensor& positions, const Tensor& values, Combine combine) {
+  if (combine != Combine::Replace && widened(x.dtype()) != x.dtype()) {
+    // The kernel combines only in a compute dtype, so just the slices that change are taken through that.
+    const Tensors distinct = unique(flatten(positions), {});
+    const Tensor changed = put(take(x, distinct[0]), distinct[1], values, combine);
+    return putInPlace(x, distinct[0], changed, Combine::Replace);
+  }
+  kernels::put(x.data(), {x.shape()[0], x.shape()[1], x.shape()[2]}, x.dtype(), contiguous(values).data(),
+               positions.data<int32_t>(), positions.size(), combine);
+}
+
 /// Writes `values` of shape `wanted`, or a number, at `positions` of the dims from `first` up to `last`.
 Tensor write(const Tensor& x, int first, int last, const Tensor& positions, const Tensor& values,
-             const Dims& wanted, Combine combine) {
+             const Dims& wanted, Combine combine, Update update = Update::Copy) {
   if (!values.isWeak() && values.shape() != wanted) {
     fail(Fault::Shape, "the values must have shape {} to fit the indices, not {}", wanted, values.shape());
   }
@@ -85,7 +98,10 @@ Tensor write(const Tensor& x, int first, int last, const Tensor& positions, cons
   }
   const Dims three = inThree(x.shape(), first, last);
   const Tensor slices = reshape(expand(cast(values, x.dtype()), wanted), three.with(1, positions.size()));
-  return reshape(put(reshape(x, three), positions, slices, combine), x.shape());
+  Tensor out = overwritable(x, values, update);
+  if (!out) return reshape(put(reshape(x, three), positions, slices, combine), x.shape());
+  putInPlace(reshape(out, three), positions, slices, combine);
+  return out;
 }
 
 /// Where the elements that `indices` picks along `axis` lie, under `strides`.
@@ -158,13 +174,13 @@ Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices) {
                  x.shape().with(axis, indices.size()));
 }
 
-Tensor indexAdd(const Tensor& x, int dim, const Tensor& indices, const Tensor& values) {
+Tensor indexAddAs(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Update update) {
   const int axis = normalizeDim(dim, x.rank());
   requireRank(indices, 0, 1, "the indices");
   if (x.rank() == 0)
-    return write(x, 0, 0, checkedPositions(reshape(indices, {}), 1), values, {}, Combine::Add);
+    return write(x, 0, 0, checkedPositions(reshape(indices, {}), 1), values, {}, Combine::Add, update);
   return write(x, axis, axis + 1, checkedPositions(indices, x.shape()[axis]), values,
-               x.shape().with(axis, indices.size()), Combine::Add);
+               x.shape().with(axis, indices.size()), Combine::Add, update);
 }
 
 Tensor embedding(const Tensor& indices, const Tensor& weight) {
@@ -181,13 +197,14 @@ Tensor gather(const Tensor& x, int dim, const Tensor& indices) {
   return reshape(take(flat, offsetsAlong(x, source.strides(), axis, indices)), indices.shape());
 }
 
-Tensor scatter(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Combine combine) {
+Tensor scatterAs(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Combine combine,
+                 Update update) {
   const Tensor offsets = offsetsAlong(x, rowMajorStrides(x.shape()), normalizeDim(dim, x.rank()), indices);
   Tensor used = values;
   for (int axis = 0; values.rank() == indices.rank() && axis < values.rank(); ++axis) {
     if (values.shape()[axis] > indices.shape()[axis]) used = narrow(used, axis, 0, indices.shape()[axis]);
   }
-  return write(x, 0, x.rank(), offsets, used, indices.shape(), combine);
+  return write(x, 0, x.rank(), offsets, used, indices.shape(), combine, update);
 }
 
 Tensor gatherNd(const Tensor& x, const Tensor& indices) {
@@ -197,10 +214,12 @@ Tensor gatherNd(const Tensor& x, const Tensor& indices) {
                  positions.shape() + x.shape().slice(depth, x.rank()));
 }
 
-Tensor scatterNd(const Tensor& x, const Tensor& indices, const Tensor& values, Combine combine) {
+Tensor scatterNdAs(const Tensor& x, const Tensor& indices, const Tensor& values, Combine combine,
+                   Update update) {
   const Tensor positions = leadingPositions(x, indices);
   const int depth = indices.shape().back();
-  return write(x, 0, depth, positions, values, positions.shape() + x.shape().slice(depth, x.rank()), combine);
+  return write(x, 0, depth, positions, values, positions.shape() + x.shape().slice(depth, x.rank()), combine,
+               update);
 }
 
 Tensor oneHot(const Tensor& indices, int classes) {
@@ -226,5 +245,17 @@ Tensor maskedSelect(const Tensor& x, const Tensor& mask) {
 
 Tensor triu(const Tensor& x, int diagonal) { return triangle(x, diagonal, true); }
 Tensor tril(const Tensor& x, int diagonal) { return triangle(x, diagonal, false); }
+
+Tensor indexAdd(const Tensor& x, int dim, const Tensor& indices, const Tensor& values) {
+  return indexAddAs(x, dim, indices, values, Update::Copy);
+}
+
+Tensor scatter(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Combine combine) {
+  return scatterAs(x, dim, indices, values, combine, Update::Copy);
+}
+
+Tensor scatterNd(const Tensor& x, const Tensor& indices, const Tensor& values, Combine combine) {
+  return scatterNdAs(x, indices, values, combine, Update::Copy);
+}
 
 }  // namespace smolder::ops

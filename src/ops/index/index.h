@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/index/index.h"
-#include "tensor/tensor.h"
+#include "ops/shape/slice.h"
 
 namespace smolder::ops {
 
@@ -26,5 +26,12 @@ Tensor nonzero(const Tensor& x);
 Tensor maskedSelect(const Tensor& x, const Tensor& mask);
 Tensor triu(const Tensor& x, int diagonal);
 Tensor tril(const Tensor& x, int diagonal);
+
+/// As the ops above, in place if `update` says so.
+Tensor indexAddAs(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Update update);
+Tensor scatterAs(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Combine combine,
+                 Update update);
+Tensor scatterNdAs(const Tensor& x, const Tensor& indices, const Tensor& values, Combine combine,
+                   Update update);
 
 }  // namespace smolder::ops

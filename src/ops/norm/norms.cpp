@@ -41,8 +41,8 @@ Tensor parameter(const Tensor& values, const Tensor& x, int dim, const char* rol
 }
 
 /// The gradients of normalizing over `dims`, in ordinary ops. That of the weight is still to be summed.
-void normGradientsInOps(Grad g, const Tensor& x, const Tensor& weight, const Dims& dims, bool isCentered, double eps,
-                        Tensor* gradients) {
+void normGradientsInOps(Grad g, const Tensor& x, const Tensor& weight, const Dims& dims, bool isCentered,
+                        double eps, Tensor* gradients) {
   const Terms scope;
   const auto meanOf = [&](Term values) { return term(mean, values, dims, true); };
   const auto centered = [&](Term values) { return isCentered ? values - meanOf(values) : values; };
@@ -259,7 +259,8 @@ Tensors batchNormByBatch(const Tensor& input, const Tensor& anyWeight, const Ten
   rule.scale = anyWeight ? times(weight.detached(), rule.inverseDeviation) : Term(rule.inverseDeviation);
   const Term lift = times(rule.offset, rule.scale);
   const Term shift = anyBias ? bias.detached() - lift : -lift;
-  autodiff::Recording recording(runScaling(x, rule.center, Term(rule.scale).as(x->dtype()), shift.as(x->dtype())));
+  autodiff::Recording recording(
+      runScaling(x, rule.center, Term(rule.scale).as(x->dtype()), shift.as(x->dtype())));
   Tensors results(3);
   results[0] = cast(recording.wrtAll({x, weight, bias}, std::move(rule)), dtype);
   results[1] = cast(mean, x->dtype());

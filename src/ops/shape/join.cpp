@@ -8,6 +8,7 @@
 #include "ops/shape/slice.h"
 #include "primitives/map.h"
 #include "tensor/checks.h"
+#include "tensor/deferred.h"
 
 namespace smolder::ops {
 namespace {
@@ -63,9 +64,36 @@ Tensor extendEdges(const Tensor& x, int dim, int before, int after, PadMode mode
   return cat({edge(before, true), x, edge(after, false)}, dim);
 }
 
-}  // namespace
+/// A smaller result is copied in less time than a call takes.
+constexpr int kLeastElementsForRoom = 1024;
+/// One small addition is as likely a bias column as the start of a growing list.
+constexpr int kAppendsBeforeRoom = 2;
 
-Tensor cat(const Tensors& parts, int dim) {
+/// How long `x` can grow along `dim` where it lies: 0 unless it is all that `catWithRoom` has written there.
+int capacityOf(const Tensor& x, int dim) {
+  const Storage::Joined& joined = x.storage().joined;
+  if (joined.dim != dim || x.size() == 0 || joined.length != x.shape()[dim] || x.layout().offset != 0)
+    return 0;
+  const uint32_t sliceBytes = static_cast<uint32_t>(x.size() / joined.length) * itemSize(x.dtype());
+  Layout whole = x.layout();
+  whole.shape[dim] = static_cast<int>(x.storage().bytes() / sliceBytes);
+  const bool fillsAll = x.storage().bytes() % sliceBytes == 0 && whole.shape[dim] >= joined.length;
+  return fillsAll && whole.permuted(whole.memoryOrder()).isRowMajor() ? whole.shape[dim] : 0;
+}
+
+/// An unwritten tensor, with half its length to spare along `dim` if the heap has room for that.
+Tensor emptyWithRoom(const Dims& shape, DType dtype, const Dims& order, int dim) {
+  const int64_t sliceBytes = int64_t{elementCount(shape) / shape[dim]} * itemSize(dtype);
+  const int64_t spare = std::min<int64_t>(shape[dim] / 2, Deferral::budgetBytes / sliceBytes);
+  try {
+    const Tensor whole = Tensor::empty(shape.with(dim, checkedSize(shape[dim] + spare)), dtype, order);
+    return whole.view(whole.layout().sliced(dim, 0, shape[dim]));
+  } catch (const Error&) {
+    return Tensor::empty(shape, dtype, order);
+  }
+}
+
+Tensor join(const Tensors& parts, int dim, bool mayGrow) {
   requireSome(parts);
   const Tensor* model = parts.data();
   DType dtype = model->dtype();
@@ -84,19 +112,38 @@ Tensor cat(const Tensors& parts, int dim) {
     }
     total += part.shape()[axis];
   }
-  const Tensor out =
-      Tensor::empty(model->shape().with(axis, checkedSize(total)), dtype, model->layout().memoryOrder());
+  const Dims shape = model->shape().with(axis, checkedSize(total));
+  const Tensor& first = parts[0];
+  const int capacity =
+      mayGrow && !isPlaceholder(first) && first.dtype() == dtype ? capacityOf(first, axis) : 0;
+  const bool isAppend = capacity > 0 && 2 * total <= int64_t{3} * first.shape()[axis];
+  const int appends = isAppend ? std::min(first.storage().joined.appends + 1, kAppendsBeforeRoom) : 0;
+  const bool isInPlace = capacity > 0 && total <= capacity;
+  Tensor out;
+  if (isInPlace) {
+    out = first.view({shape, first.strides()});
+  } else if (appends == kAppendsBeforeRoom && first.size() >= kLeastElementsForRoom) {
+    out = emptyWithRoom(shape, dtype, model->layout().memoryOrder(), axis);
+  } else {
+    out = Tensor::empty(shape, dtype, model->layout().memoryOrder());
+  }
   autodiff::Recording recording(out);
   int start = 0;
   for (const Tensor& part : parts) {
     if (isPlaceholder(part)) continue;
     const int length = part.shape()[axis];
-    fill(out.view(out.layout().sliced(axis, start, length)), part);
+    if (!isInPlace || &part != &first) fill(out.view(out.layout().sliced(axis, start, length)), part);
     recording.wrt(part, [axis, start, length](Grad g) { return narrow(g, axis, start, length); });
     start += length;
   }
+  if (mayGrow) out.storage().joined = {start, static_cast<int8_t>(axis), static_cast<uint8_t>(appends)};
   return recording;
 }
+
+}  // namespace
+
+Tensor cat(const Tensors& parts, int dim) { return join(parts, dim, false); }
+Tensor catWithRoom(const Tensors& parts, int dim) { return join(parts, dim, true); }
 
 Tensor stack(const Tensors& parts, int dim) {
   Tensors raised = parts;

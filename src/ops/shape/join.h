@@ -9,6 +9,10 @@
 namespace smolder::ops {
 
 Tensor cat(const Tensors& parts, int dim);
+/// The same for a program's own calls. A result that keeps growing gets spare room along `dim`, which later
+/// calls append into while the shorter tensors stay as they are. So the result may have gaps, and share
+/// storage.
+Tensor catWithRoom(const Tensors& parts, int dim);
 Tensor stack(const Tensors& parts, int dim);
 Tensors meshgrid(const Tensors& axes, bool swapsFirstTwo);
 

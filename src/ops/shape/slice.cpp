@@ -21,12 +21,6 @@ Tensor part(const Tensor& x, FunctionRef<Layout(const Layout&)> cut) {
   return record(std::move(view)).partOf(x, cut(Layout::rowMajor(x.shape())));
 }
 
-Tensor viewRegion(const Tensor& x, const Layout& region) {
-  const Tensor dense = contiguous(x);
-  return record(dense.view({region.shape, region.strides, dense.layout().offset + region.offset}))
-      .partOf(x, region);
-}
-
 int checkedPosition(double index, int size, int dim) {
   if (index < -size || index >= size)
     fail(Fault::Index, "index {} is out of range for dim {} of size {}", index, dim, size);
@@ -77,8 +71,19 @@ Tensor slice(const Tensor& x, Ranges ranges) {
   return part(x, [&](const Layout& layout) { return applyRanges(layout, ranges); });
 }
 
-Tensor sliceAssign(const Tensor& x, const Tensor& values, Ranges ranges) {
-  return assignRegion(x, applyRanges(Layout::rowMajor(x.shape()), ranges), values);
+Tensor overwritable(const Tensor& x, const Tensor& values, Update update) {
+  if (update == Update::Copy || !x.layout().isRowMajor() || isTracked(x) || isTracked(values)) return {};
+  x.storage().derived = {};
+  return x.detached();
+}
+
+Tensor sliceAssignAs(const Tensor& x, const Tensor& values, Ranges ranges, Update update) {
+  Tensor out = overwritable(x, values, update);
+  if (!out) return assignRegion(x, applyRanges(Layout::rowMajor(x.shape()), ranges), values);
+  const Tensor target = slice(out, ranges);
+  requireBroadcastsTo(values, target.shape(), "the value");
+  fill(target, values);
+  return out;
 }
 
 Tensor narrow(const Tensor& x, int dim, int start, int length) {
@@ -198,8 +203,18 @@ Tensor assignRegion(const Tensor& x, const Layout& region, const Tensor& values)
       .wrt(values, [region](Grad g) { return viewRegion(g, region); });
 }
 
+Tensor viewRegion(const Tensor& x, const Layout& region) {
+  const Tensor dense = contiguous(x);
+  return record(dense.view({region.shape, region.strides, dense.layout().offset + region.offset}))
+      .partOf(x, region);
+}
+
 Tensor embedRegion(const Dims& shape, const Layout& region, const Tensor& values) {
   return assignRegion(expand(zeros({}, values.dtype()), shape), region, values);
+}
+
+Tensor sliceAssign(const Tensor& x, const Tensor& values, Ranges ranges) {
+  return sliceAssignAs(x, values, ranges, Update::Copy);
 }
 
 }  // namespace smolder::ops

@@ -11,6 +11,14 @@ namespace smolder::ops {
 /// the start an index, which drops the dim.
 using Ranges = std::span<const double>;
 
+/// With `InPlace`, the caller vouches that it is the sole owner of the tensor to update, and needs its old
+/// values no more. The result then takes over its storage, unless the layout or a gradient call forbids that.
+enum class Update : uint8_t { Copy, InPlace };
+
+/// The result of an update of `x` with `values`, which is still to be written over `x`; or nothing if the
+/// update needs a copy.
+Tensor overwritable(const Tensor& x, const Tensor& values, Update update);
+
 Tensor slice(const Tensor& x, Ranges ranges);
 Tensor sliceAssign(const Tensor& x, const Tensor& values, Ranges ranges);
 Tensor narrow(const Tensor& x, int dim, int start, int length);
@@ -30,7 +38,13 @@ Tensors unbind(const Tensor& x, int dim);
 /// `region` is laid out as if `x` were row-major, and shows no element twice. `values` broadcasts to it.
 Tensor assignRegion(const Tensor& x, const Layout& region, const Tensor& values);
 
+/// Such a region of `x`.
+Tensor viewRegion(const Tensor& x, const Layout& region);
+
 /// Zeros of `shape`, with `values` in `region`.
 Tensor embedRegion(const Dims& shape, const Layout& region, const Tensor& values);
+
+/// As the op above, in place if `update` says so.
+Tensor sliceAssignAs(const Tensor& x, const Tensor& values, Ranges ranges, Update update);
 
 }  // namespace smolder::ops

@@ -23,8 +23,14 @@ test("random programs give the bits and the errors of their ops run one by one",
 
 test("a chain stores only its result, and what nothing reads is never made", () => {
   const x = sample([SIZE], 1);
-  assert.equal(tensorsMadeBy(() => x.mul(2).add(x).tanh().gt(0).cast("float32").sum().item()), 1);
-  assert.equal(tensorsMadeBy(() => x.mul(2).add(x).tanh()), 0);
+  assert.equal(
+    tensorsMadeBy(() => x.mul(2).add(x).tanh().gt(0).cast("float32").sum().item()),
+    1,
+  );
+  assert.equal(
+    tensorsMadeBy(() => x.mul(2).add(x).tanh()),
+    0,
+  );
 });
 
 test("a chain runs on the output of a product or a convolution", () => {
@@ -32,9 +38,15 @@ test("a chain runs on the output of a product or a convolution", () => {
   const weight = sample([64, 16], 3);
   const bias = sample([64], 4);
   const read = (y) => y.clamp(0, 6).sum().item();
-  assert.equal(tensorsMadeBy(() => read(rows.linear(weight).add(bias))), 1);
+  assert.equal(
+    tensorsMadeBy(() => read(rows.linear(weight).add(bias))),
+    1,
+  );
   const filters = weight.reshape([64, 16, 1, 1]);
-  assert.equal(tensorsMadeBy(() => read(image.conv2d(filters).batchNorm(bias, bias.abs()))), 1);
+  assert.equal(
+    tensorsMadeBy(() => read(image.conv2d(filters).batchNorm(bias, bias.abs()))),
+    1,
+  );
 });
 
 test("an error comes from the call, and what left a scope has its values", () => {
@@ -74,5 +86,9 @@ test("gradients pass through deferred products", () => {
   const [x, weight] = [sample([SIZE / 64, 8], 1), sample([64, 8], 2)];
   const loss = (input) => (w) => input.linear(w).gelu().mul(3).square().sum();
   const parts = x.chunk(8).map((part) => grad(loss(part))(weight));
-  assertClose(grad(loss(x))(weight), parts.reduce((a, b) => a.add(b)), 1e-3);
+  assertClose(
+    grad(loss(x))(weight),
+    parts.reduce((a, b) => a.add(b)),
+    1e-3,
+  );
 });
