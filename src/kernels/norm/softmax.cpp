@@ -33,15 +33,23 @@ SMOLDER_INLINE Vec<T> largest(const T* x, int length) {
 /// exp(x - top), summed. With the largest value taken off, no term overflows and the sum is at least 1.
 template <class T>
 struct Exponentials {
+  /// Keeps its digits where the largest term is nearly the whole sum, as in a small loss.
+  double logOfSum() const {
+    const double sum = 1 + excess;
+    return sum == 1 ? excess : __builtin_log(sum) * excess / (sum - 1);
+  }
+
   T top;
-  double sum;
+  /// The sum less 1.
+  double excess;
 };
 
-/// Writes the terms to `out`, if there is one.
+/// Writes the terms to `out`. With none, terms of 1 are summed apart, so that they swamp no small ones.
 template <class T>
 [[gnu::noinline]] Exponentials<T> exponentiate(T* out, const T* x, int length) {
   const Vec<T> top = largest(x, length);
-  double sum = 0;
+  double wholes = 0;
+  double excess = 0;
   eachRun(length, [&](int begin, int end) SMOLDER_BODY {
     // Two short loops run faster than one long one: see kernels/elementwise/staged_op.h.
     decltype(beginDecay(top)) halfway[kRun / kLanes<T>];
@@ -49,26 +57,34 @@ template <class T>
     for (int i = begin; i < end; i += kLanes<T>) *next++ = beginDecay(load(x + i) - top);
     next = halfway;
     Vec<T> terms{};
+    Vec<T> ones{};
     eachVector<T>(begin, end, [&](auto at) SMOLDER_BODY {
-      const Vec<T> term = finishDecay(*next++);
-      if (out != nullptr) at.store(out, term);
-      terms += at.padded(term);
+      Vec<T> term = at.padded(finishDecay(*next++));
+      if (out != nullptr) {
+        at.store(out, term);
+      } else {
+        const Vec<T> whole = simd::floor(term);
+        ones += whole;
+        term -= whole;
+      }
+      terms += term;
     });
-    sum += totalOf(terms);
+    wholes += totalOf(ones);
+    excess += totalOf(terms);
   });
-  return {top[0], sum};
+  return {top[0], (wholes - 1) + excess};
 }
 
 template <class T>
 [[gnu::noinline]] void scaledSoftmax(T* out, const T* x, int length, double scale) {
-  const T factor = scale / exponentiate(out, x, length).sum;
+  const T factor = scale / (1 + exponentiate(out, x, length).excess);
   eachVector<T>(0, length, [&](auto at) SMOLDER_BODY { at.store(out, at(out) * factor); });
 }
 
 template <class T>
 void logSoftmax(T* out, const T* x, int length) {
   const Exponentials<T> terms = exponentiate<T>(nullptr, x, length);
-  const T logOfSum = __builtin_log(terms.sum);
+  const T logOfSum = terms.logOfSum();
   eachVector<T>(0, length, [&](auto at) SMOLDER_BODY { at.store(out, (at(x) - terms.top) - logOfSum); });
 }
 
@@ -117,7 +133,7 @@ void classLosses(const Rows& rows, void* losses, const void* x, const int32_t* c
     if (classes[row] == kIgnoredClass) return;
     const T* logits = rowOf<T>(x, row, length);
     const Exponentials<T> terms = exponentiate<T>(nullptr, logits, length);
-    loss = (terms.top - logits[classes[row]]) + __builtin_log(terms.sum);
+    loss = (terms.top - logits[classes[row]]) + terms.logOfSum();
   });
 }
 
