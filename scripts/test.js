@@ -135,6 +135,12 @@ const SLOW_SUITES = {
     await Promise.all([chromiumPath(), firefoxPath(), import("../tests/hosts/tools.js")]);
     nodeTests("hosts", ["tests/hosts"]);
   },
+  async onnx() {
+    // Here rather than in the tests, which run side by side.
+    (await import("../tests/onnx/python.js")).python();
+    for (const name of ["smolder.wasm", "smolder-relaxed-threads.wasm"])
+      nodeTests(`onnx, ${name}`, ["tests/onnx"], on("dist", name));
+  },
   gguf: () => nodeTests("gguf", ["tests/files/llama-cpp"]),
   checked() {
     build("--checked");

@@ -25,6 +25,12 @@ const NEWEST_OPSET = 29;
 /** Subgraphs and calls of local functions count alike. */
 export const MOST_NESTING = 32;
 const MOST_NODES = 500_000;
+/** The input whose declared type an operator must know. */
+const PACKED_INPUTS = new Map([
+  ["QuantizeLinear", 2],
+  ["CastLike", 1],
+  ["com.microsoft.GatherBlockQuantized", 0],
+]);
 
 export const tooDeep = (): never =>
   malformed(`subgraphs and functions are nested more than ${MOST_NESTING} deep, which is the limit`);
@@ -160,7 +166,7 @@ export class Linker {
         });
       } else if (operator) {
         // An integer of 4 or 2 bits is held in a byte, so its type must come another way.
-        const packed = inputs[name === "QuantizeLinear" ? 2 : name.endsWith("GatherBlockQuantized") ? 0 : -1]?.dataType;
+        const packed = inputs[PACKED_INPUTS.get(name) ?? -1]?.dataType;
         if (packed && (findDataType(packed)?.bits ?? 8) < 8)
           attributes.set("output_dtype", [{ numbers: [packed] }, context]);
         this.description.increment(countPlace);

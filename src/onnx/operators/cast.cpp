@@ -12,11 +12,18 @@ int spareBits(int dataType) {
   return dataType == kUint4 || dataType == kInt4 ? 4 : dataType == kUint2 || dataType == kInt2 ? 6 : 0;
 }
 
-Tensor castTo(Call& c) {
-  const int to = c.integer("to");
+Tensor castTo(const Call& c, int to) {
   const Tensor y = cast(c[0], dtypeOf(to));
   const int spare = spareBits(to);
-  return spare == 0 ? y : shiftRight(shiftLeft(y, spare), spare);
+  if (spare == 0) return y;
+  // An integer wraps. What a float out of range gives is undefined, and is 0 in ONNX's reference.
+  const Tensor wrapped = shiftRight(shiftLeft(y, spare), spare);
+  return isFloat(c[0].dtype()) ? mul(wrapped, eq(wrapped, ops::trunc(c[0]))) : wrapped;
+}
+
+/// The loader adds `output_dtype` where the second input was declared with 4 or 2 bits.
+Tensor castLike(Call& c) {
+  return c.has("output_dtype") ? castTo(c, c.integer("output_dtype")) : cast(c[0], c[1].dtype());
 }
 
 Tensor bitCast(Call& c) {
@@ -33,9 +40,9 @@ Tensor bitCast(Call& c) {
 
 // `saturate` and `round_mode` bear only on 8-bit floats, which are refused.
 SMOLDER_OPERATORS(kCasts) = {
-    {"Cast", castTo, "to saturate round_mode=up|down|nearest", kElementwise | kChangesDType, 1, checkDTypes},
-    {"CastLike", [](Call& c) { return cast(c[0], c[1].dtype()); }, "saturate round_mode=up|down|nearest",
-     kKeepsShape},
+    {"Cast", [](Call& c) { return castTo(c, c.integer("to")); }, "to saturate round_mode=up|down|nearest",
+     kElementwise | kChangesDType, 1, checkDTypes},
+    {"CastLike", castLike, "output_dtype saturate round_mode=up|down|nearest", kKeepsShape},
     {"BitCast", bitCast, "to", kKeepsShape, 1, checkDTypes},
 };
 

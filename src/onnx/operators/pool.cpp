@@ -35,13 +35,9 @@ Tensor averageOver(const Tensor& x, const Sliding& window, bool ceilMode, bool c
                  countsPadding);
 }
 
-Tensor averagePool(Call& c) {
-  return averageOver(c[0], slidingOf(c), roundsUp(c), c.flag("count_include_pad"));
-}
-
-Tensor lpPool(Call& c) {
+/// A last window that overhangs gets padding, so that every window is whole.
+Sliding withWholeWindows(const Call& c) {
   Sliding window = slidingOf(c);
-  // A last window that overhangs gets padding, so that every average is over a whole window.
   for (int dim = 0; roundsUp(c) && dim < window.dims; ++dim) {
     const int size = c[0].shape()[2 + dim];
     const int64_t stride = window.strides[dim];
@@ -49,6 +45,21 @@ Tensor lpPool(Call& c) {
     const int64_t overhang = start + window.extent(dim) - size;
     if (start < size && overhang - window.after[dim] < stride) window.after[dim] = checkedSize(overhang);
   }
+  return window;
+}
+
+/// The specification does not say whether an overhang counts as padding. In PyTorch, whose exports must keep
+/// their meaning, it does not. PyTorch has no dilated windows, and for those ONNX's own tests say it does.
+Tensor averagePool(Call& c) {
+  const bool countsPadding = c.flag("count_include_pad");
+  const Sliding window = slidingOf(c);
+  if (countsPadding && window.dilations != Dims::filled(window.dims, 1))
+    return averageOver(c[0], withWholeWindows(c), false, true);
+  return averageOver(c[0], window, roundsUp(c), countsPadding);
+}
+
+Tensor lpPool(Call& c) {
+  const Sliding window = withWholeWindows(c);
   const double p = c.number("p", 2);
   const Tensor means = averageOver(ops::pow(ops::abs(wide(c[0])), p), window, false, true);
   return likeInput(c, ops::pow(mul(means, elementCount(window.kernel)), 1 / p));
@@ -56,7 +67,8 @@ Tensor lpPool(Call& c) {
 
 Tensor maxUnpoolOperator(Call& c) {
   const Tensor& x = c[0];
-  const Sliding window = slidingOf(c);
+  requireRank(x, 2, kMaxRank);
+  const Sliding window(c, sizesFrom(x, 2), c.dims("kernel_shape"));
   requireShape(c[1], x.shape(), "the indices");
   Dims shape = x.shape();
   for (int dim = 0; !c.optional(2) && dim < window.dims; ++dim) {

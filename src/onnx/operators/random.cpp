@@ -2,6 +2,7 @@
 #include "ops/elementwise/random.h"
 
 #include <bit>
+#include <random>
 
 #include "onnx/operators/support.h"
 #include "ops/norm/softmax.h"
@@ -40,6 +41,23 @@ Tensor drawClasses(Call& c) {
               dtypeAttribute(c, "dtype", DType::Int32));
 }
 
+struct SeededMasks final : Counted {
+  std::optional<std::mt19937> generator;
+};
+
+/// With a seed, the first mask is that of ONNX's reference implementation, which draws as NumPy does.
+Tensor dropoutDraws(Call& c) {
+  if (!c.has("seed")) return ops::rand(c.nextStream(), c[0].shape(), 0, 1, DType::Float32);
+  std::optional<std::mt19937>& generator = c.state<SeededMasks>().generator;
+  if (!generator) generator.emplace(c.integer("seed"));
+  Tensor draws = Tensor::empty(c[0].shape(), DType::Float64);
+  for (double& draw : std::span(draws.data<double>(), draws.size())) {
+    const auto high = static_cast<double>((*generator)() >> 5);
+    draw = high * 0x1p-27 + static_cast<double>((*generator)() >> 6) * 0x1p-53;
+  }
+  return draws;
+}
+
 Tensor dropoutOperator(Call& c) {
   const Tensor& x = c[0];
   if (c.scalar(2, 0) == 0) {
@@ -47,9 +65,11 @@ Tensor dropoutOperator(Call& c) {
       c.setOutput(1, expand(full({}, 1.0, c.version() < 10 ? x.dtype() : DType::Bool), x.shape()));
     return x;
   }
-  const Tensor factors = dropout(streamOf(c), full(x.shape(), 1.0, DType::Float32), c.scalar(1, 0.5));
-  c.setOutput(1, cast(factors, DType::Bool));
-  return likeInput(c, mul(x, factors));
+  const double ratio = c.scalar(1, 0.5);
+  if (!(ratio >= 0 && ratio < 1)) fail(Fault::Argument, "the ratio must be from 0 up to 1, but is {}", ratio);
+  const Tensor mask = ge(dropoutDraws(c), ratio);
+  c.setOutput(1, mask);
+  return mul(mul(x, mask), 1 / (1 - ratio));
 }
 
 SMOLDER_OPERATORS(kRandoms) = {

@@ -79,7 +79,14 @@ Tensor padAxes(const Tensor& input, const Dims& axes, Numbers pads, PadMode mode
     auto& [before, after] = amounts[dim];
     before = clampedToInt(pads[i]);
     after = clampedToInt(pads[axes.size() + i]);
-    if (mode == PadMode::Constant) continue;
+    if (mode == PadMode::Constant) {
+      // A crop may go on into what the other end adds.
+      const double size = x.shape()[dim];
+      if (std::min(before, after) >= -size) continue;
+      after += before + size;
+      before = -size;
+      continue;
+    }
     // What is cropped is not reflected or repeated.
     x = padDim(x, dim, static_cast<int>(std::min(before, 0.0)), static_cast<int>(std::min(after, 0.0)));
     before = std::max(before, 0.0);

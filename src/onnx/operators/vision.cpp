@@ -1,6 +1,8 @@
 // Operators that read images at points or in boxes, and that choose among boxes.
 #include "ops/vision/vision.h"
 
+#include <bit>
+
 #include "onnx/operators/support.h"
 #include "onnx/operators/window.h"
 #include "ops/gemm/matmul.h"
@@ -45,8 +47,12 @@ Tensor deformConv(Call& c) {
   const int points = elementCount(Dims{taps} + outputs);
   const Tensor offsets = reshape(wide(c[2]), Dims{images, taps, window.dims} + outputs);
   const int rank = 1 + 2 * window.dims;
+  Tensor planes = reshape(x, Dims{images, channels / offsetGroups} + sizes);
   Tensors coordinates(window.dims);
   for (int dim = 0; dim < window.dims; ++dim) {
+    // Over a power of two, a grid names whole pixels exactly.
+    const int size = checkedSize(std::bit_ceil(static_cast<uint32_t>(sizes[dim])));
+    planes = padDim(planes, 2 + dim, 0, size - sizes[dim]);
     const auto steps = [&](int count, double step, int place) {
       return along(mul(arange(0, count, 1, x.dtype()), step), place, rank);
     };
@@ -55,12 +61,11 @@ Tensor deformConv(Call& c) {
     const Tensor moved = add(reshape(select(offsets, 2, dim), Dims{images} + window.kernel + outputs),
                              add(usual, 0.5 - window.before[dim]));
     // A grid goes from -1 to 1, and has the width first.
-    coordinates[window.dims - 1 - dim] = sub(mul(moved, 2.0 / sizes[dim]), 1.0);
+    coordinates[window.dims - 1 - dim] = sub(mul(moved, 2.0 / size), 1.0);
   }
   const Dims gridShape = Dims::filled(window.dims + 1, 1).with(0, images).with(1, points) + Dims{window.dims};
   Tensor samples =
-      sample(reshape(x, Dims{images, channels / offsetGroups} + sizes),
-             reshape(stack(coordinates, -1), gridShape), GridMode::Linear, GridPadding::Zeros, false);
+      sample(planes, reshape(stack(coordinates, -1), gridShape), GridMode::Linear, GridPadding::Zeros, false);
   if (c.optional(4)) samples = mul(samples, reshape(c[4], samples.shape().with(1, 1)));
 
   const int depth = elementCount({channels / groups, taps});

@@ -5,10 +5,10 @@
 namespace smolder::onnx {
 namespace {
 
-Dims perDim(const Dims& given, int count, int least, const char* name) {
-  if (given.empty()) return Dims::filled(count, least);
+Dims perDim(const Dims& given, int count, const char* name) {
+  if (given.empty()) return Dims::filled(count, 1);
   requireCount(name, given.size(), count);
-  for (const int value : given) atLeast(least, value, name);
+  for (const int value : given) atLeast(1, value, name);
   return given;
 }
 
@@ -17,15 +17,16 @@ Dims perDim(const Dims& given, int count, int least, const char* name) {
 Sliding::Sliding(const Call& c, const Dims& sizes, const Dims& kernel)
     : dims(sizes.size()),
       autoPad(c.choice<AutoPad>("auto_pad")),
-      kernel(perDim(kernel, dims, 1, "kernel_shape")),
-      strides(perDim(c.dims("strides"), dims, 1, "strides")),
-      dilations(perDim(c.dims("dilations"), dims, 1, "dilations")) {
+      kernel(perDim(kernel, dims, "kernel_shape")),
+      strides(perDim(c.dims("strides"), dims, "strides")),
+      dilations(perDim(c.dims("dilations"), dims, "dilations")) {
   requireCount("kernel_shape", kernel.size(), dims);
   if (const Dims stated = c.dims("kernel_shape"); !stated.empty() && stated != kernel)
     fail(Fault::Shape, "kernel_shape is {}, but the weight's is {}", stated, kernel);
-  const Dims pads = perDim(autoPad == AutoPad::NotSet ? c.dims("pads") : Dims(), 2 * dims, 0, "pads");
-  before = pads.slice(0, dims);
-  after = pads.slice(dims, 2 * dims);
+  const Numbers pads = autoPad == AutoPad::NotSet ? c.numbers("pads") : Numbers();
+  if (!pads.empty()) requireCount("pads", pads.size(), 2 * dims);
+  for (int i = 0; i < 2 * dims; ++i)
+    (i < dims ? before : after).push(pads.empty() ? 0 : atLeast(0, clampedToInt(pads[i]), "pads"));
   for (int dim = 0; autoPad >= AutoPad::SameUpper && dim < dims; ++dim)
     spread(dim, int64_t{ceilDiv(sizes[dim], strides[dim]) - 1} * strides[dim] + extent(dim) - sizes[dim]);
 }
