@@ -11,10 +11,20 @@ namespace {
 
 using namespace simd;
 
+/// Slices of up to this many bytes are copied as whole vectors, each over the start of the next.
+constexpr int kShortSliceBytes = 256;
+
+/// The slices from `begin` up to `end` of the result, where each is one element.
 template <class T>
-void takeElements(void* out, const void* from, int stride, const int32_t* positions, int count) {
-  for (int i = 0; i < count; ++i)
-    static_cast<T*>(out)[i] = static_cast<const T*>(from)[positions[i] * stride];
+void takeElements(void* out, const Strided& from, const int32_t* positions, int length, int begin, int end) {
+  const int outerStride = from.strides[0], stride = from.strides[1];
+  const T* source = static_cast<const T*>(from.data) + begin / length * outerStride;
+  T* to = static_cast<T*>(out) + begin;
+  for (int first = begin % length, left = end - begin; left > 0; first = 0, source += outerStride) {
+    const int count = std::min(length - first, left);
+    for (int i = first; i < first + count; ++i) *to++ = source[positions[i] * stride];
+    left -= count;
+  }
 }
 
 using PutSlices = void (*)(void* target, const void* values, const int32_t* positions, int count, int inner);
@@ -106,19 +116,21 @@ void take(void* out, const Along& along, const Strided& from, const int32_t* pos
                                                           takeElements<uint32_t>, takeElements<uint64_t>};
   parallelFor(along.outer * along.length, 3 + along.inner / 2, [&](int begin, int end, int) {
     const auto [_, length, inner] = along;
-    for (int item = begin; item < end;) {
-      const int first = item % length;
-      const int count = std::min(length - first, end - item);
-      const char* source = advance(from.data, item / length * from.strides[0], size);
-      if (inner == 1)
-        kBySize[__builtin_ctz(size)](advance(out, item, size), source, from.strides[1], positions + first,
-                                     count);
-      for (int i = 0; inner > 1 && i < count; ++i) {
-        copyPlane({advance(out, (item + i) * inner, size), 0, 1},
-                  {advance(source, positions[first + i] * from.strides[1], size), 0, from.strides[2]}, 1,
-                  inner, size);
+    if (inner == 1) return kBySize[__builtin_ctz(size)](out, from, positions, length, begin, end);
+    const bool isShort = from.strides[2] == 1 && inner <= kShortSliceBytes / size;
+    // The last few would spill past this range.
+    const int shortEnd = isShort ? end - 8 : 0, bytes = inner * size;
+    const int outerStride = from.strides[0], stride = from.strides[1];
+    const char* source = advance(from.data, begin / length * outerStride, size);
+    char* to = advance(out, begin * inner, size);
+    for (int item = begin, at = begin % length; item < end; ++item, to += bytes) {
+      char* slice = advance(source, positions[at] * stride, size);
+      if (item < shortEnd) {
+        for (int i = 0; i < bytes; i += 16) store(to + i, load(slice + i));
+      } else {
+        copyPlane({to, 0, 1}, {slice, 0, from.strides[2]}, 1, inner, size);
       }
-      item += count;
+      if (++at == length) at = 0, source = advance(source, outerStride, size);
     }
   });
 }

@@ -109,10 +109,8 @@ void rotateRows(const Matrix& matrix, int first, int second, double cosine, doub
 }
 
 void setIdentity(const Matrix& matrix) {
-  for (int row = 0; row < matrix.rows; ++row) {
-    std::memset(matrix.at(row, 0), 0, matrix.cols * matrix.itemSize);
-    if (row < matrix.cols) matrix.set(row, row, 1);
-  }
+  std::memset(matrix.data, 0, static_cast<size_t>(matrix.rows) * matrix.cols * matrix.itemSize);
+  for (int k = 0; k < matrix.rows && k < matrix.cols; ++k) matrix.set(k, k, 1);
 }
 
 }  // namespace smolder::kernels::linalg

@@ -50,6 +50,7 @@ void addProduct(const Matrix& c, int sign, const Matrix& a, const Matrix& b);
 void swapRows(const Matrix& matrix, int first, int second);
 /// `first, second = cosine * first + sine * second, cosine * second - sine * first`.
 void rotateRows(const Matrix& matrix, int first, int second, double cosine, double sine);
+/// Of a dense matrix.
 void setIdentity(const Matrix& matrix);
 
 }  // namespace smolder::kernels::linalg

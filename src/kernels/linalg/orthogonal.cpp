@@ -15,24 +15,22 @@ namespace {
 constexpr int kBlock = 16;
 
 /// Writes the column `v` that reflects the column `x` onto its first axis, and gives what lands there.
-double makeReflector(const Matrix& x, const Matrix& v) {
-  const double first = x.get(0);
-  double scale = x.rows > 1 ? std::abs(x.get(1 + largestRow(x.from(1, 0)))) : 0;
-  const bool isAligned = scale == 0;
-  scale = std::max(scale, std::abs(first));
-  double squares = 0;
-  for (int row = 0; row < x.rows; ++row) {
-    const double share = isAligned ? 0 : x.get(row) / scale;
-    squares += share * share;
-    if (isAligned) v.set(row, 0, 0);
+double makeReflector(const Matrix x, const Matrix v) {
+  double scale = 1, first, squares;
+  for (;;) {
+    first = x.get(0) * scale;
+    squares = 0;
+    for (int row = 1; row < x.rows; ++row) squares += x.get(row) * scale * (x.get(row) * scale);
+    // Squares of float64 can leave its range. Scaling by a power of two is exact.
+    const double total = squares + first * first;
+    if (scale != 1 || (total > 0x1p-800 && total < 0x1p800)) break;
+    scale = total < 1 ? 0x1p600 : 0x1p-600;
   }
-  if (isAligned) return first;
-  const double length = std::copysign(std::sqrt(squares), first);
-  const double head = first / scale + length;
-  const double factor = 1 / std::sqrt(head * length);
-  v.set(0, 0, head * factor);
-  for (int row = 1; row < x.rows; ++row) v.set(row, 0, x.get(row) / scale * factor);
-  return -length * scale;
+  const double length = std::copysign(std::sqrt(squares + first * first), first);
+  const double factor = squares == 0 ? 0 : 1 / std::sqrt((first + length) * length);
+  v.set(0, 0, squares == 0 ? 0 : (first + length) * factor);
+  for (int row = 1; row < x.rows; ++row) v.set(row, 0, x.get(row) * scale * factor);
+  return squares == 0 ? x.get(0) : -length / scale;
 }
 
 /// Applies the reflectors in the columns of `v` to `c`: the first one first, or with `isBackward`, last.

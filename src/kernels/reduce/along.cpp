@@ -4,6 +4,7 @@
 
 #include "kernels/reduce/reducers.h"
 #include "runtime/parallel.h"
+#include "simd/lanes.h"
 
 namespace smolder::kernels {
 namespace {
@@ -12,50 +13,90 @@ using namespace simd;
 
 constexpr int kStrip = 256;
 
-/// Calls `body` for strips of the inner dim, with their offsets in the block and in [outer, inner].
-void eachStrip(const Along& along, FunctionRef<void(int offset, int lane, int width)> body) {
+/// Columns of the inner dim, in `count` outer positions that follow each other.
+struct Strip {
+  /// Where it starts in the block, and in [outer, inner].
+  int offset, lane;
+  int width, count;
+};
+
+void eachStrip(const Along& along, FunctionRef<void(Strip)> body) {
   if (along.length == 0) return;
   const int strips = ceilDiv(along.inner, kStrip);
   parallelFor(along.outer * strips, int64_t{along.length} * std::min(along.inner, kStrip),
               [&](int begin, int end, int) {
-                for (int item = begin; item < end; ++item) {
-                  const int outer = strips == 1 ? item : item / strips;
-                  const int first = (item - outer * strips) * kStrip;
-                  body(outer * along.length * along.inner + first, outer * along.inner + first,
-                       std::min(kStrip, along.inner - first));
+                const int count = strips == 1 ? end - begin : 1;
+                for (int item = begin; item < end; item += count) {
+                  const int outer = item / strips, first = item % strips * kStrip;
+                  body({outer * along.length * along.inner + first, outer * along.inner + first,
+                        std::min(kStrip, along.inner - first), count});
                 }
               });
+}
+
+/// The running totals of four neighbours, which then meet `total` in one step rather than in four.
+template <class Way, class V>
+SMOLDER_INLINE V scanVector(const typename Way::Element* from, V& total) {
+  const V start = constant(Way::kStart);
+  V x = loadAs<typename Way::Total>(from);
+  if constexpr (sizeof(x[0]) == 4) {
+    x = Way::join(shuffle<0, 4, 5, 6>(start, x), x);
+    x = Way::join(total, Way::join(shuffle<0, 1, 4, 5>(start, x), x));
+    total = shuffle<3, 3, 3, 3>(x, x);
+    return x;
+  } else {
+    V y = loadAs<double>(from + 2);
+    x = Way::join(shuffle<0, 2>(start, x), x);
+    y = Way::join(total, Way::join(shuffle<1, 1>(x, x), Way::join(shuffle<0, 2>(start, y), y)));
+    x = Way::join(total, x);
+    total = shuffle<1, 1>(y, y);
+    return as<V>(narrow(x, y));
+  }
 }
 
 template <class Way>
 void scanWith(const Along& along, void* out, const void* in) {
   using T = Way::Element;
   using Total = Way::Total;
-  eachStrip(along, [=](int offset, int, int width) {
-    const T* from = static_cast<const T*>(in) + offset;
-    T* to = static_cast<T*>(out) + offset;
+  eachStrip(along, [=](Strip strip) {
+    const T* from = static_cast<const T*>(in) + strip.offset;
+    T* to = static_cast<T*>(out) + strip.offset;
     const auto [_, length, inner] = along;
-    if (width == 1) {
-      Total total = Way::kStart;
-      for (int i = 0; i < length * inner; i += inner) {
-        total = Way::join(total, static_cast<Total>(from[i]));
-        to[i] = static_cast<T>(total);
+    const int width = strip.width, size = length * inner;
+    if (width < 4 && (width == 1 || length < 16)) {
+      for (int left = strip.count; left > 0; --left, from += size, to += size) {
+        for (int col = 0; col < width; ++col) {
+          Total total = Way::kStart;
+          int i = col;
+          // A product of float32 could leave the range of its total in one order and not in another.
+          if constexpr (sizeof(T) == 4 && !std::is_same_v<Way, Multiply<float, double>>) {
+            if (inner == 1 && length >= 8) {
+              Vec<Total> totals = splat(total);
+              for (; i + 4 <= size; i += 4) store(to + i, as<Vec<T>>(scanVector<Way>(from + i, totals)));
+              total = totals[0];
+            }
+          }
+          for (; i < size; i += inner)
+            to[i] = static_cast<T>(total = Way::join(total, static_cast<Total>(from[i])));
+        }
       }
       return;
     }
     Total totals[kStrip];
-    for (int i = 0; i < width; i += kLanes<T>) std::fill_n(totals + i, kLanes<T>, Way::kStart);
-    for (int row = 0; row < length; ++row, from += inner, to += inner) {
-      const auto step = [&](int i) {
-        const Vec<Total> total = Way::join(load(totals + i), loadAs<Total>(from + i));
-        store(totals + i, total);
-        return total;
-      };
-      for (int i = 0; i < width; i += kLanes<T>) {
-        if constexpr (sizeof(Total) > sizeof(T)) {
-          storeFirst(to + i, narrow(step(i), step(i + 2)), width - i);
-        } else {
-          storeFirst(to + i, step(i), width - i);
+    for (int left = strip.count; left > 0; --left) {
+      for (int i = 0; i < ((width + 3) & ~3); i += kLanes<Total>) store(totals + i, splat(Way::kStart));
+      for (int row = 0; row < length; ++row, from += inner, to += inner) {
+        const auto step = [&](int i) {
+          const Vec<Total> total = Way::join(load(totals + i), loadAs<Total>(from + i));
+          store(totals + i, total);
+          return total;
+        };
+        for (int i = 0; i < width; i += kLanes<T>) {
+          if constexpr (sizeof(Total) > sizeof(T)) {
+            storeFirst(to + i, narrow(step(i), step(i + 2)), width - i);
+          } else {
+            storeFirst(to + i, step(i), width - i);
+          }
         }
       }
     }
@@ -78,30 +119,33 @@ SMOLDER_INLINE auto matches(auto value, auto target) { return (value == target) 
 
 template <class T>
 void findFirstOf(const Along& along, int32_t* out, const void* in, const void* targets) {
-  eachStrip(along, [=](int offset, int lane, int width) {
-    const T* from = static_cast<const T*>(in) + offset;
-    const T* target = static_cast<const T*>(targets) + lane;
+  eachStrip(along, [=](Strip strip) {
+    const T* from = static_cast<const T*>(in) + strip.offset;
+    const T* target = static_cast<const T*>(targets) + strip.lane;
+    int32_t* to = out + strip.lane;
     const auto [_, length, inner] = along;
-    if (sizeof(T) == 8 || width == 1) {
-      for (int i = 0; i < width; ++i) {
+    for (int left = strip.count; left > 0; --left, from += length * inner, target += inner, to += inner) {
+      if (inner == 1) {
+        const Vec<T> wanted = splat(*target);
+        const auto hitsAt = [&](int at) { return laneBits(as<I8>(matches(load(from + at), wanted))); };
         int at = 0;
-        const Vec<T> wanted = splat(target[i]);
-        while (inner == 1 &&
-               !any(matches(load(from + at), wanted) | matches(load(from + at + kLanes<T>), wanted))) {
-          at += 2 * kLanes<T>;
-        }
-        while (!matches(from[at * inner + i], target[i])) ++at;
-        out[lane + i] = at;
+        uint32_t hits;
+        while ((hits = hitsAt(at) | hitsAt(at + kLanes<T>) << 16) == 0) at += 2 * kLanes<T>;
+        *to = at + __builtin_ctz(hits) / sizeof(T);
+        continue;
       }
-    } else if constexpr (sizeof(T) == 4) {
-      int32_t found[kStrip];
+      // Positions are kept in lanes as wide as the values', and of 32 bits at least.
+      using Lane = std::conditional_t<sizeof(T) < 4, int32_t, T>;
+      using Position = std::conditional_t<sizeof(T) == 8, int64_t, int32_t>;
+      Position found[kStrip];
       for (int row = length - 1; row >= 0; --row) {
-        for (int i = 0; i < width; i += 4) {
-          store(found + i,
-                matches(load(from + row * inner + i), load(target + i)) ? splat(row) : load(found + i));
+        for (int i = 0; i < strip.width; i += kLanes<Lane>) {
+          const auto isHit = matches(loadAs<Lane>(from + row * inner + i), loadAs<Lane>(target + i));
+          store(found + i, isHit ? splat<Position>(row) : load(found + i));
         }
       }
-      for (int i = 0; i < width; i += 4) storeFirst(out + lane + i, load(found + i), width - i);
+      for (int i = 0; i < strip.width; i += 4)
+        storeFirst(to + i, loadAs<int32_t>(found + i), strip.width - i);
     }
   });
 }
@@ -125,13 +169,14 @@ void scan(Reduction reduction, DType dtype, const Along& along, void* out, const
   }
 }
 
-void findFirst(DType computeType, const Along& along, int32_t* out, const void* in, const void* targets) {
-  switch (computeType) {
-    case DType::Float32: return findFirstOf<float>(along, out, in, targets);
-    case DType::Float64: return findFirstOf<double>(along, out, in, targets);
-    case DType::Int32: return findFirstOf<int32_t>(along, out, in, targets);
-    default: return findFirstOf<int64_t>(along, out, in, targets);
-  }
+void findFirst(DType dtype, const Along& along, int32_t* out, const void* in, const void* targets) {
+  // Integers are equal when their bits are.
+  constexpr decltype(&findFirstOf<float>) kBySize[] = {findFirstOf<uint8_t>, findFirstOf<uint16_t>,
+                                                       findFirstOf<int32_t>, findFirstOf<int64_t>};
+  const auto run = dtype == DType::Float32   ? findFirstOf<float>
+                   : dtype == DType::Float64 ? findFirstOf<double>
+                                             : kBySize[__builtin_ctz(itemSize(dtype))];
+  run(along, out, in, targets);
 }
 
 }  // namespace smolder::kernels

@@ -110,6 +110,23 @@ struct Sorter {
     return held;
   }
 
+  /// The same for 64-bit elements, which get only their positions.
+  int readWide(int length, int wanted, int room) const {
+    int held = 0;
+    for (; held < room; ++held) entries[held].position = held;
+    int64_t limit = INT64_MAX;
+    for (int at = room; at < length; ++at) {
+      if (wideKey(at) >= limit) continue;
+      if (held == room) {
+        sort(entries, held);
+        held = wanted;
+        limit = wideKey(entries[wanted - 1].position);
+      }
+      entries[held++].position = at;
+    }
+    return held;
+  }
+
   /// The position of the first NaN among entries in the order of the row, or -1.
   int firstNan(int count) const {
     if (dtype == DType::Float64) {
@@ -126,8 +143,7 @@ struct Sorter {
 
   void run(int32_t* out, int length, const Ranks& ranks, int room) const {
     const bool isWide = itemSize(dtype) == 8, hasList = ranks.list != nullptr;
-    int held = isWide ? length : readNarrow(length, ranks.count, room);
-    for (int i = 0; isWide && i < length; ++i) entries[i].position = i;
+    int held = isWide ? readWide(length, ranks.count, room) : readNarrow(length, ranks.count, room);
     const int nan = hasList ? firstNan(held) : -1;
     // Until the end, `out` holds the ranks among the entries that are left.
     const int rankCount = hasList ? ranks.count : 1;
@@ -146,7 +162,7 @@ struct Sorter {
 
 void sortPositions(int32_t* out, const void* in, DType dtype, int rows, int length, const Ranks& ranks) {
   const int size = itemSize(dtype);
-  const bool filters = size < 8 && ranks.list == nullptr && ranks.count < length / 64;
+  const bool filters = ranks.list == nullptr && ranks.count < length / 64;
   const int room = filters ? roundUp(2 * ranks.count + 16, 4) : length;
   const uint64_t pitch = uint64_t{4} + room;
   const Scratch<Entry> scratch(2 * pitch * (rows > 1 ? threadCount() : 1));

@@ -1,6 +1,7 @@
 #include "ops/fft/signal.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "autodiff/record.h"
 #include "kernels/fft/fft.h"
@@ -20,8 +21,11 @@ namespace {
 using kernels::fft::Plan;
 using kernels::fft::Transform;
 
-/// Up to this many numbers a row, a product with the transform's matrix is faster than its passes.
-constexpr int kMostForMatrix = 48;
+/// Up to this many numbers a row, a product with the transform's matrix is faster than its passes. Those fill
+/// their vectors only if the length is a multiple of 8, and then win from two thirds of that on.
+constexpr int kMostForMatrix = 75;
+/// Rows that repay making the matrix.
+constexpr int kFewestForMatrix = 384;
 /// PyTorch's bound, below which overlapping windows count as not covering a sample.
 constexpr double kLeastCover = 1e-11;
 
@@ -37,6 +41,18 @@ Ref<Storage> tableFor(const Plan& plan) {
   return derivedForm(holder, recipe, plan.tableBytes(), [&plan](void* table) { plan.fillTable(table); });
 }
 
+/// Row-major. Pairs of float32 that have to move go as single 8-byte elements, which is several times faster.
+Tensor denseRows(const Tensor& x) {
+  Layout pairs = x.layout().selected(x.rank() - 1, 0);
+  int odd = pairs.offset;
+  for (int& stride : pairs.strides) odd |= std::exchange(stride, stride / 2);
+  pairs.offset /= 2;
+  const bool hasPairs =
+      x.dtype() == DType::Float32 && x.shape().back() == 2 && x.strides().back() == 1 && odd % 2 == 0;
+  return contiguous(hasPairs ? Tensor({DType::Float64, false, x.size() / 2, pairs}, x.body()->storage)
+                             : x.detached());
+}
+
 /// Over the last dim of the signal, which has `length` numbers. Each direction is the other's adjoint, but
 /// that the backward one counts each inner bin of a real signal twice.
 Tensor transform(const Tensor& x, int length, const Transform& how) {
@@ -46,7 +62,7 @@ Tensor transform(const Tensor& x, int length, const Transform& how) {
   const Dims batch = x.shape().slice(0, batchRank), row = x.shape().slice(batchRank, x.rank());
   const Dims shape = batch + (givesReal ? Dims{length} : Dims{length / 2 + (how.isComplex ? 0 : 1), 2});
   const int rows = elementCount(batch), width = elementCount(row);
-  if (width <= kMostForMatrix && rows > 8 * kMostForMatrix) {
+  if (width <= (length % 8 == 0 ? kMostForMatrix * 2 / 3 : kMostForMatrix) && rows >= kFewestForMatrix) {
     const Term units = term(eye, width, width, x.dtype()).reshaped(Dims{width} + row);
     const Term matrix = term(transform, units, length, how).reshaped({width, -1});
     return (Term(x).reshaped({rows, width}) * matrix).reshaped(shape);
@@ -54,7 +70,7 @@ Tensor transform(const Tensor& x, int length, const Transform& how) {
   const Term out = unwritten(shape, x.dtype());
   if (rows > 0) {
     const Plan plan(length, x.dtype());
-    transformRows(plan, tableFor(plan)->data(), how, rows, contiguous(x.detached()).data(), out->data());
+    transformRows(plan, tableFor(plan)->data(), how, rows, denseRows(x).data(), out->data());
   }
   Transform adjoint = how;
   adjoint.isBackward = !how.isBackward;

@@ -17,7 +17,8 @@ namespace {
 
 /// A dim's label is its letter. The dims under an ellipsis get numbers that count down to 0.
 constexpr int kLabels = 'z' + 1;
-/// With this many multiplications or fewer, setting a matrix product up costs more than working it out.
+/// Up to this many multiplications, a product costs less than gathering matrices that lie interleaved, or
+/// than setting up a matrix product for one dot product.
 constexpr int kTinyProduct = 64;
 
 /// The labels that are among `others`, or with `isAmong` false, those that are not.
@@ -131,9 +132,10 @@ class Contraction {
     const Dims result = batch + rows + cols;
     const auto count = [this](const Dims& group) { return elementCount(shapeOf(group, group)); };
     const int batches = count(batch), height = count(rows), depth = count(inner), width = count(cols);
-    const bool isElementwise =
-        (inner.empty() || (batches > 1 && 1.0 * height * depth * width <= kTinyProduct)) &&
-        result.size() + inner.size() <= kMaxRank;
+    const bool isAwkward =
+        !batch.empty() && (height * width == 1 || a->strides()[dimOf(left, batch.back())] == 1);
+    const bool isElementwise = inner.empty() || (isAwkward && 1.0 * height * depth * width <= kTinyProduct &&
+                                                 result.size() + inner.size() <= kMaxRank);
     if (isElementwise) {
       const Dims all = result + inner;
       a = arranged(a, left, all).reshaped(shapeOf(all, left));

@@ -24,7 +24,7 @@ Tensor extreme(Reduction reduction, const Tensor& x, const SomeDims& dims, bool 
 
 Tensor truth(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
-  const Tensor totals = totalsOf(reduction, cast(x, DType::Bool), over);
+  const Tensor totals = totalsOf(reduction, x.dtype() == DType::Uint8 ? x : cast(x, DType::Bool), over);
   return over.finish(cast(gt(totals, 0.0), x.dtype() == DType::Uint8 ? DType::Uint8 : DType::Bool), keepDim);
 }
 

@@ -89,7 +89,8 @@ Tensor overOneDim(const Tensor& x, std::optional<int> dim, bool keepDim,
 }
 
 Tensor positionOfExtreme(const Tensor& x, int axis, bool isMax) {
-  const Block block(x, axis, widened(x.dtype()));
+  if (x.shape()[axis] == 1) return zeros(x.shape(), DType::Int32);
+  const Block block(x, axis, isHalf(x.dtype()) ? DType::Float32 : x.dtype());
   const Tensor targets = inOrder((isMax ? max : min)(block.values, Dims{axis}, true), block.order);
   Tensor out = Tensor::empty(targets.shape(), DType::Int32, block.order);
   kernels::findFirst(targets.dtype(), block.along, out.data<int32_t>(), block.values.data(), targets.data());

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { assertClose, property, sample, viewsOf } from "../../support/check.js";
-import { hannWindow, memory, scope, stack, vjp, zeros } from "../../support/lib.js";
+import { cat, grad, hannWindow, memory, scope, stack, vjp, zeros } from "../../support/lib.js";
 
 /** One bin, straight from the definition. */
 function bin(signal, k) {
@@ -76,4 +76,32 @@ test("stft is the transform of each windowed frame", () => {
 test("tables of past lengths do not pile up", () => {
   for (let n = 1000; n < 1200; n += 2) scope(() => void zeros([n]).rfft());
   assert.ok(memory().cacheBytes < 200_000);
+});
+
+test("fft of any length is the rfft of each part, combined, and ifft undoes it", () => {
+  for (const n of [...Array(70).keys(), 127, 440, 1008].map((before) => before + 1)) {
+    scope(() => {
+      const z = sample([2, n, 2], n, { dtype: "float64" });
+      const [a, b] = z.unbind(-1).map((part) => part.rfft().unbind(-1));
+      assertClose(z.fft().slice(null, [0, (n >> 1) + 1]), stack([a[0].sub(b[1]), a[1].add(b[0])], -1), 1e-12);
+      assertClose(z.cast("float32").fft().ifft(), z, 2e-6, `length ${n}`);
+    });
+  }
+});
+
+test("many short rows give what a few at a time do, gradients included", () => {
+  for (const [op, ...row] of [
+    ["rfft", 5],
+    ["rfft", 16],
+    ["irfft", 4, 2],
+    ["fft", 3, 2],
+    ["ifft", 37, 2],
+  ]) {
+    scope(() => {
+      const x = sample([400, ...row], 1);
+      const run = (rows) => [rows[op](), grad((input) => input[op]().square().sum())(rows)];
+      const halves = x.chunk(2).map(run);
+      for (const [i, whole] of run(x).entries()) assertClose(whole, cat(halves.map((half) => half[i])), 1e-4, op);
+    });
+  }
 });

@@ -104,3 +104,84 @@ test("gather, scatter and indexSelect agree with a loop on any view", () => {
     40,
   );
 });
+
+test("median and quantile pick what a sort would, however the values bunch", () => {
+  const shapes = [(u) => u, (u) => 1000 + u, (u) => Math.exp(60 * u) * Math.sign(u), (u) => (u < 0.4 ? 0 : u), () => 7];
+  const kinds = fc.constantFrom("float32", "float64", "bfloat16", "int64", "uint32", "int8");
+  property([length, kinds, fc.constantFrom(...shapes), fc.nat()], (count, dtype, shape, seed) => {
+    const next = seeded(seed);
+    const scale = dtype.includes("float") ? 1 : 1e5;
+    const x = tensor(
+      Float64Array.from({ length: 2 * count }, () => scale * shape(next() - 0.5)),
+      { shape: [2, count] },
+    ).cast(dtype);
+    const sorted = listsOf(x).map((row) => row.sort(rising));
+    assertClose(
+      x.median(1).cast("float64"),
+      sorted.map((row) => row[(count - 1) >> 1]),
+    );
+    const shares = [0, 0.25, 0.875, 1];
+    const got = x.transpose().quantile(tensor(shares), 0, { interpolation: "lower" });
+    const want = shares.flatMap((q) => sorted.map((row) => row[Math.floor(q * (count - 1))]));
+    assertClose(got, dtype.includes("float") ? want : want.map(Math.fround));
+  });
+});
+
+test("a NaN anywhere in a row is its median", () => {
+  for (const dtype of ["float32", "float64", "float16"])
+    for (const at of [0, 98, 99, 100])
+      assert.deepEqual(arange(0, 202).cast(dtype).sliceAssign(NaN, at).reshape([2, 101]).median(1).toArray(), [
+        NaN,
+        151,
+      ]);
+});
+
+test("64-bit values that differ only in their last bits are sorted", () => {
+  const next = seeded(1);
+  const values = BigInt64Array.from(
+    { length: 3000 },
+    (_, i) => BigInt((i % 3) - 1) * 2n ** 62n + BigInt(Math.floor(next() * 500)),
+  );
+  assert.deepEqual(tensor(values).sort().values.data(), values.toSorted());
+  assert.deepEqual(tensor(values).topk(5, 0, { largest: false }).values.data(), values.toSorted().slice(0, 5));
+});
+
+test("unique, bincount and searchSorted agree with counting by hand", () => {
+  property(
+    [length, fc.integer({ min: 1, max: 300 }), fc.nat()],
+    (count, high, seed) => {
+      const x = sample([count], seed, { low: 0, high, dtype: "int32" });
+      const tally = Array(high).fill(0);
+      for (const value of x.data()) tally[value]++;
+      assertClose(x.bincount({ minLength: high }), tally);
+      const { values, inverse, counts } = x.unique();
+      assertClose(counts, tally.filter(Boolean));
+      assertClose(values.indexSelect(0, inverse), x);
+      assertClose(values.searchSorted(x), inverse);
+      assertClose(values.searchSorted(x, { right: true }), inverse.add(1));
+    },
+    40,
+  );
+});
+
+test("scans, argmin and indexSelect are right along short dims of every width of dtype", () => {
+  const size = fc.constantFrom(1, 2, 3, 5, 17, 300);
+  property(
+    [size, size, size, fc.constantFrom("float32", "float64", "int16", "uint8", "int64"), fc.nat()],
+    (outer, count, inner, dtype, seed) => {
+      fc.pre(outer * count * inner < 30_000);
+      const x = sample([outer, count, inner], seed, { low: 0, high: 9, dtype: "int32" }).cast(dtype);
+      const lines = listsOf(x.swapDims(1, 2).flatten(0, 1));
+      assertClose(
+        x.argmin(1),
+        lines.map((line) => line.indexOf(Math.min(...line))),
+      );
+      const sums = lines.flatMap((line) => {
+        let total = 0;
+        return line.map((value) => (total += value));
+      });
+      assertClose(x.cumsum(1).swapDims(1, 2), sums);
+      assertClose(x.indexSelect(1, arange(0, count).flip()), x.flip(1));
+    },
+  );
+});
