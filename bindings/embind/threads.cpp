@@ -1,7 +1,13 @@
 // What bindings/js/host/threads.ts needs to start workers.
+#include <emscripten/em_js.h>
+
 #include "bind.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
+
+// clang-format off
+EM_JS(double, hostNow, (), { return performance.now(); });
+// clang-format on
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the toolchain's names.
 /// Sets the stack pointer, of which each instance of the module has its own.
@@ -30,8 +36,9 @@ EMSCRIPTEN_BINDINGS(threads) {
   __wasm_init_tls(allocate(__builtin_wasm_tls_size()));
 #endif
   expose("workerEntry", +[] { return reinterpret_cast<int>(enterWorker); });
+  expose("workerExit", +[] { return reinterpret_cast<int>(abandonShare); });
   bind<newWorkerStack>("newWorkerStack");
-  bind<setThreadCount>("setThreadCount");
+  expose("useThreads", +[](int count, int mayBlock) { useThreads(count, {hostNow, mayBlock != 0}); });
 }
 
 }  // namespace smolder::binding

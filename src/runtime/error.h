@@ -10,7 +10,7 @@ namespace smolder {
 
 class Dims;
 
-enum class Fault : uint8_t { Shape, DType, Index, Argument, Format, OutOfMemory };
+enum class Fault : uint8_t { Shape, DType, Index, Argument, Format, OutOfMemory, Internal };
 
 /// The only exception that the core throws. Its message lasts until the next one is thrown.
 struct Error {

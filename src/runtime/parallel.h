@@ -1,4 +1,4 @@
-// The thread pool. The host starts the workers; the calling thread always works too, and never sleeps.
+// The thread pool. The host starts the workers; the calling thread always works too.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,15 @@ constexpr int kWorkerStackBytes = 256 << 10;
 
 /// The calling thread and its workers.
 int threadCount();
-void setThreadCount(int count);
+
+/// What the pool needs from the calling thread's host.
+struct ThreadHost {
+  /// A clock, in milliseconds.
+  double (*now)();
+  /// A page's main thread may not sleep.
+  bool mayBlock;
+};
+void useThreads(int count, ThreadHost host);
 
 using RangeBody = FunctionRef<void(int begin, int end, int thread)>;
 
@@ -20,10 +28,13 @@ using RangeBody = FunctionRef<void(int begin, int end, int thread)>;
 /// one item, and `thread` is below `threadCount()`, for picking scratch memory.
 ///
 /// `body` may not allocate, throw or copy a Tensor. Where the ranges are cut varies, so an item's result
-/// must not depend on it. A call inside a body runs in place, as thread 0.
+/// must not depend on it. A call inside a body runs in place, as thread 0. If a worker dies in a
+/// body, this throws.
 void parallelFor(int count, int64_t cycles, RangeBody body);
 
 /// A worker's whole life.
 [[noreturn]] void serve(int thread);
+/// A worker's last act, after `serve` has trapped.
+void abandonShare();
 
 }  // namespace smolder

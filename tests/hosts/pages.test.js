@@ -28,8 +28,11 @@ const policy = (more = "") => ({
   "Content-Security-Policy": `default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self'; ${more}`,
 });
 
-const refuseSharedMemory = `WebAssembly.Memory = new Proxy(WebAssembly.Memory, {
-  construct(Memory, [limits]) { if (limits.shared) throw new RangeError("refused"); return new Memory(limits); },
+const refuseSharedMemory = (mostBytes) => `WebAssembly.Memory = new Proxy(WebAssembly.Memory, {
+  construct(Memory, [limits]) {
+    if (limits.shared && limits.maximum * 65536 > ${mostBytes}) throw new RangeError("Out of memory");
+    return new Memory(limits);
+  },
 });`;
 
 for (const [name, headers, prelude, threads, file] of [
@@ -51,7 +54,8 @@ for (const [name, headers, prelude, threads, file] of [
     1,
     "smolder-relaxed-threads",
   ],
-  ["refused shared memory", ISOLATION, refuseSharedMemory, 1, "smolder-relaxed"],
+  ["refused shared memory", ISOLATION, refuseSharedMemory(0), 1, "smolder-relaxed"],
+  ["shared memory of at most 1 GiB, as on iOS", ISOLATION, refuseSharedMemory(2 ** 30), 2, "smolder-relaxed-threads"],
   ["an engine without relaxed SIMD", ISOLATION, "WebAssembly.validate = () => false;", 2, "smolder-threads"],
 ]) {
   test(`${name}: threads ${threads}, from ${file}.wasm alone`, async (t) => {

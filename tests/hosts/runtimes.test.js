@@ -98,6 +98,63 @@ test("idle workers use no processor time", async () => {
   assert.ok((await here(body)) <= 0.02);
 });
 
+for (const [name, files, threads] of [
+  ["no quota", { "/proc/self/cgroup": "0::/\n", "/sys/fs/cgroup/cpu.max": "max 100000\n" }, 8],
+  ["half a CPU", { "/proc/self/cgroup": "0::/\n", "/sys/fs/cgroup/cpu.max": "50000 100000\n" }, 1],
+  ["a quota on a group above", { "/proc/self/cgroup": "0::/a/b\n", "/sys/fs/cgroup/a/cpu.max": "250000 100000\n" }, 2],
+  [
+    "a quota in version 1",
+    {
+      "/proc/self/cgroup": "5:cpuset:/\n4:cpu,cpuacct:/docker/1f\n",
+      "/sys/fs/cgroup/cpu/cpu.cfs_quota_us": "300000\n",
+      "/sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000\n",
+    },
+    3,
+  ],
+]) {
+  test(`a container with ${name}, on a host with 64 cores, has ${threads} threads`, async () => {
+    const body = `const [fs, os] = ["fs", "os"].map(process.getBuiltinModule);
+      const [files, read] = [${JSON.stringify(files)}, fs.readFileSync];
+      fs.readFileSync = (path, ...rest) => /^.(proc|sys)/.test(path) ? files[path] ?? read("missing") : read(path, ...rest);
+      os.availableParallelism = () => 64;
+      print(await compute(lib));`;
+    assert.deepEqual(await here(body), right(threads));
+  });
+}
+
+test("a worker that dies in the middle of an op is an error, and not a hang", async () => {
+  // The caller is busy, so a supervisor thread owns the real worker, and ends it soon after a signal.
+  const supervisor = `const { Worker, workerData: { source, options, signal } } = require("node:worker_threads");
+    const worker = new Worker(source, options).on("online", () => {
+      Atomics.wait(signal, 0, 0);
+      Atomics.wait(signal, 0, 1, 100);
+      worker.terminate();
+    });`;
+  const body = `const threads = process.getBuiltinModule("node:worker_threads");
+    const signal = new Int32Array(new SharedArrayBuffer(4));
+    threads.Worker = class extends threads.Worker {
+      constructor(source, options) {
+        super(${JSON.stringify(supervisor)}, { eval: true, workerData: { source, options, signal } });
+      }
+    };
+    await lib.init({ threads: 2 });
+    await new Promise((resolve) => setTimeout(resolve, 1500));
+    const [x, outcomes] = [lib.ones([1024, 1024]), []];
+    Atomics.store(signal, 0, 1);
+    Atomics.notify(signal, 0);
+    for (let round = 0; round < 20; round++) {
+      try {
+        outcomes.push(lib.scope(() => x.matmul(x).min().item()));
+      } catch (error) {
+        outcomes.push(error.message);
+      }
+    }
+    print(outcomes);`;
+  // It may also die between two shares, which harms nothing.
+  const errors = (await here(body)).filter((outcome) => outcome !== 1024);
+  assert.ok(errors.length <= 1 && errors.every((message) => /a worker thread died/.test(message)), `${errors}`);
+});
+
 test("the heap starts at 16 MB or less", async () => {
   assert.ok((await here("await lib.init({ threads: 8 }); print(lib.memory().heapBytes);")) <= 16e6);
 });
@@ -119,6 +176,6 @@ test("each kind of bad wasm is an InitError, after which init works", async () =
 for (const options of [[], ["--pool=threads"], ["--environment=jsdom"], ["--pool=vmThreads"]]) {
   test(`a user's Vitest ${options}`, async () => {
     const { numPassedTests } = JSON.parse(await node(tool("vitest/vitest.mjs"), "run", "--reporter=json", ...options));
-    assert.equal(numPassedTests, 1);
+    assert.equal(numPassedTests, 2);
   });
 }

@@ -8,7 +8,7 @@ import {
   InitError,
   OutOfMemoryError,
   ShapeError,
-  type TensorError,
+  TensorError,
 } from "./errors.js";
 import type { NumberStatus } from "./wire.js";
 
@@ -75,6 +75,7 @@ const ERROR_CLASSES: Record<keyof typeof Fault, typeof TensorError> = {
   Argument: ArgumentError,
   Format: FormatError,
   OutOfMemory: OutOfMemoryError,
+  Internal: TensorError,
 };
 
 /** Passes on what a bound op gave, or throws what it failed with. */

@@ -10,7 +10,7 @@ import { loadStackProbe } from "../core/stack.js";
 import { type Core, setCore } from "../core/wasm.js";
 import { type Build, buildOf, hasRelaxedSimd, locate } from "./builds.js";
 import { compile, type WasmSource } from "./compile.js";
-import { canShareMemory, defaultThreadCount, recruit, startThreads, threadCount } from "./threads.js";
+import { canShareMemory, defaultThreadCount, spawnWorkers, startThreads, threadCount } from "./threads.js";
 
 /** What `init` takes. */
 export type InitOptions = Options<{
@@ -31,6 +31,8 @@ export interface Features {
 
 const PAGE_BYTES = 65536;
 const MOST_PAGES = 65536;
+/** 512 MiB. Below that, room for a model is worth more than threads. */
+const LEAST_SHARED_PAGES = 8192;
 const MOST_THREADS = 64;
 
 let loading: Promise<void> | undefined;
@@ -39,12 +41,14 @@ let running: Build | undefined;
 const newMemory = (maximum: number, shared: boolean) =>
   new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared });
 
-/** Undefined where it is refused, as a large one can be on iOS. */
-function sharedMemory(pages: number): WebAssembly.Memory | undefined {
+/** iOS refuses a shared memory with a large maximum, so smaller ones are tried. Undefined if all are refused. */
+function sharedMemory(pages: number): { memory: WebAssembly.Memory; pages: number } | undefined {
+  if (!canShareMemory()) return undefined;
   try {
-    return canShareMemory() ? newMemory(pages, true) : undefined;
-  } catch {
-    return undefined;
+    return { memory: newMemory(pages, true), pages };
+  } catch (error) {
+    if (!(error instanceof RangeError || error instanceof TypeError)) throw error;
+    return pages > LEAST_SHARED_PAGES ? sharedMemory(Math.max(LEAST_SHARED_PAGES, pages >> 1)) : undefined;
   }
 }
 
@@ -63,22 +67,22 @@ const ADVICE =
 async function load(threads: number, pages: number, wasm: WasmSource | null | undefined): Promise<void> {
   let tried = wasm ? "the given wasm" : "the wasm";
   const shared = threads > 1 ? sharedMemory(pages) : undefined;
-  const recruits = shared ? recruit(threads - 1) : [];
+  const pending = shared ? spawnWorkers(threads - 1) : [];
   try {
     const source = wasm ?? (await locate({ relaxedSimd: hasRelaxedSimd(), isShared: shared !== undefined }));
     if (typeof source === "string" || source instanceof URL) tried = String(source).slice(0, 200);
     const [module] = await Promise.all([compile(source), loadStackProbe()]);
     const build = buildOf(module);
-    const memory = (build.isShared && shared) || newMemory(pages, build.isShared);
-    setCore((await instantiate(module, memory)) as Core);
-    fitStepsTo(pages * PAGE_BYTES);
-    if (memory === shared) await startThreads(recruits, module, memory);
+    const heap = (build.isShared && shared) || { memory: newMemory(pages, build.isShared), pages };
+    setCore((await instantiate(module, heap.memory)) as Core);
+    fitStepsTo(heap.pages * PAGE_BYTES);
+    if (heap === shared) await startThreads(pending, module, heap.memory);
     running = build;
   } catch (cause) {
     loading = undefined;
     throw new InitError(`init: could not load ${tried}: ${(cause as Error)?.message ?? cause}. ${ADVICE}`, { cause });
   } finally {
-    for (const worker of recruits) worker.dismissIfIdle();
+    for (const worker of pending) worker.dismissIfIdle();
   }
 }
 
@@ -95,7 +99,7 @@ async function load(threads: number, pages: number, wasm: WasmSource | null | un
 export async function init(settings?: InitOptions): Promise<void> {
   return during("init", () => {
     const given = options(settings, ["threads", "wasm", "maxMemory"]);
-    const threads = integer(given.threads, "threads", canShareMemory() ? defaultThreadCount() : 1);
+    const threads = integer(given.threads ?? (canShareMemory() ? defaultThreadCount() : 1), "threads");
     if (threads < 1 || threads > MOST_THREADS) expected("threads", `from 1 to ${MOST_THREADS}`, threads);
     const pages = Math.min(MOST_PAGES, Math.floor(real(given.maxMemory, "maxMemory", Infinity) / PAGE_BYTES));
     if (pages < INITIAL_PAGES) expected("maxMemory", `at least ${INITIAL_PAGES * PAGE_BYTES} bytes`, given.maxMemory);

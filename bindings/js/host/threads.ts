@@ -1,6 +1,7 @@
 // Starts the workers of src/runtime/parallel.h. A worker needs none of the package's JavaScript: it makes
 // its own instance over the shared memory, and never returns from it.
 import { core, numberFrom } from "../core/wasm.js";
+import { coreCount } from "./cores.js";
 import { builtin } from "./node.js";
 
 const START_TIMEOUT_MS = 5000;
@@ -8,15 +9,19 @@ const START_TIMEOUT_MS = 5000;
 const MOST_BY_DEFAULT = 8;
 
 /** Text, so that no bundler rewrites it. Kernels call no import, so each is a stub. */
-const WORKER_BODY = `(({ module, memory, entry, stackTop, thread }, started) => {
+const WORKER_BODY = `(({ module, memory, entry, exit, stackTop, thread }, started) => {
   const imports = {};
   for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
     (imports[from] ??= {})[name] = kind === "memory" ? memory : () => 0;
   }
   const { exports } = new WebAssembly.Instance(module, imports);
-  const serve = Object.values(exports).find((value) => value instanceof WebAssembly.Table).get(entry);
+  const table = Object.values(exports).find((value) => value instanceof WebAssembly.Table);
   started?.(1);
-  serve(stackTop, thread);
+  try {
+    table.get(entry)(stackTop, thread);
+  } finally {
+    table.get(exit)();
+  }
 })`;
 
 const isServer = (): boolean => builtin("node:fs") !== undefined;
@@ -24,11 +29,10 @@ const isServer = (): boolean => builtin("node:fs") !== undefined;
 export const canShareMemory = (): boolean =>
   typeof SharedArrayBuffer === "function" && (isServer() || typeof Worker === "function");
 
-export const defaultThreadCount = (): number =>
-  Math.min(MOST_BY_DEFAULT, builtin("node:os")?.availableParallelism() ?? navigator.hardwareConcurrency ?? 1);
+export const defaultThreadCount = (): number => Math.min(MOST_BY_DEFAULT, coreCount());
 
 /** A worker that is still to be given its job. */
-export interface Recruit {
+export interface PendingWorker {
   /** Settles once the caller may go on without yielding to the event loop. */
   start(job: object): unknown;
   dismissIfIdle(): void;
@@ -40,20 +44,21 @@ const workers = new Set<unknown>();
 export const threadCount = (): number => workers.size + 1;
 
 /** It comes up while the caller computes, so nothing waits for it. */
-const serverRecruit = (): Recruit => ({
+const serverWorker = (): PendingWorker => ({
   start(workerData) {
     const source = `${WORKER_BODY}(require("node:worker_threads").workerData)`;
     // The process's own flags may load a compiler or a debugger, which a worker has no use for.
     const { Worker } = builtin("node:worker_threads") as typeof import("node:worker_threads");
     const worker = new Worker(source, { eval: true, workerData, execArgv: [], env: {} });
-    worker.on("error", () => workers.delete(worker)).unref();
+    for (const event of ["error", "exit"]) worker.on(event, () => workers.delete(worker));
+    worker.unref();
     workers.add(worker);
   },
   dismissIfIdle() {},
 });
 
 /** It comes up only while its owner is idle, so it is made while the wasm downloads, and waited for. */
-function browserRecruit(): Recruit {
+function browserWorker(): PendingWorker {
   // A blob has the page's origin, so this also works when the package comes from another one.
   const source = `onmessage = ({ data }) => ${WORKER_BODY}(data, postMessage); onmessageerror = () => postMessage(0);`;
   const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
@@ -65,6 +70,7 @@ function browserRecruit(): Recruit {
   worker.onmessage = ({ data }) => settle(data === 1);
   worker.onerror = (event) => {
     event.preventDefault();
+    workers.delete(worker);
     settle(false);
   };
   outcome.then((hasStarted) => {
@@ -83,21 +89,30 @@ function browserRecruit(): Recruit {
 }
 
 /** As many of `count` as the host allows. */
-export function recruit(count: number): Recruit[] {
-  const recruits: Recruit[] = [];
+export function spawnWorkers(count: number): PendingWorker[] {
+  const pending: PendingWorker[] = [];
   try {
-    while (recruits.length < count) recruits.push(isServer() ? serverRecruit() : browserRecruit());
-  } catch {}
-  return recruits;
+    while (pending.length < count) pending.push(isServer() ? serverWorker() : browserWorker());
+  } catch {
+    // A security policy refuses them, each kind with an error of its own.
+  }
+  return pending;
 }
 
 /** Workers that are refused are done without. */
-export async function startThreads(recruits: Recruit[], module: WebAssembly.Module, memory: WebAssembly.Memory) {
-  const start = async (worker: Recruit, index: number) => {
+export async function startThreads(pending: PendingWorker[], module: WebAssembly.Module, memory: WebAssembly.Memory) {
+  const start = async (worker: PendingWorker, index: number) => {
     const stackTop = numberFrom(core.newWorkerStack());
-    await worker.start({ module, memory, entry: core.workerEntry(), stackTop, thread: index + 1 });
+    await worker.start({
+      module,
+      memory,
+      entry: core.workerEntry(),
+      exit: core.workerExit(),
+      stackTop,
+      thread: index + 1,
+    });
   };
-  await Promise.allSettled(recruits.map(start));
+  await Promise.allSettled(pending.map(start));
   // Scratch memory is picked by a worker's number, so it is sized for all of them.
-  core.setThreadCount(workers.size > 0 ? recruits.length + 1 : 1);
+  core.useThreads(workers.size > 0 ? pending.length + 1 : 1, Number(!("document" in globalThis)));
 }
