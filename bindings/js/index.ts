@@ -1,7 +1,7 @@
 import "./methods/install.js";
 
 export type { Dims, Operand, Optional, Options, Scalar } from "./core/arguments.js";
-export type { DType, PlainDType, TypedArray } from "./core/dtype.js";
+export type { DType, NumberArray, PlainDType, TypedArray } from "./core/dtype.js";
 export {
   ArgumentError,
   DisposedError,

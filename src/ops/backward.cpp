@@ -7,6 +7,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/create.h"
+#include "ops/elementwise/halves.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
@@ -23,7 +24,8 @@ bool isEarlier(const Ref<Node>& a, const Ref<Node>& b) { return a->serial < b->s
 
 bool isWanted(const Node* node) { return node != nullptr && (node->levels & innermostCall().level) != 0; }
 
-DType cotangentType(const Node& node) { return floating(node.dtype); }
+/// The gradient of a half float is rounded only when it is handed out.
+DType cotangentType(const Node& node) { return widened(floating(node.dtype)); }
 
 void markPending(Node& node) {
   if (node.cotangent || node.inputOf == innermostCall().level) return;
@@ -35,7 +37,7 @@ void markPending(Node& node) {
 void accumulate(Node& node, Tensor gradient) {
   if (gradient.shape() != node.shape) {
     const Dims common = broadcastShapes(gradient.shape(), node.shape);
-    gradient = sumToShape(expand(gradient, common), node.shape);
+    gradient = sumToShape(expand(widen(gradient), common), node.shape);
   }
   gradient = cast(gradient, cotangentType(node));
   markPending(node);
@@ -123,7 +125,7 @@ Tensors runBackward() {
 
 Tensor gradientOf(const Tensor& input) {
   const Tensor& cotangent = nodeOf(input)->cotangent;
-  return cotangent ? cotangent : expand(zeros({}, input.dtype()), input.shape());
+  return cotangent ? cast(cotangent, input.dtype()) : expand(zeros({}, input.dtype()), input.shape());
 }
 
 Tensor withHostRule(const Tensor& output, int rule, const Tensors& saved, bool keepsOutput) {

@@ -94,13 +94,16 @@ Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int cou
     if (runsDirectly(kernel, dtype, out, inputs, count, params)) return out;
   }
 
+  // The driver goes straight to the compute dtype. That is right for arithmetic on half floats, which rounds
+  // only its result, but would miss the wrapping of narrow integers, and the rounding that lets a half equal
+  // 0.1.
+  const DType inputType = isHalf(dtype) && !op.givesBool ? computeType : dtype;
   Tensor rounded[kMaxOperands - 1];
   const Tensor* operands[kMaxOperands - 1];
   for (int k = 0; k < count; ++k) {
     const Tensor& x = *inputs[k];
-    // The driver goes straight to the compute dtype, and would miss a narrow dtype's rounding.
-    const bool convertsFirst = x.dtype() != dtype && (x.isWeak() || computeType != dtype);
-    if (convertsFirst) rounded[k] = converted(x, dtype);
+    const bool convertsFirst = x.dtype() != inputType && (x.isWeak() || computeType != inputType);
+    if (convertsFirst) rounded[k] = converted(x, inputType);
     operands[k] = convertsFirst ? &rounded[k] : &x;
   }
   return drive(&op, computeType, result, std::move(out), operands, count, params);

@@ -38,5 +38,6 @@ export function updateInPlace(tensor: Tensor, update: () => Handle): Tensor {
   const slot = slotOf(tensor);
   core.release(slot.handle);
   slot.handle = updated;
+  slot.isUpdated = true;
   return tensor;
 }

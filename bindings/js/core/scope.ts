@@ -22,6 +22,8 @@ export interface Holders {
   /** A module or the like. What is stored in it outlives every scope, and is shown to `onStored`. */
   owner?: object;
   onStored?(tensor: Tensor): void;
+  /** Whether an argument that is found in the owner has been stored there too. */
+  isStored?(argument: Tensor): boolean;
   /** What is stored in these lives for as long as the program holds it. */
   args?: readonly unknown[];
   /** The scope frees even what gradient rules need. */
@@ -36,17 +38,19 @@ const BUDGET_PER_BYTE = 1 / 1024;
 
 /** Moves the tensors that live on out of the scope. Gives whether the program is sure to hold no others. */
 function rescue(ending: Scope, parent: Scope, outcome: unknown, holders: Holders, budget: number): boolean {
-  const { owner, onStored, args = [] } = holders;
-  const search = (value: unknown, move: (slot: Slot, tensor: Tensor) => void) =>
-    findTensors(value, (tensor) => slotOf(tensor).owner === ending && move(slotOf(tensor), tensor), budget);
+  const { owner, onStored, isStored, args = [] } = holders;
+  const search = (value: unknown, move: (slot: Slot) => void) =>
+    findTensors(value, (tensor) => slotOf(tensor).owner === ending && move(slotOf(tensor)), budget);
   const share = (slot: Slot) => {
     slot.moveTo(parent);
     slot.share();
   };
-  let isSure = search(owner, (slot, tensor) => {
-    slot.moveTo(rootScope);
+  const keep = (tensor: Tensor) => {
+    if (slotOf(tensor).owner !== ending && !(args.includes(tensor) && isStored?.(tensor))) return;
+    slotOf(tensor).moveTo(rootScope);
     onStored?.(tensor);
-  });
+  };
+  let isSure = findTensors(owner, keep, budget);
   for (const arg of args) if (!isTensor(arg) && !search(arg, share)) isSure = false;
   return search(outcome, isSure ? (slot) => slot.moveTo(parent) : share) && isSure;
 }

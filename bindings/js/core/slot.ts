@@ -46,6 +46,8 @@ export class Slot {
   scope = residents.scope;
   /** The last public call that used it. */
   lastCall = 0;
+  /** An op has given it a new value in place. */
+  isUpdated = false;
   /** See core/residency.ts. */
   lastEpoch = 0;
   patience = 0;

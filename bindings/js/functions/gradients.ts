@@ -8,6 +8,7 @@ import {
   requireTensorResult,
   withHostRule,
 } from "../core/backward.js";
+import type { PlainDType } from "../core/dtype.js";
 import { during } from "../core/entry.js";
 import { ArgumentError, ShapeError } from "../core/errors.js";
 import { type Holders, requireSynchronous, scoped } from "../core/scope.js";
@@ -122,7 +123,8 @@ export function customGrad<Inputs extends Tensor[]>(
   requireSynchronous(forward, caller);
   requireSynchronous(backward, caller);
   const rule = (cotangent: Tensor, output: Tensor, ...inputs: Tensor[]) => {
-    const gradients = [backward(cotangent, inputs as Inputs, output)].flat();
+    // The core keeps the gradient of a half float in float32.
+    const gradients = [backward(cotangent.cast(output.dtype as PlainDType), inputs as Inputs, output)].flat();
     if (gradients.length !== inputs.length) {
       throw new ArgumentError(
         `${caller}: backward must give ${inputs.length} gradients, one per input, but gave ${gradients.length}`,

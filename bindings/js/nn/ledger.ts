@@ -44,3 +44,6 @@ export const storedByLoss = new WeakSet<Tensor>();
 
 /** Tensors that the library put in modules' fields and that no user has seen, with the number of their places. */
 export const unseen = new WeakMap<Tensor, number>();
+
+/** Tensors that are known to have been in a model before any running `forward` began. */
+export const placed = new WeakSet<Tensor>();

@@ -114,6 +114,8 @@ abstract class BatchNorm extends Norm {
  * ```
  */
 export class BatchNorm1d extends BatchNorm {
+  static override name = "BatchNorm1d";
+
   constructor(numFeatures: number, settings?: BatchNormOptions) {
     super(1, numFeatures, settings);
   }
@@ -128,6 +130,8 @@ export class BatchNorm1d extends BatchNorm {
  * ```
  */
 export class BatchNorm2d extends BatchNorm {
+  static override name = "BatchNorm2d";
+
   constructor(numFeatures: number, settings?: BatchNormOptions) {
     super(2, numFeatures, settings);
   }
@@ -142,6 +146,8 @@ export class BatchNorm2d extends BatchNorm {
  * ```
  */
 export class BatchNorm3d extends BatchNorm {
+  static override name = "BatchNorm3d";
+
   constructor(numFeatures: number, settings?: BatchNormOptions) {
     super(3, numFeatures, settings);
   }
@@ -171,6 +177,8 @@ const flat = (parameter?: Tensor) => (parameter && parameter.rank > 1 ? paramete
  * ```
  */
 export class LayerNorm extends Norm {
+  static override name = "LayerNorm";
+
   eps: number;
   readonly #shape: number[];
 
@@ -203,6 +211,8 @@ export class LayerNorm extends Norm {
  * ```
  */
 export class RMSNorm extends Norm {
+  static override name = "RMSNorm";
+
   eps: number | undefined;
   readonly #shape: number[];
 
@@ -234,6 +244,8 @@ export class RMSNorm extends Norm {
  * ```
  */
 export class GroupNorm extends Norm {
+  static override name = "GroupNorm";
+
   eps: number;
   readonly numGroups: number;
 

@@ -175,6 +175,8 @@ export interface RecurrentOutput {
  * ```
  */
 export class RNN extends Recurrent {
+  static override name = "RNN";
+
   readonly nonlinearity: "tanh" | "relu";
 
   constructor(
@@ -207,6 +209,8 @@ export class RNN extends Recurrent {
  * ```
  */
 export class GRU extends Recurrent {
+  static override name = "GRU";
+
   constructor(inputSize: number, hiddenSize: number, settings?: Options<RecurrentSettings>) {
     super("GRU", 3, inputSize, hiddenSize, settle("GRU", settings, DEFAULTS));
   }
@@ -228,6 +232,8 @@ export class GRU extends Recurrent {
  * ```
  */
 export class LSTM extends Recurrent {
+  static override name = "LSTM";
+
   constructor(inputSize: number, hiddenSize: number, settings?: Options<RecurrentSettings>) {
     super("LSTM", 4, inputSize, hiddenSize, settle("LSTM", settings, DEFAULTS));
   }

@@ -3,7 +3,7 @@ import { ArgumentError } from "../core/errors.js";
 import { letGo } from "../core/residency.js";
 import { slotOf, type Tensor } from "../core/tensor.js";
 import { childAt, isMap, isSet, setChild } from "../core/tree.js";
-import { storedAt, unseen } from "./ledger.js";
+import { placed, storedAt, unseen } from "./ledger.js";
 import { isField, type Place, type Tie } from "./tree.js";
 
 /** Refuses places that cannot be written, before any is. */
@@ -14,12 +14,17 @@ export function requireWritable(caller: string, places: Place[]): void {
   }
 }
 
+function put(place: Place, tensor: Tensor): void {
+  setChild(place.holder, place.key, tensor);
+  if (!isField(place)) placed.add(tensor);
+}
+
 /** Puts a tensor that nobody else holds in the places of another, and frees that one. */
 export function replace(tie: Tie, next: Tensor): void {
   const old = tie[0].tensor;
   next.keep();
   for (const place of tie) {
-    setChild(place.holder, place.key, next);
+    put(place, next);
     place.tensor = next;
   }
   const stored = storedAt.get(old);
@@ -42,7 +47,7 @@ export function withStandIns<Result>(caller: string, pairs: (readonly [Tie, Tens
   const swaps: [Place, Tensor][] = [];
   for (const [tie, standIn] of pairs) for (const place of tie) swaps.push([place, standIn]);
   for (const [place, standIn] of swaps) {
-    setChild(place.holder, place.key, standIn);
+    put(place, standIn);
     // Whoever reads it there may hold it, and only fields tell.
     if (place.ledger && !isField(place)) slotOf(standIn).share();
   }

@@ -3,7 +3,7 @@ import { foreignKind, isPlainObject } from "../core/arguments.js";
 import { ArgumentError } from "../core/errors.js";
 import { isFloat, isTensor, type Tensor } from "../core/tensor.js";
 import { costOf, forEachChild, isContainer, isMap, isSet } from "../core/tree.js";
-import { type Ledger, ledgerOf, moduleCount, storedAt, storedByLoss } from "./ledger.js";
+import { type Ledger, ledgerOf, moduleCount, placed, storedAt, storedByLoss } from "./ledger.js";
 
 /** One spot that holds a tensor. Tied weights are one tensor in several places. */
 export interface Place {
@@ -78,6 +78,7 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
       if (!isTensor(child)) return;
       const place = { name: join(name, label), tensor: child, holder, key, ledger, path, isInInstance };
       finds++;
+      if (!own) placed.add(child);
       // A cache may well have been freed.
       if (!child.isDisposed || !(isInInstance || isState(place))) places.push(place);
     };

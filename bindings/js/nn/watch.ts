@@ -6,7 +6,7 @@ import { scoped } from "../core/scope.js";
 import { rootScope } from "../core/slot.js";
 import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
 import { CONTAINERS, findTensors, isContainer } from "../core/tree.js";
-import { fieldsOf, Ledger, ledgerOf, moduleCount, storedAt, unseen } from "./ledger.js";
+import { fieldsOf, Ledger, ledgerOf, moduleCount, placed, storedAt, unseen } from "./ledger.js";
 
 type Forward = (this: object, ...inputs: unknown[]) => unknown;
 
@@ -43,6 +43,9 @@ export interface ForwardCall {
   args: unknown[];
 }
 
+const isStored = (argument: Tensor): boolean =>
+  (storedAt.has(argument) || !placed.has(argument)) && !argument.isDisposed;
+
 let innermost: ForwardCall | undefined;
 let notedCallers: Map<object, ForwardCall> | undefined;
 
@@ -67,7 +70,9 @@ function inScope(forward: Forward): Forward {
     innermost = { module: this, args };
     const owner = this && (fieldsOf(this) ?? this);
     try {
-      return asForwardPass((onStored) => scoped("forward", () => forward.apply(this, args), { owner, onStored, args }));
+      return asForwardPass((onStored) =>
+        scoped("forward", () => forward.apply(this, args), { owner, onStored, isStored, args }),
+      );
     } finally {
       innermost = outer;
     }
@@ -90,8 +95,10 @@ function noteAssignment(
   const isState = serial < modulesAtStart;
   const keep = (tensor: Tensor) => {
     if (tensor.isDisposed) return;
-    if (!isState) storedAt.delete(tensor);
-    else if (slotOf(tensor).owner !== rootScope && tensor !== value) storedAt.set(tensor, modulesAtStart);
+    if (!isState) {
+      storedAt.delete(tensor);
+      placed.add(tensor);
+    } else if (slotOf(tensor).owner !== rootScope && tensor !== value) storedAt.set(tensor, modulesAtStart);
     tensor.keep();
   };
   findTensors(value, keep, isState ? BUDGET_IN_PASS : Infinity);

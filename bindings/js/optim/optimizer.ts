@@ -13,7 +13,7 @@ import { demand, requireWithin } from "../nn/settings.js";
 import type { StateDict } from "../nn/state.js";
 import { isTrainable, isUndecided, mayBeTrained, type Place, type Tie } from "../nn/tree.js";
 import { asForwardPass, notingCallers } from "../nn/watch.js";
-import { bypassed, contentsOf, refuseBypassed, refuseHidden, refuseUndecided } from "./parameters.js";
+import { bypassed, contentsOf, keepingUpdates, refuseBypassed, refuseHidden, refuseUndecided } from "./parameters.js";
 import { exact, StateReader } from "./state-reader.js";
 
 /** A module, or arrays, maps and objects of modules and tensors. A step puts new tensors in their places. */
@@ -168,7 +168,7 @@ export abstract class Optimizer {
         ties.map((tie, index) => [tie, tracked[index]]),
         () => {
           const [firstCall, firstSerial] = [call.serial, moduleCount];
-          const { value, callers } = notingCallers(loss);
+          const { value, callers } = notingCallers(() => keepingUpdates(ties, tracked, loss));
           refuseHidden(caller, modules, callers, firstSerial);
           // A place that the loss assigns to, such as a recurrent state, must keep what it was given.
           kept = ties.map((tie, index) => tie.filter((place) => has(place, tracked[index])));

@@ -1,8 +1,8 @@
 // Finds the tensors that an optimizer trains, and refuses a loss that would leave some of them out unnoticed.
 import { ArgumentError } from "../core/errors.js";
-import { isTensor, slotOf } from "../core/tensor.js";
-import { childAt } from "../core/tree.js";
-import { ledgerOf } from "../nn/ledger.js";
+import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
+import { childAt, setChild } from "../core/tree.js";
+import { ledgerOf, moduleCount, storedAt, storedByLoss } from "../nn/ledger.js";
 import { origins, snapshotOwners } from "../nn/snapshots.js";
 import { isTrainable, type Place, survey, type Tie, tied, tiesOf } from "../nn/tree.js";
 import type { ForwardCall } from "../nn/watch.js";
@@ -31,6 +31,24 @@ function tiesToTrain(places: Place[]): Tie[] {
     return tie && tie[0].holder === origin.holder ? tie.map((found) => ({ ...found, name: place.name })) : [place];
   };
   return tied(places.flatMap(resolved));
+}
+
+/** Runs `loss`. A stand-in that it updates in place is state, and stays in the model as if it had been assigned. */
+export function keepingUpdates(ties: Tie[], standIns: Tensor[], loss: () => Tensor): Tensor {
+  try {
+    return loss();
+  } finally {
+    for (const [index, standIn] of standIns.entries()) {
+      if (!slotOf(standIn).isUpdated || standIn.isDisposed) continue;
+      const updated = standIn.detach().keep();
+      storedAt.set(updated, moduleCount);
+      storedByLoss.add(updated);
+      for (const { holder, key, ledger, path } of ties[index]) {
+        if (childAt(holder, key) === standIn) setChild(holder, key, updated);
+        if (holder === ledger?.fields) ledger.assigned.set(path, undefined);
+      }
+    }
+  }
 }
 
 const isUsedSince = (tensor: unknown, call: number): boolean => isTensor(tensor) && slotOf(tensor).lastCall > call;

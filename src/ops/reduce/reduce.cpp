@@ -49,7 +49,7 @@ Tensor mean(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const bool mayWrap = widened(x.dtype()) > DType::Int32 && isInteger(x.dtype());
   const Tensor totals =
       cast(totalsOf(Reduction::Sum, mayWrap ? cast(x, DType::Float64) : x, over), DType::Float64);
-  const auto spread = [count](Grad g) { return div(cast(g, widened(g.dtype())), count); };
+  const auto spread = [count](Grad g) { return div(g, count); };
   return over.finish(record(cast(div(totals, count), floating(x.dtype()))).wrt(x, spread), keepDim);
 }
 
@@ -79,7 +79,7 @@ bool hasAny(const Tensor& mask) { return any(mask, {}, false).item() != 0; }
 Tensor sharedAmongTies(Tensor picked, const Tensor& x, const Dims& dims) {
   return record(std::move(picked)).wrt(x, [x, dims](Grad g, const Tensor& y) {
     const Tensor isTie = eq(x, y);
-    return mul(div(g, cast(sum(isTie, dims, true), widened(g.dtype()))), isTie);
+    return mul(div(g, cast(sum(isTie, dims, true), g.dtype())), isTie);
   });
 }
 

@@ -54,7 +54,7 @@ Tensor variance(const Tensor& x, const SomeDims& dims, bool keepDim, double corr
   const Tensor wide = inComputeType(x);
   const double degrees = std::max(0.0, over.count - correction);
   const auto rule = [wide, dims = over.dims, degrees](Grad g) {
-    return mul(centered(wide, dims), mul(inComputeType(g), 2 / degrees));
+    return mul(centered(wide, dims), mul(g, 2 / degrees));
   };
   return over.finish(record(cast(wideVariance(wide, over, degrees), floating(x.dtype()))).wrt(wide, rule),
                      keepDim);
@@ -65,10 +65,11 @@ Tensor standardDeviation(const Tensor& x, const SomeDims& dims, bool keepDim, do
   const Tensor wide = inComputeType(x);
   const double degrees = std::max(0.0, over.count - correction);
   const auto rule = [wide, dims = over.dims, degrees](Grad g, const Tensor& y) {
-    return mul(centered(wide, dims), div(overLength(inComputeType(g), y), degrees));
+    return mul(centered(wide, dims), div(overLength(g, y), degrees));
   };
-  return over.finish(
-      record(cast(sqrt(wideVariance(wide, over, degrees)), floating(x.dtype()))).wrt(wide, rule), keepDim);
+  const Tensor deviation =
+      record(cast(sqrt(wideVariance(wide, over, degrees)), wide.dtype())).wrt(wide, rule);
+  return over.finish(cast(deviation, floating(x.dtype())), keepDim);
 }
 
 Tensor norm(const Tensor& x, const SomeDims& dims, bool keepDim, double p) {

@@ -7,6 +7,7 @@
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/create.h"
+#include "ops/elementwise/halves.h"
 #include "ops/elementwise/math.h"
 #include "ops/index/index.h"
 #include "ops/reduce/reduce.h"
@@ -128,6 +129,7 @@ Tensor cumsum(const Tensor& x, int dim) {
 }
 
 Tensor cumprod(const Tensor& x, int dim) {
+  if (isTrackedHalf(x)) return cast(cumprod(widen(x), dim), x.dtype());
   const int axis = normalizeDim(dim, x.rank());
   return record(scan(Reduction::Product, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) {
     if (x.size() <= 1) return g;

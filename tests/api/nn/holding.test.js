@@ -109,6 +109,17 @@ test("a result that is also stored in large plain data outlives the scope around
   assert.deepEqual(model.table.word1.toArray(), [-1, -2]);
 });
 
+test("an input that forward stores outlives the scope that made it", () => {
+  const model = moduleOf(
+    function (input) {
+      return this.seen.push(input);
+    },
+    { seen: [] },
+  );
+  scope(() => model.forward(x.neg()));
+  assert.deepEqual(model.seen[0].toArray(), [-1, -2]);
+});
+
 test("a thrown error keeps its tensors", () => {
   const failing = moduleOf((input) => {
     throw new Error("diverged", { cause: input.neg() });

@@ -116,6 +116,7 @@ const CACHES = {
   "a sub-module": (self) => (self.layer.mask ??= ones([2])),
   "a sub-module's array": (self) => (self.layer.list[0] ??= ones([2])),
   "a field, from the input": (self, input) => (self.first ??= input),
+  "an array, from the input": (self, input) => (self.list[0] ??= input),
 };
 
 for (const [name, cached] of Object.entries(CACHES)) {
@@ -271,6 +272,34 @@ test("a weight goes on training after a loss has assigned to it once, as for pru
   );
   assert.deepEqual(trained(model), ["gain", "layer.weight", "layer.bias"]);
   assert.notEqual(model.gain.item(), 5);
+});
+
+test("a tensor that the loss updates in place keeps the updates, and is not trained", () => {
+  const model = moduleOf(
+    function (input) {
+      for (const counts of [this.counts, this.list[0]]) counts.sliceAssignInPlace(counts.slice(0).add(1), 0);
+      return input.mul(this.gain).mul(this.counts).mul(this.list[0]);
+    },
+    { gain: tensor(1), counts: ones([2]), list: [ones([2])] },
+  );
+  trained(model);
+  assert.deepEqual(
+    [model.counts.toArray(), model.list[0].toArray(), keysOf(model.parameters())],
+    [[5, 1], [5, 1], ["gain"]],
+  );
+});
+
+test("a parameter that is also given to forward is trained", () => {
+  const model = moduleOf(
+    function (input) {
+      return this.prompts.length > 0 && input.square();
+    },
+    { prompts: [ones([2])] },
+  );
+  model.forward(model.prompts[0]);
+  assert.deepEqual(trained(model, { loss: () => model.forward(model.prompts[0]).sum() }), ["prompts.0"]);
+  model.forward(model.prompts[0]);
+  assert.deepEqual(keysOf(model.parameters()), ["prompts.0"]);
 });
 
 test("a copy of the parameters is trained by itself if the loss uses the copy", () => {
