@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/constants.h"
+#include "tensor/deferred.h"
 
 namespace smolder::graph {
 namespace {
@@ -17,10 +18,17 @@ Data Executor::run(Data inputs, std::array<double, 2>& stream, Observer observer
   stream_ = &stream;
   observer_ = observer;
   current_ = nullptr;
+  // Values are let go of at their last use, so their owners tell what can be fused away or written over.
+  const Deferral deferral(Deferral::Exact);
   try {
-    Data outputs = runGraph(model_.main(), std::move(inputs));
     Data chosen;
-    for (const double place : chosen_) chosen.push_back(outputs[static_cast<int>(place)]);
+    const Data outputs = runGraph(model_.main(), std::move(inputs));
+    for (const double place : chosen_) {
+      const Datum& output = chosen.emplace_back(outputs[static_cast<int>(place)]);
+      if (output.tensor) output.tensor.evaluate();
+      if (!output.sequence) continue;
+      for (const Tensor& item : output.sequence->items) item.evaluate();
+    }
     return chosen;
   } catch (...) {
     for (Slot& slot : slots_)
@@ -52,6 +60,7 @@ void Executor::runStep(Step& step) {
   current_ = &node;
   if (observer_ != nullptr) observer_(node, false);
   if (node.op->run == nullptr) fail(Fault::Format, "this form of the operator is not supported");
+  Deferral::beginOp();
   Call call(*this, step, node);
   if (Tensor first = node.op->run(call)) call.setOutput(0, std::move(first));
 }
@@ -82,6 +91,7 @@ void Executor::runRemembered(Step& step) {
     Slot& slot = slots_[output->id];
     const Tensor& tensor = slot.datum.tensor;
     slot.isKept = tensor && tensor.size() <= kMostRememberedElements;
+    if (slot.isKept) tensor.evaluate();
     const bool isSame = output == first && before && tensor && isSameSmallTensor(before, tensor);
     if (isStale && !isSame) slot.changedAt = tick_;
   }

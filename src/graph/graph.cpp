@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/allocator.h"
+
 namespace smolder::graph {
 namespace {
 
@@ -62,12 +64,19 @@ void erase(Node& node, Values& unused) {
 
 /// A worklist, since a chain of nodes can be longer than the stack is deep.
 void eraseProducers(Values unused) {
+  constexpr uint32_t kLargeBytes = 1 << 14;
+  bool hasFreedWeight = false;
   while (!unused.empty()) {
     Value* value = unused.back();
     unused.pop_back();
-    value->constant = {};
+    // Once the small blocks beside a weight are free too, its room joins its neighbours', and fits the next
+    // one.
+    if (const Tensor weight = std::exchange(value->constant, {});
+        weight && weight.storage().bytes() > kLargeBytes)
+      hasFreedWeight = true;
     if (value->producer != nullptr && isUnused(*value->producer)) erase(*value->producer, unused);
   }
+  if (hasFreedWeight) releaseFreeLists();
 }
 
 }  // namespace

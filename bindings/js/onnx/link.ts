@@ -62,6 +62,7 @@ export class Linker {
   /** The dense form of each sparse tensor. */
   readonly sparse = new Map<SparseTensorProto, TensorProto>();
   private readonly functions = new Map<string, FunctionProto>();
+  private readonly expandedCounts = new Map<FunctionProto, number>();
   /** The nodes of each operator that is missing. */
   private readonly missing = new Map<string, string[]>();
   /** The first fault in a node. It waits, so that a list of missing operators comes before it. */
@@ -204,6 +205,20 @@ export class Linker {
     }
   }
 
+  /** How many nodes a call stands for, so that too many are refused before any is written. */
+  private expandedCount(body: FunctionProto, depth = 0): number {
+    if (depth > MOST_NESTING) tooDeep();
+    const countOf = (nodes: NodeProto[] = []): number =>
+      nodes.reduce((sum, node) => {
+        const callee = this.functions.get(functionId(domainOf(node), node.opType, node.overload));
+        const inner = subgraphsOf(node).reduce((total, graph) => total + countOf(graph.nodes), 0);
+        return sum + 1 + inner + (callee ? this.expandedCount(callee, depth + 1) : 0);
+      }, 0);
+    const count = this.expandedCounts.get(body) ?? countOf(body.nodes);
+    this.expandedCounts.set(body, count);
+    return count;
+  }
+
   private call(
     body: FunctionProto,
     inputs: (Value | undefined)[],
@@ -212,6 +227,7 @@ export class Linker {
     countPlace: number,
   ): (Value | undefined)[] {
     if (this.depth++ > MOST_NESTING) tooDeep();
+    if (this.nodeCount + this.expandedCount(body) > MOST_NODES) tooLarge();
     const { defaults = [], attributeNames = [], inputs: inputNames = [], outputs = [] } = body;
     this.nodeCount += (inputNames.length + outputs.length + defaults.length + attributeNames.length) / 8;
     const scope = new Scope();
