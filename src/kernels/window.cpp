@@ -36,6 +36,12 @@ Axis::Reach Axis::edgeReach(int position) const {
 
 Dims Window::each(int Axis::* field) const { return {axes[0].*field, axes[1].*field, axes[2].*field}; }
 
+bool Window::isPointwise() const {
+  return std::all_of(axes, axes + kAxes, [](const Axis& axis) {
+    return axis.kernel == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
+  });
+}
+
 [[gnu::noinline]] Pitches densePitches(const Dims& sizes, int unit) {
   return {{sizes[1] * sizes[2] * unit, sizes[2] * unit, unit}};
 }

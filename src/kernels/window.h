@@ -49,6 +49,7 @@ struct Axis {
 
   /// How many positions the windows of `outputs` neighbouring outputs stretch over.
   int extent(int outputs) const { return (outputs - 1) * stride + (kernel - 1) * dilation + 1; }
+  bool holds(int position) const { return position >= 0 && position < input; }
   bool isPadded() const { return padding > 0 || extent(output) - padding > input; }
   /// The taps of an output that fall inside the input: `count` positions from `first`, `dilation` apart.
   struct Reach {
@@ -70,6 +71,9 @@ struct Window {
   Axis axes[kAxes];
 
   Dims each(int Axis::* field) const;
+  bool isPadded() const { return axes[0].isPadded() || axes[1].isPadded() || axes[2].isPadded(); }
+  /// Whether each output reads just the input at its own position.
+  bool isPointwise() const;
   int product(int Axis::* field) const { return axes[0].*field * axes[1].*field * axes[2].*field; }
 };
 

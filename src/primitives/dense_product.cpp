@@ -9,7 +9,7 @@ namespace smolder::ops {
 namespace {
 
 /// Packing costs what some three rows of the product do, so with more rows than this it is not worth keeping.
-constexpr int kMostRowsForKeptPanels = 256;
+constexpr int kMostRowsForKeptPanels = 128;
 constexpr int kFewCols = 8;
 
 /// Integers wrap, so only their low bits count.
@@ -70,13 +70,17 @@ Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType d
     if (batch.aStrides[dim] != int64_t{product.rows} * product.a.rowStride) break;
     product.rows *= batch.shape[dim];
   }
-  const Ref<Storage> panels = keptPanels(b, product);
-  if (panels) product.panels = {panels->data(), product.depth * kernels::kPanelCols};
-  kernels::gemm(product, batch);
+  runProduct(product, b, batch);
   return out;
 }
 
 }  // namespace
+
+void runProduct(kernels::Product product, const Tensor& b, const kernels::Batch& batch) {
+  const Ref<Storage> panels = keptPanels(b, product);
+  if (panels) product.panels = {panels->data(), product.depth * kernels::kPanelCols};
+  kernels::gemm(product, batch);
+}
 
 kernels::Matrix matrixOf(const Tensor& x) {
   return {x.data(), x.strides().end()[-2], x.strides().back(), x.dtype()};

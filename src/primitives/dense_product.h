@@ -1,10 +1,13 @@
 // Runs the dense matrix product over tensors. Nothing here is checked, or recorded for gradients.
 #pragma once
 
-#include "kernels/gemm/tiles.h"
+#include "kernels/gemm/gemm.h"
 #include "primitives/result_hook.h"
 
 namespace smolder::ops {
+
+/// Runs a product whose right-hand factor is `b`, with the panels that are kept of that, if any.
+void runProduct(kernels::Product product, const Tensor& b, const kernels::Batch& batch = {});
 
 /// The last two dims of a tensor.
 kernels::Matrix matrixOf(const Tensor& x);

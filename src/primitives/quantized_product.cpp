@@ -166,6 +166,12 @@ bool QuantizedWeights::accepts(const Tensor& weights) {
   return isQuantized(weights.dtype()) && weights.size() > 0 && hasSegments(weights);
 }
 
+double QuantizedWeights::cost(const Tensor& weights, int outputs) {
+  // An 8-bit dot product does four times the work of a multiply-add, and a 16-bit one twice. Rounding a row
+  // costs what some five more outputs would in float32.
+  return (quant::takesBytes(weights.scheme()) ? 0.29 : 0.58) + 5.0 / outputs;
+}
+
 QuantizedWeights::QuantizedWeights(const Tensor& weights, const Tensor& input)
     : weights_(readable(weights)),
       scale_(isPerTensor(input) ? scalesOf(input) : Tensor()),

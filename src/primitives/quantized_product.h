@@ -17,6 +17,9 @@ class QuantizedWeights {
   /// Whether they are quantized, with scales that the integer kernels can apply, and are not empty.
   static bool accepts(const Tensor& weights);
 
+  /// The time of a product with this many outputs, as a share of that in float32.
+  static double cost(const Tensor& weights, int outputs);
+
   /// The rows will be values of `input`, and zeros. If that is quantized per tensor, the product is exact.
   QuantizedWeights(const Tensor& weights, const Tensor& input);
 

@@ -10,7 +10,7 @@ namespace {
 constexpr int kMostForms = 32;
 constexpr uint64_t kMostBytesPerByte = 5;
 /// No optional form is added past this total.
-constexpr uint64_t kCacheBudget = 64 << 20;
+constexpr uint64_t kCacheBudget = 32 << 20;
 
 /// A storage's entries form a chain, newest first.
 struct Entry final : Counted, Linked<Entry> {
@@ -37,10 +37,14 @@ void trim(const Storage& storage) {
   uint64_t bytes = 0;
   int count = 0;
   for (Entry* entry = entryAt(storage.derived); entry != nullptr; entry = entryAt(entry->next)) {
-    const bool isOver =
-        bytes > 0 && entry->form && bytes + entry->form->bytes() > kMostBytesPerByte * storage.bytes();
-    if (isOver) entry->form = {};
-    if (entry->form) bytes += entry->form->bytes();
+    // A small summary of the source is neither counted nor dropped.
+    if (entry->form && entry->form->bytes() > storage.bytes() / 2) {
+      if (bytes > 0 && bytes + entry->form->bytes() > kMostBytesPerByte * storage.bytes()) {
+        entry->form = {};
+      } else {
+        bytes += entry->form->bytes();
+      }
+    }
     if (++count == kMostForms) entry->next = {};
   }
 }

@@ -11,6 +11,7 @@ enum class Form : uint8_t {
   Panels,
   FilterPanels,
   FilterSurvey,
+  FilterSum,
   WinogradPanels,
   DepthEnergies,
   CodeSums,

@@ -98,21 +98,14 @@ bool findMaxima(const Plan plan, const TileData tile) {
   return !any(witness != witness);
 }
 
-/// Row `index` of a filter, for the vector at `i` along a run.
-template <bool IsPlanar>
-SMOLDER_INLINE F32 weightAt(const Plan& plan, const TileData& tile, int index, int i) {
-  return IsPlanar ? splat(tile.weights[index]) : load(tile.weights + index * plan.runLength + i);
-}
-
-template <bool IsPlanar>
 bool sumTaps(const Plan plan, const TileData tile) {
   forVectorsOfRuns(plan, [&](const Run* runs, int i) {
     const float* from[kAbreast];
     F32 sums[kAbreast];
     SMOLDER_EACH(j, kAbreast) from[j] = tile.in + i + runs[j].from;
-    SMOLDER_EACH(j, kAbreast) sums[j] = weightAt<IsPlanar>(plan, tile, 0, i);
+    SMOLDER_EACH(j, kAbreast) sums[j] = splat(tile.weights[0]);
     for (int tap = 0; tap < plan.tapCount; ++tap) {
-      const F32 weight = weightAt<IsPlanar>(plan, tile, tap + 1, i);
+      const F32 weight = splat(tile.weights[tap + 1]);
       SMOLDER_EACH(j, kAbreast) sums[j] = madd(load(from[j] + plan.tapOffsets[tap]), weight, sums[j]);
     }
     storeRuns(tile.out + i, runs, plan.runLength, sums);
@@ -122,7 +115,6 @@ bool sumTaps(const Plan plan, const TileData tile) {
 
 /// A 3 by 3 filter stays in registers and slides down from each run of the top row. A row of the input is
 /// loaded once, and adds to the three outputs that it lies under.
-template <bool IsPlanar>
 bool slideDown(const Plan plan, const TileData tile) {
   const int inPitch = plan.tapOffsets[3];
   const int middle = plan.tapOffsets[1];
@@ -131,7 +123,7 @@ bool slideDown(const Plan plan, const TileData tile) {
     for (int next = 0; next < plan.runLength; next += 4) {
       const int i = std::min(next, plan.runLength - 4);
       F32 weights[10];
-      SMOLDER_EACH(k, 10) weights[k] = weightAt<IsPlanar>(plan, tile, k, i);
+      SMOLDER_EACH(k, 10) weights[k] = splat(tile.weights[k]);
       const float* from = tile.in + run->from + i;
       const auto addRow = [&](F32 sum, int row) {
         sum = madd(load(from), weights[1 + 3 * row], sum);
@@ -162,8 +154,7 @@ SMOLDER_SETUP TileKernel kernelFor(const Stencil& stencil, const Plan& plan) {
   const auto& [depth, height, width] = stencil.window.axes;
   const bool slides = plan.tapCount == 9 && height.kernel == 3 && width.kernel == 3 && depth.output == 1 &&
                       height.stride == height.dilation && plan.runLength >= 4;
-  if (stencil.channels == 1) return slides ? slideDown<true> : sumTaps<true>;
-  return slides ? slideDown<false> : sumTaps<false>;
+  return slides ? slideDown : sumTaps;
 }
 
 /// Lists the runs of a tile, and then repeats the last up to a whole group.
@@ -226,14 +217,14 @@ SMOLDER_SETUP bool runStencil(const Stencil& stencil) {
   const float padding = stencil.indices != nullptr ? -__builtin_inff() : 0;
 
   const int stagedSize = tiles.isStaged() ? roundUp(static_cast<int>(tiles.stagedSize()) + 4, 16) : 0;
-  const ThreadScratch room(stagedSize * sizeof(float));
+  const ThreadScratch stagings(stagedSize * sizeof(float));
   const int inSize = window.product(&Axis::input) * channels;
   const int outSize = window.product(&Axis::output) * channels;
   const int64_t cycles = int64_t{runCount} * plan.runLength * (tapCount + 4) * stencil.resultsPerImage / 6;
   bool isTrusted = true;
   // All images at one place come before the next place, so that the padding is written once for them.
   parallelFor(tiles.count() * stencil.images, cycles, [&](int begin, int end, int thread) {
-    float* staged = room.of<float>(thread);
+    float* staged = stagings.of<float>(thread);
     StencilTiles::Source source{};
     int place = 0;
     for (int task = begin, image = begin % stencil.images; task < end; ++task, ++image) {
@@ -242,7 +233,7 @@ SMOLDER_SETUP bool runStencil(const Stencil& stencil) {
         const Dims origin = tiles.origin(task / stencil.images);
         source = tiles.sourceAt(origin);
         place = origin[0] * outPitches.of[0] + origin[1] * outPitches.of[1] + origin[2] * channels;
-        if (room.relabel(thread, task / stencil.images) && source.touchesPadding)
+        if (stagings.relabel(thread, task / stencil.images) && source.touchesPadding)
           tiles.writePadding(staged, padding, source);
       }
       const float* in = stencil.in + image * inSize;
@@ -251,7 +242,7 @@ SMOLDER_SETUP bool runStencil(const Stencil& stencil) {
       for (int k = 0; k < stencil.resultsPerImage; ++k) {
         const int result = image * stencil.resultsPerImage + k;
         const int first = result * outSize + place;
-        const int filter = result % stencil.filters * (tapCount + 1) * channels;
+        const int filter = result % stencil.filters * (tapCount + 1);
         const TileData tile{in, stencil.out + first, stencil.indices ? stencil.indices + first : nullptr,
                             stencil.weights + filter, source.offset};
         if (!fold(plan, tile)) isTrusted = false;

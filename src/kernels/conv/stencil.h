@@ -1,4 +1,4 @@
-// The float32 fast path of max pooling with indices, and of convolutions with few channels to a group. A tile
+// The float32 fast path of max pooling with indices, and of convolutions over planes with few outputs. A tile
 // of the input is staged with its padding, after which each tap is a fixed offset, and a window is a fold
 // over whole vectors.
 #pragma once
@@ -18,8 +18,8 @@ struct Stencil {
   /// With these it gives maxima, and the position of each in its image.
   int32_t* indices = nullptr;
 
-  /// Otherwise it gives sums under `filters` of them, which the results take in turn. Each is a row of biases
-  /// and then a row for each tap; a row has a value for each channel.
+  /// Otherwise there is one channel, and it gives sums under `filters` of them, which the results take in
+  /// turn. Each is a bias and then its taps.
   const float* weights = nullptr;
   int filters = 1;
   /// How many results each image gives.

@@ -46,7 +46,7 @@ class StencilTiles {
   int channels_;
   Dims sizes_;
   int counts_[kAxes];
-  /// The stride that a row is sorted by, how many remainders the taps use, and the room for each.
+  /// The stride that a row is sorted by, how many remainders the taps use, and the space for each.
   int step_;
   int phases_;
   int phaseLength_;

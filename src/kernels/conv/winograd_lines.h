@@ -5,12 +5,14 @@
 
 #include "kernels/conv/winograd_tiles.h"
 #include "kernels/gemm/vectors.h"
+#include "simd/lanes.h"
 
 namespace smolder::kernels::winograd {
 
+using simd::constant;
 using simd::F32;
 
-SMOLDER_INLINE F32 scaleAdd(float factor, F32 a, F32 b) { return simd::madd(simd::splat(factor), a, b); }
+SMOLDER_INLINE F32 scaleAdd(float factor, F32 a, F32 b) { return simd::madd(constant(factor), a, b); }
 
 /// B'
 struct Inputs {
@@ -37,11 +39,11 @@ struct Taps {
   SMOLDER_INLINE static void apply(F32* y, const F32* w) {
     const F32 ends = w[0] + w[2];
     const F32 farEnds = scaleAdd(0.25F, w[0], w[2]);
-    y[0] = w[0] * 0.25F;
-    y[1] = (ends + w[1]) * (-1.0F / 6);
-    y[2] = (ends - w[1]) * (-1.0F / 6);
-    y[3] = scaleAdd(0.5F, w[1], farEnds) * (1.0F / 6);
-    y[4] = scaleAdd(-0.5F, w[1], farEnds) * (1.0F / 6);
+    y[0] = w[0] * constant(0.25F);
+    y[1] = (ends + w[1]) * constant(-1.0F / 6);
+    y[2] = (ends - w[1]) * constant(-1.0F / 6);
+    y[3] = scaleAdd(0.5F, w[1], farEnds) * constant(1.0F / 6);
+    y[4] = scaleAdd(-0.5F, w[1], farEnds) * constant(1.0F / 6);
     y[5] = w[2];
   }
 };
@@ -83,10 +85,10 @@ struct TapGradients {
   static constexpr int kIn = 6;
   static constexpr int kOut = 3;
   SMOLDER_INLINE static void apply(F32* y, const F32* m) {
-    const F32 nearSum = (m[1] + m[2]) * (1.0F / 6);
-    const F32 farSum = (m[3] + m[4]) * (1.0F / 6);
-    y[0] = (m[0] + farSum) * 0.25F - nearSum;
-    y[1] = scaleAdd(0.5F, m[3] - m[4], m[2] - m[1]) * (1.0F / 6);
+    const F32 nearSum = (m[1] + m[2]) * constant(1.0F / 6);
+    const F32 farSum = (m[3] + m[4]) * constant(1.0F / 6);
+    y[0] = (m[0] + farSum) * constant(0.25F) - nearSum;
+    y[1] = scaleAdd(0.5F, m[3] - m[4], m[2] - m[1]) * constant(1.0F / 6);
     y[2] = farSum - nearSum + m[5];
   }
 };

@@ -23,7 +23,10 @@ bool repaysTransform(const Axis& axis) {
       spacing(isTransformed ? axis.dilation : 1),
       tiles(ceilDiv(ceilDiv(axis.output, spacing), outputs) * spacing),
       pieces(axis.kernel / stride / taps * stride +
-             (placeOf(axis.kernel) > 0 ? stride : axis.kernel % stride)) {}
+             (placeOf(axis.kernel) > 0 ? stride : axis.kernel % stride)),
+      step(spacing * axis.stride),
+      reach(checkedSize(int64_t{outputs - 1} * step + int64_t{filledKernel() - 1} * axis.dilation + 1)),
+      limit(std::min(axis.input, axis.extent(axis.output) - axis.padding)) {}
 
 SMOLDER_SETUP Tiles::Tiles(const Convolution& conv)
     : conv(conv),
@@ -35,38 +38,54 @@ SMOLDER_SETUP Tiles::Tiles(const Convolution& conv)
       count(conv.batch * sides[0].tiles * sides[1].tiles * sides[2].tiles),
       pieces(sides[0].pieces * sides[1].pieces * sides[2].pieces),
       depth(pieces * conv.inChannels),
-      cell(roundUp(depth - conv.inChannels + roundUp(conv.inChannels, 4), 4)) {}
-
-Tiles::Place Tiles::placeOf(int tile, bool isOutput) const {
-  int pitch = isOutput ? conv.outPitch : conv.inPitch;
-  int offset = 0;
-  int steps[kAxes];
-  int counts[kAxes];
-  for (int a = kAxes - 1; a >= 0; --a) {
-    const Axis& axis = conv.window.axes[a];
-    const Side& side = sides[a];
-    const int index = side.tiles > 1 ? tile % side.tiles : 0;
-    if (side.tiles > 1) tile /= side.tiles;
-    const bool isDense = side.spacing == 1;
-    const int first = index * side.outputs - (isDense ? 0 : index % side.spacing * (side.outputs - 1));
-    counts[a] =
-        std::min(isDense ? axis.output - first : ceilDiv(axis.output - first, side.spacing), side.outputs);
-    const int step = isOutput ? pitch : pitch * axis.stride;
-    offset += first * step;
-    steps[a] = side.spacing * step;
-    pitch *= isOutput ? axis.output : axis.input;
-  }
-  auto* images = static_cast<float*>(isOutput ? conv.out : const_cast<void*>(conv.in));
-  return {{images + tile * pitch + offset, steps[1], steps[2]}, counts[1], counts[2]};
+      cell(roundUp(depth - conv.inChannels + roundUp(conv.inChannels, 4), 4)),
+      inPitches(densePitches(conv.window.each(&Axis::input), conv.inChannels)) {
+  for (int a = 0; a < kAxes && conv.endsInZeros; ++a) sides[a].limit = conv.window.axes[a].input;
 }
 
-int Tiles::offsetOf(int piece) const {
-  int offset = 0;
-  for (int a = kAxes - 1, pitch = conv.inPitch; piece > 0; piece /= sides[a--].pieces) {
-    offset += sides[a].firstTapOf(piece % sides[a].pieces) * conv.window.axes[a].dilation * pitch;
-    pitch *= conv.window.axes[a].input;
+void Tiles::listPlaces(Place* places) const {
+  const auto forTiles = [this](int a, auto visit) {
+    const Side& side = sides[a];
+    const int size = conv.window.axes[a].output;
+    for (int start = 0; start < size; start += side.outputs * side.spacing) {
+      for (int first = start; first < start + side.spacing; ++first) {
+        const bool isWhole = first + (side.outputs - 1) * side.spacing < size;
+        visit(first, isWhole ? side.outputs : ceilDiv(size - first, side.spacing));
+      }
+    }
+  };
+  for (int image = 0; image < conv.batch; ++image) {
+    for (int plane = 0; plane < sides[0].tiles; ++plane) {
+      forTiles(1, [&](int row, int rows) {
+        forTiles(2, [&](int col, int cols) { *places++ = {{image, {plane, row, col}}, rows, cols}; });
+      });
+    }
   }
-  return offset;
+}
+
+Grid Tiles::outputsAt(const Place& place, int channel) const {
+  return {static_cast<float*>(conv.out) + conv.outOffset(place.first) + channel,
+          sides[1].spacing * conv.outStrides.of[1], sides[2].spacing * conv.outStrides.of[2]};
+}
+
+int Tiles::listPixels(int* pixels, const Place& place) const {
+  int first = place.first.image;
+  for (int a = 0; a < kAxes; ++a) first = first * conv.window.axes[a].output + place.first.at[a];
+  int count = 0;
+  for (int row = 0; row < place.rows; ++row, first += sides[1].spacing * conv.window.axes[2].output) {
+    for (int col = 0; col < place.cols; ++col) pixels[count++] = first + col * sides[2].spacing;
+  }
+  return count;
+}
+
+SMOLDER_SETUP Dims Tiles::inputExtents() const {
+  Dims extents;
+  for (int a = 0; a < kAxes; ++a) {
+    const Side& side = sides[a];
+    const int64_t lastFirst = int64_t{side.tiles} * side.outputs - (side.outputs - 1) * side.spacing - 1;
+    extents.push(checkedSize(lastFirst * conv.window.axes[a].stride + side.reach));
+  }
+  return extents;
 }
 
 int Tiles::offsetOfTap(int tap, int rowStride, int colStride) const {
@@ -81,40 +100,38 @@ int Tiles::offsetOfTap(int tap, int rowStride, int colStride) const {
 
 }  // namespace winograd
 
-SMOLDER_SETUP bool suitsWinograd(const Convolution& conv) {
-  if (conv.dtype != DType::Float32 || conv.groups > 1 || conv.outChannels < 4) return false;
-  if (!winograd::repaysTransform(conv.window.axes[2])) return false;
-  // Rough cycles for a point of a tile, and for a pixel. With fewer than four tiles, weights cannot load in
-  // time.
+SMOLDER_SETUP double winogradCycles(const Convolution& conv) {
+  if (conv.dtype != DType::Float32 || conv.groups > 1 || conv.outChannels < 4 ||
+      !winograd::repaysTransform(conv.window.axes[2]))
+    return __builtin_inf();
+  // For a point of a tile: its product, its share of the two transforms, and the calls. With fewer than four
+  // tiles, weights cannot load in time.
   const winograd::Tiles tiles(conv);
   const double panels = ceilDiv(conv.outChannels, kPanelCols);
   const double point =
       1.1 * panels * tiles.depth + tiles.pieces * (0.6 * roundUp(conv.inChannels, 4) + 2) + 9 * panels + 3;
-  const double pixel = (panels + 0.3) * conv.rowLength() + 6 * panels;
-  return point * tiles.points * std::max(tiles.count, 4) < pixel * conv.pixels();
+  const double bytes = winogradWeightsBytes(conv);
+  constexpr double kTransformCyclesPerByte = 0.13;
+  return point * tiles.points * std::max(tiles.count, 4) +
+         (bytes > kMostKeptWinogradBytes ? kTransformCyclesPerByte * bytes : 0);
 }
 
-SMOLDER_SETUP Dims winogradInputSizes(const Convolution& conv) {
-  const winograd::Tiles tiles(conv);
-  Dims sizes;
-  for (int a = 0; a < kAxes; ++a) {
-    const winograd::Side& side = tiles.sides[a];
-    const Axis& axis = conv.window.axes[a];
-    const int64_t lastTap = side.firstTapOf(side.pieces - 1) + int64_t{side.taps - 1} * side.stride;
-    sizes.push(
-        checkedSize((int64_t{side.tiles} * side.outputs - 1) * axis.stride + lastTap * axis.dilation + 1));
-  }
-  return sizes;
+double directCycles(const Convolution& conv) {
+  // For a pixel: a cycle for each row of a panel, the gathering, and the stores.
+  const double panels = ceilDiv(conv.outChannels, kPanelCols);
+  return ((panels + 0.3) * conv.rowLength() + 6 * panels) * conv.pixels() * conv.groups;
 }
+
+Dims winogradInputExtents(const Convolution& conv) { return winograd::Tiles(conv).inputExtents(); }
 
 int winogradVariant(const Convolution& conv) {
   const winograd::Tiles tiles(conv);
   return (tiles.hasHeight ? tiles.sides[1].stride : 0) * conv.window.axes[2].kernel + tiles.sides[2].stride;
 }
 
-uint64_t winogradWeightsSize(const Convolution& conv) {
+uint64_t winogradWeightsBytes(const Convolution& conv) {
   const winograd::Tiles tiles(conv);
-  return uint64_t{1} * tiles.points * tiles.depth * roundUp(conv.outChannels, kPanelCols);
+  return uint64_t{sizeof(float)} * tiles.points * tiles.depth * roundUp(conv.outChannels, kPanelCols);
 }
 
 }  // namespace smolder::kernels

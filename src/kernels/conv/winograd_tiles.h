@@ -26,7 +26,12 @@ struct Side {
   /// Which piece a tap is in, and its place there.
   int pieceOf(int tap) const { return tap / stride / taps * stride + tap % stride; }
   int placeOf(int tap) const { return tap / stride % taps; }
-  int firstTapOf(int piece) const { return piece / stride * taps * stride + piece % stride; }
+  int firstTapOf(int piece) const {
+    return stride == 1 ? piece * taps : piece / stride * taps * stride + piece % stride;
+  }
+  /// The kernel's size once every piece has all of its taps.
+  int filledKernel() const { return firstTapOf(pieces - 1) + (taps - 1) * stride + 1; }
+  int points() const { return outputs + taps - 1; }
 
   int outputs;
   int taps;
@@ -35,26 +40,35 @@ struct Side {
   int spacing;
   int tiles;
   int pieces;
+  /// In the input: from point to point, all that a tile reads, and the end of what any window reads.
+  int step;
+  int reach;
+  int limit;
 };
 
 /// The tiles, numbered across the batch. The depth is never transformed, and the width always.
 struct Tiles {
   explicit Tiles(const Convolution& conv);
 
-  /// Where a tile lies in the input or the output, and how many of its outputs exist.
+  /// A tile's first output, and how many of its outputs exist.
   struct Place {
-    Grid cells;
+    Pixel first;
     int rows;
     int cols;
   };
-  Place placeOf(int tile, bool isOutput) const;
+  /// Writes `count` of them.
+  void listPlaces(Place* places) const;
+  /// The outputs of a tile, from `channel` on.
+  Grid outputsAt(const Place& place, int channel) const;
+  /// Writes the numbers of a tile's output pixels, and gives their count.
+  int listPixels(int* pixels, const Place& place) const;
+  /// What all tiles read of an image and its padding.
+  Dims inputExtents() const;
 
-  /// From a tile's place in the input to that of one piece.
-  int offsetOf(int piece) const;
   /// Where a tap's channels lie in a grid of `kTaps` by `kTaps` cells of `depth`.
   int offsetOfTap(int tap, int rowStride, int colStride) const;
 
-  /// Room for the points of a tile. The extra keeps tiles from falling on the same cache sets.
+  /// The floats for the points of a tile. The extra keeps tiles from falling on the same cache sets.
   int strideFor(int cell) const { return points * cell + 16; }
 
   const Convolution& conv;
@@ -63,9 +77,10 @@ struct Tiles {
   int points;
   int count;
   int pieces;
-  /// The channels of all pieces, and that with room for the last to be written in whole vectors.
+  /// The channels of all pieces, and that with space for the last to be written in whole vectors.
   int depth;
   int cell;
+  Pitches inPitches;
 };
 
 }  // namespace smolder::kernels::winograd

@@ -43,6 +43,8 @@ Output blockOf(const Output& out, int first) { return {out.data + first * out.st
 
 }  // namespace
 
+bool takesBytes(const Scheme& scheme) { return scheme.bits == 4 ? hasByteDot() : exactSignFlip() >= 0; }
+
 IntegerProduct::IntegerProduct(const Weights& weights, const RowKind& kind) : weights_(weights) {
   const Scheme& scheme = weights.packed.scheme;
   const int depth = weights.depth;

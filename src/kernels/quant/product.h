@@ -38,6 +38,9 @@ constexpr bool suitsSegments(int blockSize, int depth) {
   return blockSize >= depth || blockSize % kDepthStep == 0;
 }
 
+/// Whether this CPU multiplies such codes by 8-bit activations, rather than by 16-bit ones.
+bool takesBytes(const Scheme& scheme);
+
 class IntegerProduct {
  public:
   /// The depth must not be 0.

@@ -93,6 +93,39 @@ test("depthwise filters agree with plain loops", () => {
   assertConv([[9001, 4, 3, 2, 1]], [1, 2, 1, 1]);
 });
 
+test("long strides, whose transposes take many phases at once, agree with plain loops", () => {
+  const axis = fc.tuple(upTo(90), upTo(22), upTo(11, 2), upTo(6, 0), fc.constantFrom(1, 1, 1, 2));
+  const channels = fc.tuple(upTo(2), fc.constant(1), fc.constantFrom(1, 1, 3, 8, 17), fc.constantFrom(2, 19));
+  property([axis, channels, arrangement], (width, counts, arrange) => assertConv([width], counts, { arrange }), 80);
+  assertConv(
+    [
+      [5, 4, 2, 1, 1],
+      [30, 6, 3, 2, 1],
+    ],
+    [2, 1, 9, 17],
+    { arrange: channelsLast },
+  );
+});
+
+test("many channels, which are read in place with no padded copy, agree with plain loops", () => {
+  const axis = fc.tuple(upTo(11), upTo(5), upTo(2), upTo(4, 0), fc.constantFrom(1, 1, 2));
+  const channels = fc.constantFrom([2, 1, 17, 9], [1, 2, 9, 5], [2, 18, 1, 1]);
+  property([axesOf(axis, 2), channels], (axes, counts) => assertConv(axes, counts, { arrange: channelsLast }), 50);
+  for (const counts of [
+    [1, 1, 16, 20],
+    [1, 16, 1, 1],
+  ])
+    assertConv(
+      [
+        [3, 3, 1, 1, 1],
+        [7, 3, 1, 1, 1],
+        [8, 3, 1, 2, 1],
+      ],
+      counts,
+      { arrange: channelsLast },
+    );
+});
+
 test("layers that are wide enough for Winograd agree with plain loops", () => {
   const plain = [3, 1, 1, 1];
   for (const [axes, counts] of [
