@@ -3,6 +3,9 @@ import { scope } from "smolder-tensor";
 import { loadSafetensors } from "smolder-tensor/io";
 import { splitCase } from "./models.js";
 
+/** Half floats are computed in float32 here, and integer kernels round their inputs. */
+const TOLERANCES = { float32: 2e-4, float16: 2e-3, quantized: 0.06 };
+
 /** The relative error in the 2-norm. */
 export function distance(got, want) {
   if (want.size === 0) return 0;
@@ -10,22 +13,34 @@ export function distance(got, want) {
   return a.sub(b).norm().item() / (b.norm().item() || 1);
 }
 
-/** The loudness in each band of frequencies over time, which does not depend on the phase. */
-export const envelope = (wave) =>
-  wave.reshape([-1]).stft(512, { hopLength: 256 }).square().sum(-1).unsqueeze(0).avgPool2d([16, 8]).sqrt();
+/** The loudness in 16 bands of frequencies and 8 spans of time. */
+const envelope = (wave) =>
+  wave.reshape([-1]).stft(512, { hopLength: 128 }).square().sum(-1).unsqueeze(0).adaptiveAvgPool2d([16, 8]).sqrt();
 
-/** Gives what is wrong with the outputs of `model`, which is the catalogue's `entry`, as lines of text. */
+/** Kokoro's phase and even its length change with the last bit of a weight, so its sound is compared. */
+const soundDistance = (got, want) =>
+  Math.max(distance(envelope(got), envelope(want)), Math.abs(got.size / want.size - 1));
+
+const kindOf = ({ dtype, shape }, hasFreeLength) => `${dtype} [${hasFreeLength ? shape.slice(0, -1) : shape}]`;
+
+/**
+ * Gives what is wrong with the outputs of `model`, which is the catalogue's `entry`, as lines of text. A chaotic
+ * model may be twice as far from ONNX Runtime as that is from itself.
+ */
 export async function faultsOf(model, entry, caseSource) {
   const { tensors } = await loadSafetensors(caseSource);
-  const { feeds, expected } = splitCase(tensors);
+  const { feeds, expected, nudged } = splitCase(tensors);
+  const isSound = entry.kind === "audio" && nudged.length > 0;
+  const measure = isSound ? soundDistance : distance;
   const faults = scope(() => {
+    const spreads = nudged.map((other) => measure(other, expected[model.outputs[0].name]));
+    const tolerance = Math.max(TOLERANCES[entry.precision], ...spreads.map((spread) => 2 * spread));
     const outputs = model.forward(feeds);
     return Object.entries(expected).flatMap(([name, want]) => {
-      const got = outputs[name];
-      const [kind, wanted] = [got, want].map(({ dtype, shape }) => `${dtype} [${shape}]`);
+      const [kind, wanted] = [kindOf(outputs[name], isSound), kindOf(want, isSound)];
       if (kind !== wanted) return [`${name} is ${kind}, not ${wanted}`];
-      const error = entry.hasFreePhase ? distance(envelope(got), envelope(want)) : distance(got, want);
-      return error <= entry.tolerance ? [] : [`${name} is off by ${error}, more than ${entry.tolerance}`];
+      const error = measure(outputs[name], want);
+      return error <= tolerance ? [] : [`${name} is off by ${error}, more than ${tolerance}`];
     });
   });
   for (const tensor of Object.values(tensors)) tensor.dispose();

@@ -14,7 +14,7 @@ const group = (kind, precision, names, heldOut = []) =>
   [...names, ...heldOut].map((name) => ({ name, kind, precision, isHeldOut: heldOut.includes(name) }));
 
 export const MODELS = [
-  ...group("text", "float32", ["minilm", "minilm-optimized"], ["t5-encoder"]),
+  ...group("text", "float32", ["minilm", "minilm-optimized", "magika"], ["t5-encoder"]),
   ...group("text", "float16", ["minilm-float16"]),
   ...group("text", "quantized", ["minilm-int8", "minilm-optimized-int8"]),
   ...group("language", "float32", ["smollm2", "whisper-decoder"], ["distilgpt2"]),
@@ -22,15 +22,20 @@ export const MODELS = [
   ...group("vision", "float32", ["resnet50", "vit", "detr"], ["convnext", "dinov2"]),
   ...group("vision", "float32", ["resnet50-dynamo", "vit-dynamo", "detr-dynamo"]),
   ...group("vision", "quantized", ["resnet50-qdq"]),
-  ...group("mobile", "float32", ["mobilenet-v2", "mobilenet-v3"], ["efficientnet-b0", "shufflenet"]),
+  ...group(
+    "mobile",
+    "float32",
+    ["mobilenet-v2", "mobilenet-v3", "ocr-detector", "ocr-reader"],
+    ["efficientnet-b0", "shufflenet"],
+  ),
   ...group("mobile", "quantized", ["mobilenet-v2-qlinear"]),
-  ...group("audio", "float32", ["silero-vad", "piper", "whisper-encoder"], ["wav2vec2"]),
+  ...group("audio", "float32", ["silero-vad", "piper", "whisper-encoder", "basic-pitch"], ["wav2vec2"]),
   ...group("audio", "quantized", ["kokoro-int8"]),
 ];
 
 /**
  * The files of a model's two cases, which differ in shape. Each is a safetensors file of feeds ("in/NAME") and of
- * native ONNX Runtime's outputs ("out/NAME"). The first is the one to time.
+ * native ONNX Runtime's outputs ("out/NAME"): see make/cases.py. The first is the one to time.
  */
 export const CASES = ["case0.safetensors", "case1.safetensors"];
 
@@ -45,5 +50,5 @@ export function splitCase(tensors) {
         .filter(([name]) => name.startsWith(prefix))
         .map(([name, tensor]) => [name.slice(prefix.length), tensor]),
     );
-  return { feeds: under("in/"), expected: under("out/") };
+  return { feeds: under("in/"), expected: under("out/"), nudged: Object.values(under("nudged/")) };
 }

@@ -4,7 +4,8 @@ import { test } from "node:test";
 import { loadOnnx } from "smolder-tensor/onnx";
 import { distance } from "../catalogue/compare.js";
 import { grad, profile, scope } from "../support/lib.js";
-import { bytesOf, feedsOf, generatedCases } from "./cases.js";
+import { bytesOf, feedsOf } from "./cases.js";
+import { generated } from "./python.js";
 import { assertMatches } from "./sketches.js";
 
 const lossOf = (outputs) =>
@@ -21,7 +22,7 @@ function gradientsOf(model, testCase) {
   return { ...grad(loss)(floats), ...ofParameters };
 }
 
-for (const testCase of generatedCases("pattern_cases.py")) {
+for (const testCase of generated("pattern_cases.py")) {
   const load = (settings) => loadOnnx(bytesOf(testCase.model), settings);
 
   test(testCase.name, async () => {

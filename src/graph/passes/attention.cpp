@@ -221,9 +221,8 @@ Value* transposeInPlace(Match& m, SymbolicShapes& shapes) {
 bool fuseAttention(Model& model) {
   SymbolicShapes shapes;
   // Shapes are worth working out only in a model that has such a product.
-  bool hasShapes = false;
   const auto known = [&]() -> SymbolicShapes& {
-    if (!std::exchange(hasShapes, true)) shapes.inferAll(model);
+    shapes.inferAll(model);
     return shapes;
   };
   const bool hasMoved = applyRule(model, "Reshape(t=Transpose(f=Reshape(x, _)), _)",

@@ -1,4 +1,6 @@
 // Nodes that do nothing, alone or in pairs.
+#include <cmath>
+
 #include "graph/passes/passes.h"
 #include "graph/passes/pattern.h"
 #include "graph/passes/queries.h"
@@ -16,6 +18,7 @@ Value* mergeTransposes(Match& m) {
 
 constexpr Rule kRules[] = {
     {"Mul(x, 1) | Div(x, 1) | Add(x, 0) | Sub(x, 0)", "x"},
+    {"Max(c, x)", [](Match& m) { return scalarOf(m['c'], m.root) == -INFINITY ? m['x'] : nullptr; }},
     {"Transpose(t=Transpose(x))", mergeTransposes},
 };
 

@@ -95,6 +95,20 @@ Value* takeGrid(Match& m) {
   return m.build(m.root.is("Conv") ? "QuantizedConv@(x, w, b, g)" : "Linear(x, w, b, g)");
 }
 
+/// An input that was dequantized from bytes lies on a grid already.
+Value* inferGrid(Match& m) {
+  const std::optional<double> scale = scalarOf(m['s']);
+  const std::optional<double> zeroPoint = m['z'] != nullptr ? scalarOf(m['z']) : 0;
+  const std::optional<DType> dtype = (m['z'] != nullptr ? m['z'] : m['c'])->dtype;
+  if (!scale || !(*scale > 0) || !zeroPoint || (dtype != DType::Int8 && dtype != DType::Uint8))
+    return nullptr;
+  const double low = (dtype == DType::Int8 ? INT8_MIN : 0) - *zeroPoint;
+  const double grid[] = {*scale, low, low + kMostGridSteps};
+  m['g'] = m.constant(tensorOf(grid, DType::Float32));
+  m['x'] = m['f'];
+  return takeGrid(m);
+}
+
 /// Constant folding would give up on these once their tables, which become float32, had outgrown its room.
 Value* packBits(Match& m) {
   if (!hasConstantInputs(m)) return nullptr;
@@ -105,6 +119,7 @@ Value* packBits(Match& m) {
 constexpr Rule kRules[] = {
     {"PackedBits(c, s, z?)", packBits},
     {"Linear(f=FakeQuantize(x, g), w, b?) | Conv(f=FakeQuantize(x, g), w, b?)", takeGrid},
+    {"Linear(f=DequantizeLinear(c, s, z?), w, b?) | Conv(f=DequantizeLinear(c, s, z?), w, b?)", inferGrid},
 };
 
 }  // namespace

@@ -8,14 +8,16 @@ std::span<const Pass> patternPasses() {
   static constexpr Pass kPasses[] = {
       // Many spellings become one.
       {"fuseRescaling", fuseRescaling},
+      {"lowerEinsum", lowerEinsum},
       {"simplifyShapes", simplifyShapes},
       {"removeIdentities", removeIdentities},
+      {"restoreReductions", restoreReductions},
       {"fuseRounding", fuseRounding},
       // Chains of small nodes become one.
       {"fuseActivations", fuseActivations},
+      {"fuseAttention", fuseAttention},
       {"fuseNorms", fuseNorms},
       {"fuseRotary", fuseRotary},
-      {"fuseAttention", fuseAttention},
       // Weights take in their neighbours, and the form that the kernels read.
       {"fuseLinear", fuseLinear},
       {"foldChannelwise", foldChannelwise},

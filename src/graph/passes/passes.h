@@ -13,6 +13,8 @@ void expandBodies(Model& model);
 
 bool simplifyShapes(Model& model);
 bool removeIdentities(Model& model);
+bool restoreReductions(Model& model);
+bool lowerEinsum(Model& model);
 bool fuseRescaling(Model& model);
 bool fuseRounding(Model& model);
 bool fuseActivations(Model& model);

@@ -5,6 +5,7 @@
 #include "graph/passes/pattern.h"
 #include "graph/passes/queries.h"
 #include "graph/quantized_weights.h"
+#include "ops/elementwise/create.h"
 #include "ops/shape/layout.h"
 
 namespace smolder::graph {
@@ -30,16 +31,16 @@ Value* rescale(Match& m) {
   if (scale->rank() > (isConv ? m['w']->rank() : 1) || (size != 1 && size != scale->size(channelDim)))
     return nullptr;
   if (size != 1 && size != m['w']->size(isConv ? 0 : 1)) return nullptr;
-  if (scale->rank() > 1) m['t'] = m.constant(ops::reshape(scale->constant, {size}));
-  m['p'] = m.build(isConv ? "Conv@i(DequantizeLinear(a, s, y), DequantizeLinear{axis=0}(w, t, z))"
-                          : "MatMul(DequantizeLinear(a, s, y), DequantizeLinear{axis=1}(w, t, z))");
-  return m.build("Add(p, Mul(Cast@c(b), u))");
+  m['u'] = scale->rank() > 1 ? m.constant(ops::reshape(scale->constant, {size})) : m['t'];
+  m['p'] = m.build(isConv ? "Conv@i(DequantizeLinear(a, s, y), DequantizeLinear{axis=0}(w, u, z))"
+                          : "MatMul(DequantizeLinear(a, s, y), DequantizeLinear{axis=1}(w, u, z))");
+  return m['b'] != nullptr ? m.build("Add(p, Mul(Cast@c(b), Mul(s, t)))") : m['p'];
 }
 
 #define INTEGER_PRODUCT "i=MatMulInteger(a, w, y?, z?) | i=ConvInteger(a, w, y?, z?)"
 
 constexpr Rule kRescaling[] = {
-    {"Mul(c=Cast(" INTEGER_PRODUCT " | Add(" INTEGER_PRODUCT ", b)), u=Mul(s, t))", rescale},
+    {"Mul(c=Cast(" INTEGER_PRODUCT " | Add(" INTEGER_PRODUCT ", b)), s, t)", rescale},
 };
 
 bool onlyMoves(const Node* node) {
@@ -77,10 +78,21 @@ Value* roundTrip(Match& m) {
   return m['c'];
 }
 
+/// Whatever else needs the scale, such as a bias, takes it from the grid, so that the range is found once.
+Value* roundDynamically(Match& m) {
+  Match place(m.node('q'));
+  place['x'] = m['x'];
+  place['i'] = m.constant(ops::zeros({}, DType::Int64));
+  replace(m['s'], place.build("Gather(g=DynamicGrid(x), i)"));
+  m['g'] = place['g'];
+  return m.build("FakeQuantize(x, g)");
+}
+
 constexpr Rule kRounding[] = {
-    {"DequantizeLinear(q=DynamicQuantizeLinear(x), s=DynamicQuantizeLinear#1(x), "
+    {"DequantizeLinear(q=DynamicQuantizeLinear(x), s=DynamicQuantizeLinear#1(x) | s=Gather(DynamicGrid(x), "
+     "_), "
      "z=DynamicQuantizeLinear#2(x))",
-     "FakeQuantize(x, DynamicGrid(x))"},
+     roundDynamically},
     {"DequantizeLinear(c, s, z?)", roundTrip},
 };
 

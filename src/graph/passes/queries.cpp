@@ -34,6 +34,8 @@ std::optional<Dims> listOf(const Node& node, Key key, int input) {
   return std::nullopt;
 }
 
+bool isReduction(const Node& node) { return std::string_view(node.op->name).starts_with("Reduce"); }
+
 std::optional<Dims> keptAxesOf(const Node& reduction) {
   std::optional<Dims> axes = listOf(reduction, "axes", 1);
   if (!axes || axes->empty() || reduction.integer("keepdims", 1) == 0) return std::nullopt;

@@ -22,6 +22,7 @@ std::optional<double> scalarOf(const Value* value, const Node& user);
 /// Nothing if it is not known at load.
 std::optional<Dims> listOf(const Node& node, Key key, int input);
 
+bool isReduction(const Node& node);
 /// The axes of a reduction that keeps its dims. They count from the end if the input's rank is known.
 std::optional<Dims> keptAxesOf(const Node& reduction);
 

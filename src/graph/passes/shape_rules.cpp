@@ -345,6 +345,8 @@ Facts Inference::run() {
   const bool isFirst = index_ == 0;
   if (node.is("Reshape")) {
     reshape();
+  } else if (node.is("PackedBits")) {
+    setShape({node.integer("K", 0), node.integer("N", 0)});
   } else if (!x_.hasShape) {
     return {};
   } else if (node.is("Split")) {
@@ -367,7 +369,7 @@ Facts Inference::run() {
     out_ = {.hasShape = true, .hasElements = true, .elements = {productOf(x_.shape)}};
   } else if (node.is("Squeeze") || node.is("Unsqueeze")) {
     squeeze();
-  } else if (std::string_view(node.op->name).starts_with("Reduce")) {
+  } else if (isReduction(node)) {
     reduce();
   } else if (node.is("Gather")) {
     gather();

@@ -1,6 +1,7 @@
 #include "graph/passes/symbolic_shapes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/call.h"
 #include "graph/passes/shape_rules.h"
@@ -62,6 +63,7 @@ void SymbolicShapes::infer(const Node& node) {
 }
 
 void SymbolicShapes::inferAll(Model& model) {
+  if (std::exchange(hasAll_, true)) return;
   forEachNode(model.main(), [this](Node& node) { infer(node); });
 }
 

@@ -38,11 +38,13 @@ class SymbolicShapes {
   /// Works out the facts of a node's outputs, and notes their ranks and known sizes in the values. Nodes must
   /// come in order.
   void infer(const Node& node);
+  /// The same for every node, unless that has been done.
   void inferAll(Model& model);
 
  private:
   std::vector<std::unique_ptr<Facts>> facts_;
   Facts nothing_;
+  bool hasAll_ = false;
 };
 
 }  // namespace smolder::graph

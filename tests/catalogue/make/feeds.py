@@ -7,8 +7,24 @@ def noise(rng, *shape):
     return rng.standard_normal(shape).astype("float32")
 
 
-def images(*shapes):
-    return lambda case, rng, _session: {"pixels": noise(rng, shapes[case][0], 3, *shapes[case][1:])}
+def images(*shapes, name="pixels"):
+    return lambda case, rng, _session: {name: noise(rng, shapes[case][0], 3, *shapes[case][1:])}
+
+
+def printed_text(case, rng, _session):
+    """Lines of small blocks on a white page, so that a detector has something to find."""
+    batch, height, width = [(1, 320, 480), (2, 96, 160)][case]
+    ink = rng.random((batch, 1, height // 2, width // 2)).repeat(2, 2).repeat(2, 3) < 0.4
+    ink[:, :, np.arange(height) % 32 < 18] = False
+    return {"x": np.where(ink, -1, 1).repeat(3, 1).astype("float32")}
+
+
+def file_bytes(case, rng, _session):
+    return {"bytes": rng.integers(32, 127, (1 + 2 * case, 2048), "int32")}
+
+
+def music(case, rng, session):
+    return {session.get_inputs()[0].name: noise(rng, 1 + case, 43844, 1) / 8}
 
 
 def sentences(case, rng, _session):

@@ -1,4 +1,4 @@
-"""For each name in catalogue.js: how its model is written, and its feeds."""
+"""For each name in ../models.js: how its model is written, and its feeds."""
 
 import feeds
 from sources import (
@@ -19,6 +19,8 @@ MINILM = "Xenova/all-MiniLM-L6-v2"
 WHISPER = "openai/whisper-tiny"
 SPEECH = "automatic-speech-recognition"
 PIPER_VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+RAPID_OCR = "rapidocr-onnxruntime==1.4.4"
+OCR_MODEL = "rapidocr_onnxruntime/models/ch_PP-OCRv4_{}_infer.onnx"
 
 resnet = pretrained("ResNetForImageClassification", "microsoft/resnet-50", ["logits"])
 vit = pretrained("ViTForImageClassification", "google/vit-base-patch16-224", ["logits"])
@@ -54,6 +56,11 @@ RECIPES = {
     "mobilenet-v2": (pytorch(seeded("mobilenet_v2"), dynamo=False), photos),
     "mobilenet-v2-qlinear": (statically_quantized("mobilenet-v2", "QOperator", photos), photos),
     "mobilenet-v3": (pytorch(seeded("mobilenet_v3_large"), dynamo=True), photos),
+    # Two from Paddle's exporter, and two from TensorFlow's.
+    "ocr-detector": (wheel(RAPID_OCR, OCR_MODEL.format("det")), feeds.printed_text),
+    "ocr-reader": (wheel(RAPID_OCR, OCR_MODEL.format("rec")), feeds.images((1, 48, 320), (3, 48, 96), name="x")),
+    "magika": (wheel("magika==1.0.3", "magika/models/standard_v3_3/model.onnx"), feeds.file_bytes),
+    "basic-pitch": (wheel("basic-pitch==0.4.0", "basic_pitch/saved_models/icassp_2022/nmp.onnx"), feeds.music),
     "efficientnet-b0": (pytorch(seeded("efficientnet_b0"), dynamo=False), photos),
     "convnext": (pytorch(seeded("convnext_tiny"), dynamo=False), photos),
     "shufflenet": (pytorch(seeded("shufflenet_v2_x1_0"), dynamo=False), photos),

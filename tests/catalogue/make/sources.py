@@ -23,7 +23,7 @@ def wheel(requirement, member):
     def write(path, _make):
         with tempfile.TemporaryDirectory() as folder:
             download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-            subprocess.run([*download, "--dest", folder, requirement], check=True)
+            subprocess.run([*download, "--ignore-requires-python", "--dest", folder, requirement], check=True)
             path.write_bytes(zipfile.ZipFile(next(Path(folder).glob("*.whl"))).read(member))
 
     return write

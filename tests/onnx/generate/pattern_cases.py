@@ -98,6 +98,18 @@ def norms():
     yield case("TensorFlow's layer norm", x * factor + (weight(8) - m * factor), "fuseNorms", one)
     variance = op.Max(0, mean(x * x, -1) - m * m)
     yield case("Flax's layer norm", d * (op.Reciprocal(op.Sqrt(variance + 0.01)) * weight(8)), "fuseNorms", one)
+
+    def spread(reduced):
+        return op.Expand(reshape(reduced, size(x, 0), size(x, 1), 1), op.Shape(x))
+
+    m, square = (op.ReduceSum(each, ints(2), keepdims=0) * 0.125 for each in (x, x * x))
+    y = (x - spread(m)) * (op.Reciprocal(op.Sqrt(reshape(op.Max(0, square - m * m), 0, 0, 1) + 0.01)) * weight(8))
+    yield case("JAX's layer norm", y, "restoreReductions fuseNorms", one | {"Expand": 0, "ReduceSum": 0})
+    powers = op.Exp(x - spread(op.Max(-np.inf, op.ReduceMax(x, ints(2), keepdims=0))))
+    y = powers / spread(op.ReduceSum(powers, ints(2), keepdims=0))
+    yield case("JAX's softmax", y, "restoreReductions fuseActivations", {"Softmax": 1, "Expand": 0})
+    y = x - op.Unsqueeze(op.ReduceSum(x, ints(1), keepdims=0) * 0.25, ints(2))
+    yield case("not the dim that was dropped", y, "", {"Unsqueeze": 1, "ReduceMean": 0})
     yield case("not one axis", layer([1], [2]), "", {"ReduceMean": 1})
     yield case("not keeping its dim", x / op.Sqrt(mean(x**2, 0, keepdims=0) + 0.01), "", {"Normalize": 0})
 
@@ -161,6 +173,11 @@ def attention():
     apart = reshape(heads[0] @ turn(heads[1], 0, 2, 1), batch, 4, length, length) + feed(weight(2, 1, 5, 5))
     yield case("heads in the batch", op.Softmax(reshape(apart, batch * ints(4), length, length)) @ heads[2], "fuseAttention", fused)
 
+    a, b = tokens(2, 3, 4, 8), tokens(2, 5, 4, 8)
+    y = op.Einsum(op.Softmax(op.Einsum(b, a * 0.3, equation="aecd,abcd->acbe")), -b, equation="acbe,aecd->abcd")
+    yield case("attention in Einsum", y, "lowerEinsum fuseAttention", fused | {"Einsum": 0})
+    yield case("not one product", [op.Einsum(a, a, equation=text) for text in ("abcd,abcd->badc", "abcd,efcd->abef")], "", {"Einsum": 2})
+
     unfused = {"FusedAttention": 0}
     yield case("not over the keys", attend(scores, 2), "", unfused)
     yield case("not hiding", attend(op.Where(feed(shown), scores, -2)), "", unfused)
@@ -217,7 +234,7 @@ def quantized():
     yield case_without_gradient("three dynamic products", [turn(part, 0, 2, 1) for part in parts], f"{passes} joinProducts", {"Linear": 1}, **tolerance)
     product, scale = dynamic(image, "ConvInteger", codes("uint8", 6, 8, 3), f32(0.01), u8(99), pads=[2, 2], dilations=[2])
     bias = op.Reshape(op.Cast(op.Floor(weight(6) / scale), to=TensorProto.INT32), ints(1, -1, 1))
-    yield case_without_gradient("a dynamic convolution", rescaled(product + bias, scale), passes, {"QuantizedConv": 1, "ConvInteger": 0}, **tolerance)
+    yield case_without_gradient("a dynamic convolution", rescaled(product + bias, scale), passes, {"QuantizedConv": 1, "ConvInteger": 0, "DynamicQuantizeLinear": 0}, **tolerance)
     y = rescaled(*dynamic(x, "MatMulInteger", codes("int8", 40, 3), positive(3, 1) / 99, None))
     yield case_without_gradient("not a scale of columns", y, "", {"MatMulInteger": 1}, **tolerance)
 
