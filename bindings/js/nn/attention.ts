@@ -1,4 +1,6 @@
 import { type Optional, type Options, requireTensor } from "../core/arguments.js";
+import type { PlainDType } from "../core/dtype.js";
+import { widen } from "./halves.js";
 import { ShapeError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
@@ -42,12 +44,12 @@ interface Heads {
 function weightsOf({ q, k, mask, causal }: Heads): Tensor {
   const [, , queries, features] = q.shape;
   const keys = k.shape[2];
-  let scores = q.mul(features ** -0.5).matmul(k.transpose());
+  let scores = widen(q).mul(features ** -0.5).matmul(k.transpose());
   if (mask) scores = scores.add(mask);
   if (causal) scores = scores.maskedFill(ones([queries, keys], { dtype: "bool" }).triu(keys - queries + 1), -Infinity);
   // A row that is masked whole gives zeros, as in `attention`.
   const isBlind = scores.max(-1, { keepDim: true }).eq(-Infinity);
-  return scores.maskedFill(isBlind, 0).softmax(-1).maskedFill(isBlind, 0);
+  return scores.maskedFill(isBlind, 0).softmax(-1).maskedFill(isBlind, 0).cast(q.dtype as PlainDType);
 }
 
 /**
@@ -103,12 +105,8 @@ export class MultiheadAttention extends Module {
   }
 
   override forward(query: Tensor, key?: Optional<Tensor>, value?: Optional<Tensor>, masks?: AttentionMasks): Tensor {
-    const heads = this.#heads(query, key ?? query, value ?? key ?? query, masks);
-    const { q, k, v, mask, causal } = heads;
-    const mixed =
-      this.training && this.dropout > 0
-        ? weightsOf(heads).dropout(this.dropout).matmul(v)
-        : q.attention(k, v, { mask, causal });
+    const { q, k, v, mask, causal } = this.#heads(query, key ?? query, value ?? key ?? query, masks);
+    const mixed = q.attention(k, v, { mask, causal, dropout: this.training ? this.dropout : 0 });
     return this.out_proj.forward(mixed.swapDims(1, 2).reshape(query.shape));
   }
 

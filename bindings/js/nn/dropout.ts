@@ -1,6 +1,7 @@
 import type { Options } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
-import { isFloat, type Tensor } from "../core/tensor.js";
+import { isHalf } from "./halves.js";
+import type { Tensor } from "../core/tensor.js";
 import { ones } from "../functions/filled.js";
 import { Module } from "./module.js";
 import { inputOf, inputOfRank, requireWithin, settleBare } from "./settings.js";
@@ -43,6 +44,7 @@ export class Dropout2d extends Dropout {
   override forward(x: Tensor): Tensor {
     const { shape, dtype } = inputOfRank("Dropout2d", x, [4], "[batch, channels, height, width]");
     if (!this.training) return x;
-    return x.mul(super.forward(ones([shape[0], shape[1], 1, 1], { dtype: isFloat(x) ? (dtype as PlainDType) : null })));
+    const scales = super.forward(ones([shape[0], shape[1], 1, 1], { dtype: dtype === "float64" ? dtype : null }));
+    return isHalf(x) ? x.mul(scales).cast(dtype as PlainDType) : x.mul(scales);
   }
 }

@@ -4,13 +4,13 @@ import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
 import { tensor } from "../index.js";
+import { widen } from "../nn/halves.js";
 import { demand, requireWithin, settle } from "../nn/settings.js";
 
 /** @internal The norm of all these tensors as one vector, and the factor that brings it down to `maxNorm`. */
 export function clipping(caller: string, grads: Tensor[], maxNorm: number, p = 2): { norm: number; scale: number } {
   const norm = scoped(caller, () => {
-    const wide = (grad: Tensor) => (grad.dtype === "float64" ? grad : grad.cast("float32"));
-    const norms = grads.filter(({ size }) => size > 0).map((grad) => wide(grad).norm(null, { p }).item());
+    const norms = grads.filter(({ size }) => size > 0).map((grad) => widen(grad).norm(null, { p }).item());
     return tensor([0, ...norms], { dtype: "float64" })
       .norm(null, { p })
       .item();

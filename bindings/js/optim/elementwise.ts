@@ -10,7 +10,8 @@ import { demand, type Match, matcher, requireWithin, settle } from "../nn/settin
 import { listed, requireShape, requireStateDict, type StateDict } from "../nn/state.js";
 import type { Tie } from "../nn/tree.js";
 import { clipping } from "./clipping.js";
-import { isHalf, withMaster } from "./master.js";
+import { isHalf, widen } from "../nn/halves.js";
+import { withMaster } from "./master.js";
 import { Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
 import { isIdleCopy, refuseBypassed } from "./parameters.js";
 import type { StateReader } from "./state-reader.js";
@@ -144,8 +145,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
     const groups = pairs.map(
       ([[{ name, tensor }]]) => this.#groups.find(({ matches }) => matches(name, tensor)) ?? this.#usual,
     );
-    const clamped = (grad: Tensor) => (isHalf(grad) ? grad.cast("float32") : grad).clamp(-clipValue, clipValue);
-    const grads = pairs.map(([, grad]) => (clipValue < Infinity ? clamped(grad) : grad));
+    const grads = pairs.map(([, grad]) => (clipValue < Infinity ? widen(grad).clamp(-clipValue, clipValue) : grad));
     const gradientScale = this.#sign * (clipNorm < Infinity ? clipping(caller, grads, clipNorm).scale : 1);
     // Most parameters have the same group and step count as the one before.
     let last = { group: {}, step: 0, factors: [] as number[] };

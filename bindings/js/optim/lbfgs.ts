@@ -9,7 +9,8 @@ import { replace } from "../nn/replace.js";
 import { demand, requireCounts, requireWithin, settle } from "../nn/settings.js";
 import type { Tie } from "../nn/tree.js";
 import { strongWolfe } from "./line-search.js";
-import { isHalf, withMaster } from "./master.js";
+import { isHalf, widen } from "../nn/halves.js";
+import { withMaster } from "./master.js";
 import { type Evaluation, Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
 import type { StateReader } from "./state-reader.js";
 
@@ -45,7 +46,7 @@ const dot = (a: Tensor, b: Tensor): number => a.dot(b).item();
 const largest = (x: Tensor): number => x.abs().max().item();
 const pairOf = (move: Tensor, change: Tensor): Pair => ({ move, change, curvature: dot(move, change) });
 const joined = (parts: Tensor[]): Tensor =>
-  cat(parts.map((part) => (isHalf(part) ? part.cast("float32") : part).flatten()));
+  cat(parts.map((part) => widen(part).flatten()));
 const sizesOf = (ties: Tie[]): number[] => ties.map(([{ tensor }]) => tensor.size);
 
 /** The parameters as one vector, with the digits that the master copy adds to half floats. */

@@ -4,9 +4,6 @@ import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { where } from "../index.js";
 
-/** @internal */
-export const isHalf = ({ dtype }: Tensor): boolean => dtype.endsWith("float16");
-
 /**
  * @internal A half parameter in `float32`, with the digits that its master copy adds. An element that the master no
  * longer rounds to has been loaded or assigned since, and stands as it is.

@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { loadSafetensors, saveSafetensors } from "smolder-tensor/io";
+import * as nn from "smolder-tensor/nn";
 import * as optim from "smolder-tensor/optim";
-import { assertClose } from "../../support/check.js";
-import { ArgumentError, full, ones, tensor } from "../../support/lib.js";
+import { assertClose, sample } from "../../support/check.js";
+import { ArgumentError, full, manualSeed, ones, tensor, vjp } from "../../support/lib.js";
 
 const CLASSES = { ...optim };
 const SETTINGS = {
@@ -49,6 +50,36 @@ for (const name of Object.keys(SETTINGS)) {
     assert.deepEqual(steps(1).toArray(), [64, 32]);
   });
 }
+
+test("layers take their statistics and their gradients in float32, and give halves", () => {
+  const layers = [
+    () => new nn.BatchNorm2d(4),
+    () => new nn.LayerNorm(8),
+    () => new nn.RMSNorm(8),
+    () => new nn.GroupNorm(2, 4),
+    () => new nn.AdaptiveAvgPool2d(1),
+    () => new nn.Dropout2d(0.3),
+  ];
+  // The variance of these is past the largest float16.
+  const [x, cotangent] = [600, 1].map((high, seed) => sample([16, 4, 8, 8], seed, { low: -high, high, dtype: "float16" }));
+  for (const make of layers) {
+    const [got, want] = ["float16", "float32"].map((dtype) => {
+      manualSeed(1);
+      const layer = make().cast(dtype);
+      const f = (input, parameters) => layer.withParameters(parameters, () => layer.forward(input).expand(x.shape));
+      const { value, grads } = vjp(f, [x.cast(dtype), layer.parameters()], cotangent.cast(dtype));
+      return [value, grads[0], ...Object.values(grads[1]), layer.running_var ?? value];
+    });
+    for (const [index, found] of got.entries()) {
+      assert.equal(found.dtype, "float16");
+      assertClose(found, want[index].cast("float16"), 0, String(make));
+    }
+  }
+  const attention = new nn.MultiheadAttention(8, 2, { dropout: 0.5 }).cast("float16");
+  const [query, masks] = [x.slice(0), { keyPaddingMask: x.slice(0, null, 0).gt(0) }];
+  assert.equal(attention.forward(query, null, null, masks).dtype, "float16");
+  assertClose(attention.weights(query, null, masks).sum(-1), ones([4, 2, 8]), 2e-3);
+});
 
 test("clipping works in float32", () => {
   const large = full([1e4], 6e4, { dtype: "float16" });

@@ -83,7 +83,7 @@ test("first weights have PyTorch's ranges", () => {
   assertClose(attention.out_proj.bias, zeros([64]));
 });
 
-test("attention's weights, which dropout uses, agree with the fused op", () => {
+test("attention with dropout agrees with the fused op, and its weights sum to 1", () => {
   const [x, keyPaddingMask] = [sample([2, 5, 8], 1), sample([2, 5], 2).gt(0.3)];
   const masks = { keyPaddingMask, isCausal: true };
   const layer = new nn.MultiheadAttention(8, 2, { dropout: 1e-9 });
