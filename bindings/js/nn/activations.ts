@@ -2,9 +2,9 @@ import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { constant } from "./initial.js";
 import { Lambda } from "./lambda.js";
-import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
-import { inputOf, requireCounts, settle, settleBare } from "./settings.js";
+import { fieldsOf } from "./registry.js";
+import { inputOf, requireCounts, withDefaults, withDefaultsOrNumber } from "./settings.js";
 
 /**
  * Zero for negative values.
@@ -194,7 +194,7 @@ export class LeakyReLU extends Lambda {
   static override name = "LeakyReLU";
 
   constructor(settings?: number | Options<{ negativeSlope: number }>) {
-    const { negativeSlope } = settleBare("LeakyReLU", settings, { negativeSlope: 0.01 });
+    const { negativeSlope } = withDefaultsOrNumber("LeakyReLU", settings, { negativeSlope: 0.01 });
     super((x) => x.leakyRelu(negativeSlope));
   }
 }
@@ -211,7 +211,7 @@ export class ELU extends Lambda {
   static override name = "ELU";
 
   constructor(settings?: number | Options<{ alpha: number }>) {
-    const { alpha } = settleBare("ELU", settings, { alpha: 1 });
+    const { alpha } = withDefaultsOrNumber("ELU", settings, { alpha: 1 });
     super((x) => x.elu(alpha));
   }
 }
@@ -228,7 +228,7 @@ export class Softplus extends Lambda {
   static override name = "Softplus";
 
   constructor(settings?: number | Options<{ beta: number }>) {
-    const { beta } = settleBare("Softplus", settings, { beta: 1 });
+    const { beta } = withDefaultsOrNumber("Softplus", settings, { beta: 1 });
     super((x) => x.softplus({ beta }));
   }
 }
@@ -245,7 +245,7 @@ export class GLU extends Lambda {
   static override name = "GLU";
 
   constructor(settings?: number | Options<{ dim: number }>) {
-    const { dim } = settleBare("GLU", settings, { dim: -1 });
+    const { dim } = withDefaultsOrNumber("GLU", settings, { dim: -1 });
     super((x) => x.glu(dim));
   }
 }
@@ -262,7 +262,7 @@ export class Softmax extends Lambda {
   static override name = "Softmax";
 
   constructor(settings?: number | Options<{ dim: number }>) {
-    const { dim } = settleBare("Softmax", settings, { dim: -1 });
+    const { dim } = withDefaultsOrNumber("Softmax", settings, { dim: -1 });
     super((x) => x.softmax(dim));
   }
 }
@@ -279,7 +279,7 @@ export class LogSoftmax extends Lambda {
   static override name = "LogSoftmax";
 
   constructor(settings?: number | Options<{ dim: number }>) {
-    const { dim } = settleBare("LogSoftmax", settings, { dim: -1 });
+    const { dim } = withDefaultsOrNumber("LogSoftmax", settings, { dim: -1 });
     super((x) => x.logSoftmax(dim));
   }
 }
@@ -296,7 +296,7 @@ export class GELU extends Lambda {
   static override name = "GELU";
 
   constructor(settings?: Options<{ approximate: "none" | "tanh" }>) {
-    const chosen = settle("GELU", settings, { approximate: "none" as "none" | "tanh" });
+    const chosen = withDefaults("GELU", settings, { approximate: "none" as "none" | "tanh" });
     super((x) => x.gelu(chosen));
   }
 }
@@ -316,7 +316,7 @@ export class PReLU extends Module {
 
   constructor(settings?: number | Options<{ numParameters: number; init: number }>) {
     super();
-    const { numParameters, init } = settleBare("PReLU", settings, { numParameters: 1, init: 0.25 });
+    const { numParameters, init } = withDefaultsOrNumber("PReLU", settings, { numParameters: 1, init: 0.25 });
     requireCounts("PReLU", { numParameters });
     this.weight = constant([numParameters], init);
   }

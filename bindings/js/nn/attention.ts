@@ -1,15 +1,15 @@
 import { type Optional, type Options, requireTensor } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
-import { widen } from "./halves.js";
 import { ShapeError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
 import type { Tensor } from "../core/tensor.js";
 import { ones, where } from "../index.js";
+import { widen } from "./halves.js";
 import { constant, xavier } from "./initial.js";
-import { fieldsOf } from "./ledger.js";
 import { Linear } from "./linear.js";
 import { Module } from "./module.js";
-import { demand, inputOfRank, requireCounts, requireWithin, settle } from "./settings.js";
+import { fieldsOf } from "./registry.js";
+import { inputOfRank, requireCounts, requireThat, requireWithin, withDefaults } from "./settings.js";
 
 /** As in PyTorch's layers, `true` in a mask hides a position, and a float mask is added to the scores. */
 export type AttentionMasks = Options<{
@@ -44,12 +44,18 @@ interface Heads {
 function weightsOf({ q, k, mask, causal }: Heads): Tensor {
   const [, , queries, features] = q.shape;
   const keys = k.shape[2];
-  let scores = widen(q).mul(features ** -0.5).matmul(k.transpose());
+  let scores = widen(q)
+    .mul(features ** -0.5)
+    .matmul(k.transpose());
   if (mask) scores = scores.add(mask);
   if (causal) scores = scores.maskedFill(ones([queries, keys], { dtype: "bool" }).triu(keys - queries + 1), -Infinity);
   // A row that is masked whole gives zeros, as in `attention`.
   const isBlind = scores.max(-1, { keepDim: true }).eq(-Infinity);
-  return scores.maskedFill(isBlind, 0).softmax(-1).maskedFill(isBlind, 0).cast(q.dtype as PlainDType);
+  return scores
+    .maskedFill(isBlind, 0)
+    .softmax(-1)
+    .maskedFill(isBlind, 0)
+    .cast(q.dtype as PlainDType);
 }
 
 /**
@@ -81,12 +87,12 @@ export class MultiheadAttention extends Module {
   ) {
     super();
     requireCounts(OWNER, { embedDim, numHeads });
-    demand(OWNER, embedDim % numHeads === 0, "numHeads", `a divisor of ${embedDim}`, numHeads);
+    requireThat(OWNER, embedDim % numHeads === 0, "numHeads", `a divisor of ${embedDim}`, numHeads);
     const defaults = { dropout: 0, bias: true, kdim: embedDim, vdim: embedDim, batchFirst: true };
-    const { dropout, bias, kdim, vdim, batchFirst } = settle(OWNER, settings, defaults);
+    const { dropout, bias, kdim, vdim, batchFirst } = withDefaults(OWNER, settings, defaults);
     requireCounts(OWNER, { kdim, vdim });
     requireWithin(OWNER, { dropout }, 0, 1);
-    demand(OWNER, batchFirst, "batchFirst", "true", batchFirst);
+    requireThat(OWNER, batchFirst, "batchFirst", "true", batchFirst);
     this.numHeads = numHeads;
     this.dropout = dropout;
     if (kdim === embedDim && vdim === embedDim) this.in_proj_weight = xavier(3 * embedDim, embedDim);
@@ -137,7 +143,7 @@ export class MultiheadAttention extends Module {
 
   #heads(query: Tensor, key: Tensor, value: Tensor | undefined, masks: AttentionMasks): Heads {
     const none = { attnMask: undefined, keyPaddingMask: undefined, isCausal: false };
-    const { attnMask, keyPaddingMask, isCausal } = settle<NonNullable<AttentionMasks>>(OWNER, masks, none);
+    const { attnMask, keyPaddingMask, isCausal } = withDefaults<NonNullable<AttentionMasks>>(OWNER, masks, none);
     const inputs = value ? [query, key, value] : [query, key];
     inputOfRank(OWNER, query, [2, 3], "[batch, position, feature] or [position, feature]");
     for (const input of inputs) inputOfRank(OWNER, input, [query.rank], `of the query's rank, ${query.rank}`);

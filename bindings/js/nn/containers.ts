@@ -1,7 +1,7 @@
 import { IndexError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
 import { type Layer, Module } from "./module.js";
-import { demand } from "./settings.js";
+import { requireThat } from "./settings.js";
 
 /**
  * A list of modules, whose keys in the state dict are their positions.
@@ -21,7 +21,7 @@ export class ModuleList<Item extends Module = Layer> extends Module {
 
   constructor(modules: Iterable<Item> = []) {
     super();
-    demand("ModuleList", Symbol.iterator in Object(modules), "the argument", "an array of modules", modules);
+    requireThat("ModuleList", Symbol.iterator in Object(modules), "the argument", "an array of modules", modules);
     for (const module of modules) this.append(module);
   }
 
@@ -34,7 +34,7 @@ export class ModuleList<Item extends Module = Layer> extends Module {
    * ```
    */
   append(module: Item): this {
-    demand("append", module instanceof Module, "each item", "a module, such as new nn.ReLU()", module);
+    requireThat("append", module instanceof Module, "each item", "a module, such as new nn.ReLU()", module);
     this[this.length++] = module;
     return this;
   }

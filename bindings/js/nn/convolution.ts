@@ -1,10 +1,10 @@
 import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { byFanIn } from "./initial.js";
-import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
 import type { Sizes } from "./pooling.js";
-import { demand, inputOf, perDim, requireCounts, settle } from "./settings.js";
+import { fieldsOf } from "./registry.js";
+import { inputOf, perDim, requireCounts, requireThat, withDefaults } from "./settings.js";
 
 interface Shared {
   stride: Sizes;
@@ -40,7 +40,7 @@ abstract class Convolution extends Module {
     const groups = chosen.groups ?? 1;
     requireCounts(owner, { inChannels, outChannels, groups });
     const divides = inChannels % groups === 0 && outChannels % groups === 0;
-    demand(owner, divides, "groups", `a divisor of ${inChannels} and ${outChannels}`, groups);
+    requireThat(owner, divides, "groups", `a divisor of ${inChannels} and ${outChannels}`, groups);
     this.geometry = {
       stride: perDim(owner, "stride", chosen.stride ?? 1, kernel.length),
       dilation: perDim(owner, "dilation", chosen.dilation ?? 1, kernel.length),
@@ -63,7 +63,7 @@ abstract class Conv extends Convolution {
 
   constructor(dims: 1 | 2 | 3, [inChannels, outChannels, kernelSize, settings]: Arguments<ConvOptions>) {
     const owner = `Conv${dims}d`;
-    const chosen = settle<NonNullable<ConvOptions>>(owner, settings, { ...DEFAULTS, paddingMode: undefined });
+    const chosen = withDefaults<NonNullable<ConvOptions>>(owner, settings, { ...DEFAULTS, paddingMode: undefined });
     const kernel = perDim(owner, "kernelSize", kernelSize, dims);
     super(owner, inChannels, outChannels, kernel, chosen);
     this.#op = `conv${dims}d` as const;
@@ -71,8 +71,14 @@ abstract class Conv extends Convolution {
     const { padding } = chosen;
     const { stride, dilation } = this.geometry;
     const mode = chosen.paddingMode ?? "zeros";
-    demand(owner, PADDING_MODES.includes(mode), "paddingMode", `one of ${PADDING_MODES.join(", ")}`, mode);
-    demand(owner, padding !== "same" || Math.max(...stride) === 1, "stride", '1 for padding "same"', chosen.stride);
+    requireThat(owner, PADDING_MODES.includes(mode), "paddingMode", `one of ${PADDING_MODES.join(", ")}`, mode);
+    requireThat(
+      owner,
+      padding !== "same" || Math.max(...stride) === 1,
+      "stride",
+      '1 for padding "same"',
+      chosen.stride,
+    );
     const halves =
       padding === "same"
         ? kernel.map((size, dim) => (dilation[dim] * (size - 1)) / 2)
@@ -103,7 +109,7 @@ abstract class ConvTranspose extends Convolution {
 
   constructor(dims: 1 | 2 | 3, [inChannels, outChannels, kernelSize, settings]: Arguments<ConvTransposeOptions>) {
     const owner = `ConvTranspose${dims}d`;
-    const chosen = settle<NonNullable<ConvTransposeOptions>>(owner, settings, {
+    const chosen = withDefaults<NonNullable<ConvTransposeOptions>>(owner, settings, {
       ...DEFAULTS,
       outputPadding: undefined,
     });

@@ -1,10 +1,10 @@
 import type { Options } from "../core/arguments.js";
 import type { PlainDType } from "../core/dtype.js";
-import { isHalf } from "./halves.js";
 import type { Tensor } from "../core/tensor.js";
 import { ones } from "../functions/filled.js";
+import { isHalf } from "./halves.js";
 import { Module } from "./module.js";
-import { inputOf, inputOfRank, requireWithin, settleBare } from "./settings.js";
+import { inputOf, inputOfRank, requireWithin, withDefaultsOrNumber } from "./settings.js";
 
 /**
  * While training, zeroes each element with probability `p` and scales up the rest.
@@ -21,7 +21,7 @@ export class Dropout extends Module {
 
   constructor(settings?: number | Options<{ p: number }>) {
     super();
-    this.p = settleBare("Dropout", settings, { p: 0.5 }).p;
+    this.p = withDefaultsOrNumber("Dropout", settings, { p: 0.5 }).p;
     requireWithin("Dropout", { p: this.p }, 0, 1);
   }
 

@@ -7,7 +7,7 @@ import { descriptorOf } from "../core/spill.js";
 import { handle, type Shape, slotOf, Tensor } from "../core/tensor.js";
 import { checked, core } from "../core/wasm.js";
 import { full, rand, randint, zeros } from "../index.js";
-import { unseen } from "./ledger.js";
+import { unread } from "./registry.js";
 
 const MOST_SEED = 2 ** 31 - 1;
 
@@ -21,7 +21,7 @@ function deferred(shape: Shape, make: () => Tensor): Tensor {
     move() {},
   };
   const tensor = new Tensor(slot);
-  unseen.set(tensor, 1);
+  unread.set(tensor, 1);
   return tensor;
 }
 

@@ -1,6 +1,6 @@
 import type { Tensor } from "../core/tensor.js";
 import { Module } from "./module.js";
-import { demand, inputOf } from "./settings.js";
+import { inputOf, requireThat } from "./settings.js";
 
 /**
  * A layer with no parameters that applies a function, for use in `Sequential`.
@@ -17,7 +17,7 @@ export class Lambda extends Module {
 
   constructor(apply: (x: Tensor) => Tensor) {
     super();
-    demand("Lambda", typeof apply === "function", "the argument", "a function", apply);
+    requireThat("Lambda", typeof apply === "function", "the argument", "a function", apply);
     this.#apply = apply;
   }
 

@@ -2,9 +2,9 @@ import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { randn, where } from "../index.js";
 import { byFanIn, drawn } from "./initial.js";
-import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
-import { demand, inputOf, requireCounts, settle } from "./settings.js";
+import { fieldsOf } from "./registry.js";
+import { inputOf, requireCounts, requireThat, withDefaults } from "./settings.js";
 
 /**
  * `x` times the transpose of `weight`, plus `bias`.
@@ -23,7 +23,7 @@ export class Linear extends Module {
   constructor(inFeatures: number, outFeatures: number, settings?: Options<{ bias: boolean }>) {
     super();
     requireCounts("Linear", { inFeatures, outFeatures });
-    const { bias } = settle("Linear", settings, { bias: true });
+    const { bias } = withDefaults("Linear", settings, { bias: true });
     this.weight = byFanIn([outFeatures, inFeatures], inFeatures);
     if (bias) this.bias = byFanIn([outFeatures], inFeatures);
   }
@@ -55,10 +55,10 @@ export class Embedding extends Module {
   constructor(numEmbeddings: number, embeddingDim: number, settings?: Options<{ paddingIdx: number }>) {
     super();
     requireCounts("Embedding", { numEmbeddings, embeddingDim });
-    const { paddingIdx } = settle<{ paddingIdx?: number }>("Embedding", settings, { paddingIdx: undefined });
+    const { paddingIdx } = withDefaults<{ paddingIdx?: number }>("Embedding", settings, { paddingIdx: undefined });
     if (paddingIdx !== undefined) {
       requireCounts("Embedding", { paddingIdx }, -numEmbeddings);
-      demand("Embedding", paddingIdx < numEmbeddings, "paddingIdx", `below ${numEmbeddings}`, paddingIdx);
+      requireThat("Embedding", paddingIdx < numEmbeddings, "paddingIdx", `below ${numEmbeddings}`, paddingIdx);
       this.paddingIdx = (paddingIdx + numEmbeddings) % numEmbeddings;
     }
     const shape = [numEmbeddings, embeddingDim];

@@ -4,14 +4,14 @@ import { ArgumentError } from "../core/errors.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
 import { isFloat, type Tensor } from "../core/tensor.js";
 import { setFrozen } from "./freeze.js";
-import { type Ledger, ledgerOf } from "./ledger.js";
 import { type ModuleQuantizeOptions, quantizeWeights } from "./quantize.js";
+import { type Registry, registryOf } from "./registry.js";
 import { replaceAll, withStandIns } from "./replace.js";
-import { demand, settle } from "./settings.js";
+import { requireThat, withDefaults } from "./settings.js";
 import { type LoadReport, load, snapshotOf, snapshotOwners } from "./snapshots.js";
 import { listed, requireShape, requireStateDict, type StateDict } from "./state.js";
 import { summaryOf } from "./summary.js";
-import { isSaved, isTrainable, isUndecided, requireDistinctNames, survey, tiesOf } from "./tree.js";
+import { isSaved, isTrainable, isUndecided, requireDistinctNames, tiesOf, traverse } from "./tree.js";
 import { watched } from "./watch.js";
 
 /**
@@ -69,10 +69,10 @@ export class Module {
    * ```
    */
   registerBuffer(name: string, tensor: Tensor, settings?: Options<{ persistent: boolean }>): Tensor {
-    const { persistent } = settle("registerBuffer", settings, { persistent: true });
-    demand("registerBuffer", typeof name === "string", "name", "a string", name);
+    const { persistent } = withDefaults("registerBuffer", settings, { persistent: true });
+    requireThat("registerBuffer", typeof name === "string", "name", "a string", name);
     Reflect.set(this, name, requireTensor(tensor, "registerBuffer: tensor"));
-    (ledgerOf(this) as Ledger).buffers.set(name, persistent);
+    (registryOf(this) as Registry).buffers.set(name, persistent);
     return tensor;
   }
 
@@ -85,7 +85,7 @@ export class Module {
    * ```
    */
   stateDict(): StateDict {
-    return snapshotOf("stateDict", requireDistinctNames(survey(this).places.filter(isSaved)));
+    return snapshotOf("stateDict", requireDistinctNames(traverse(this).places.filter(isSaved)));
   }
 
   /**
@@ -116,7 +116,7 @@ export class Module {
    * ```
    */
   loadStateDict(tensors: StateDict, settings?: Options<{ strict: boolean; assign: boolean }>): LoadReport {
-    const { strict, assign } = settle("loadStateDict", settings, { strict: true, assign: false });
+    const { strict, assign } = withDefaults("loadStateDict", settings, { strict: true, assign: false });
     return load(this, tensors, strict, assign);
   }
 
@@ -154,7 +154,7 @@ export class Module {
    * ```
    */
   modules(): Record<string, Module> {
-    return Object.fromEntries([...survey(this).modules].map(([module, name]) => [name, module as Module]));
+    return Object.fromEntries([...traverse(this).modules].map(([module, name]) => [name, module as Module]));
   }
 
   /**
@@ -220,7 +220,7 @@ export class Module {
    * ```
    */
   cast(dtype: "float16" | "bfloat16" | "float32" | "float64"): this {
-    demand("cast", String(dtype).includes("float"), "dtype", "a float dtype", dtype);
+    requireThat("cast", String(dtype).includes("float"), "dtype", "a float dtype", dtype);
     const ties = tiesOf(this).filter((tie) => isFloat(tie[0].tensor) && !tie.every(isUndecided));
     scoped("cast", () =>
       replaceAll(
@@ -263,7 +263,7 @@ export class Module {
    * ```
    */
   dispose(): void {
-    for (const place of survey(this).places) if (!isUndecided(place)) place.tensor.dispose();
+    for (const place of traverse(this).places) if (!isUndecided(place)) place.tensor.dispose();
   }
 
   /**

@@ -6,11 +6,11 @@ import { handle, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 import { zeros } from "../functions/filled.js";
 import { constant } from "./initial.js";
-import { fieldsOf, unseen } from "./ledger.js";
 import { Module } from "./module.js";
 import type { Sizes } from "./pooling.js";
+import { fieldsOf, unread } from "./registry.js";
 import { replace } from "./replace.js";
-import { demand, inputOf, inputOfRank, perDim, requireCounts, requireWithin, settle } from "./settings.js";
+import { inputOf, inputOfRank, perDim, requireCounts, requireThat, requireWithin, withDefaults } from "./settings.js";
 import { tiesOf } from "./tree.js";
 
 /** A `momentum` of `"cumulative"` weighs all batches alike, as PyTorch's `None` does. */
@@ -56,7 +56,7 @@ abstract class BatchNorm extends Norm {
       affine: true,
       trackRunningStats: true,
     };
-    const { eps, momentum = 0.1, affine, trackRunningStats } = settle(owner, settings, defaults);
+    const { eps, momentum = 0.1, affine, trackRunningStats } = withDefaults(owner, settings, defaults);
     if (momentum !== "cumulative") requireWithin(owner, { momentum }, 0, 1);
     super([numFeatures], affine, true);
     this.eps = eps;
@@ -65,7 +65,7 @@ abstract class BatchNorm extends Norm {
     if (!trackRunningStats) return;
     this.registerBuffer("running_mean", constant([numFeatures], 0));
     this.registerBuffer("running_var", constant([numFeatures], 1));
-    unseen.set(this.registerBuffer("num_batches_tracked", zeros([], { dtype: "int64" })), 1);
+    unread.set(this.registerBuffer("num_batches_tracked", zeros([], { dtype: "int64" })), 1);
   }
 
   override forward(x: Tensor): Tensor {
@@ -184,7 +184,7 @@ export class LayerNorm extends Norm {
 
   constructor(normalizedShape: Sizes, settings?: Options<{ eps: number; elementwiseAffine: boolean; bias: boolean }>) {
     const shape = shapeOf("LayerNorm", normalizedShape);
-    const { eps, elementwiseAffine, bias } = settle("LayerNorm", settings, {
+    const { eps, elementwiseAffine, bias } = withDefaults("LayerNorm", settings, {
       eps: 1e-5,
       elementwiseAffine: true,
       bias: true,
@@ -218,7 +218,7 @@ export class RMSNorm extends Norm {
 
   constructor(normalizedShape: Sizes, settings?: Options<{ eps: number; elementwiseAffine: boolean }>) {
     const shape = shapeOf("RMSNorm", normalizedShape);
-    const { eps, elementwiseAffine } = settle("RMSNorm", settings, {
+    const { eps, elementwiseAffine } = withDefaults("RMSNorm", settings, {
       eps: undefined as number | undefined,
       elementwiseAffine: true,
     });
@@ -251,8 +251,8 @@ export class GroupNorm extends Norm {
 
   constructor(numGroups: number, numChannels: number, settings?: Options<{ eps: number; affine: boolean }>) {
     requireCounts("GroupNorm", { numGroups, numChannels });
-    demand("GroupNorm", numChannels % numGroups === 0, "numGroups", `a divisor of ${numChannels}`, numGroups);
-    const { eps, affine } = settle("GroupNorm", settings, { eps: 1e-5, affine: true });
+    requireThat("GroupNorm", numChannels % numGroups === 0, "numGroups", `a divisor of ${numChannels}`, numGroups);
+    const { eps, affine } = withDefaults("GroupNorm", settings, { eps: 1e-5, affine: true });
     super([numChannels], affine, true);
     this.eps = eps;
     this.numGroups = numGroups;

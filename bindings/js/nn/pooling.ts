@@ -1,6 +1,6 @@
 import type { Options } from "../core/arguments.js";
 import { Lambda } from "./lambda.js";
-import { settle } from "./settings.js";
+import { withDefaults } from "./settings.js";
 
 /** One size for every spatial dim, or one for each. */
 export type Sizes = number | readonly number[];
@@ -13,9 +13,9 @@ export type AvgPoolOptions = Options<{ stride: Sizes; padding: Sizes; ceilMode: 
 const WINDOW = { stride: undefined, padding: undefined, ceilMode: false };
 
 const maxPooling = (owner: string, settings: MaxPoolOptions) =>
-  settle<NonNullable<MaxPoolOptions>>(owner, settings, { ...WINDOW, dilation: undefined });
+  withDefaults<NonNullable<MaxPoolOptions>>(owner, settings, { ...WINDOW, dilation: undefined });
 const avgPooling = (owner: string, settings: AvgPoolOptions) =>
-  settle<NonNullable<AvgPoolOptions>>(owner, settings, { ...WINDOW, countIncludePad: true });
+  withDefaults<NonNullable<AvgPoolOptions>>(owner, settings, { ...WINDOW, countIncludePad: true });
 
 /**
  * The largest value of each window of a sequence.

@@ -4,7 +4,7 @@ import { ArgumentError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
 import { isFloat, type Tensor } from "../core/tensor.js";
 import { replaceAll } from "./replace.js";
-import { demand, type Match, matcher, settle } from "./settings.js";
+import { type Match, matcher, requireThat, withDefaults } from "./settings.js";
 import { isBuffer, isField, isState, type Place, tiesOf } from "./tree.js";
 
 /** The options of `Tensor.quantize`. */
@@ -44,14 +44,14 @@ const NO_SCHEME = { bits: undefined, mode: undefined, dim: undefined, blockSize:
 /** Checks the options, and gives the function that quantizes a weight, or gives nothing to leave it as it is. */
 export function quantizer(settings: ModuleQuantizeOptions): (weight: Weight) => Tensor | undefined {
   type Scheme = Partial<QuantizeScheme>;
-  const { overrides, ...usual } = settle<Scheme & { overrides: readonly QuantizeOverride[] }>(CALLER, settings, {
+  const { overrides, ...usual } = withDefaults<Scheme & { overrides: readonly QuantizeOverride[] }>(CALLER, settings, {
     ...NO_SCHEME,
     overrides: [],
   });
-  demand(CALLER, Array.isArray(overrides), "overrides", "an array", overrides);
+  requireThat(CALLER, Array.isArray(overrides), "overrides", "an array", overrides);
   const exceptions = overrides.map((override) => {
     const defaults = { ...NO_SCHEME, match: undefined, skip: false };
-    const { match, skip, ...own } = settle<Partial<QuantizeOverride>>(CALLER, override, defaults);
+    const { match, skip, ...own } = withDefaults<Partial<QuantizeOverride>>(CALLER, override, defaults);
     return { matches: matcher(CALLER, match), skip, own };
   });
 

@@ -15,9 +15,9 @@ import { handle, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 import { cat, stack, tensor } from "../index.js";
 import { byFanIn } from "./initial.js";
-import { fieldsOf } from "./ledger.js";
 import { Module } from "./module.js";
-import { demand, inputOfRank, requireCounts, requireWithin, settle } from "./settings.js";
+import { fieldsOf } from "./registry.js";
+import { inputOfRank, requireCounts, requireThat, requireWithin, withDefaults } from "./settings.js";
 import { requireShape } from "./state.js";
 
 /** What all recurrent layers take. `dropout` applies between layers. */
@@ -86,7 +86,7 @@ abstract class Recurrent extends Module {
     const { numLayers, bias, dropout, bidirectional, batchFirst } = settings;
     requireCounts(owner, { inputSize, hiddenSize, numLayers });
     requireWithin(owner, { dropout }, 0, 1);
-    demand(owner, batchFirst, "batchFirst", "true", batchFirst);
+    requireThat(owner, batchFirst, "batchFirst", "true", batchFirst);
     this.#owner = owner;
     this.#hiddenSize = hiddenSize;
     this.#dropout = dropout;
@@ -184,11 +184,11 @@ export class RNN extends Recurrent {
     hiddenSize: number,
     settings?: Options<RecurrentSettings & { nonlinearity: "tanh" | "relu" }>,
   ) {
-    const { nonlinearity, ...chosen } = settle("RNN", settings, {
+    const { nonlinearity, ...chosen } = withDefaults("RNN", settings, {
       ...DEFAULTS,
       nonlinearity: "tanh" as "tanh" | "relu",
     });
-    demand("RNN", ["tanh", "relu"].includes(nonlinearity), "nonlinearity", '"tanh" or "relu"', nonlinearity);
+    requireThat("RNN", ["tanh", "relu"].includes(nonlinearity), "nonlinearity", '"tanh" or "relu"', nonlinearity);
     super("RNN", 1, inputSize, hiddenSize, chosen);
     this.nonlinearity = nonlinearity;
   }
@@ -212,7 +212,7 @@ export class GRU extends Recurrent {
   static override name = "GRU";
 
   constructor(inputSize: number, hiddenSize: number, settings?: Options<RecurrentSettings>) {
-    super("GRU", 3, inputSize, hiddenSize, settle("GRU", settings, DEFAULTS));
+    super("GRU", 3, inputSize, hiddenSize, withDefaults("GRU", settings, DEFAULTS));
   }
 
   override forward(x: Tensor, initial?: Optional<Tensor>, settings?: SequenceOptions): RecurrentOutput {
@@ -235,7 +235,7 @@ export class LSTM extends Recurrent {
   static override name = "LSTM";
 
   constructor(inputSize: number, hiddenSize: number, settings?: Options<RecurrentSettings>) {
-    super("LSTM", 4, inputSize, hiddenSize, settle("LSTM", settings, DEFAULTS));
+    super("LSTM", 4, inputSize, hiddenSize, withDefaults("LSTM", settings, DEFAULTS));
   }
 
   override forward(
@@ -244,7 +244,7 @@ export class LSTM extends Recurrent {
     settings?: SequenceOptions,
   ): RecurrentOutput & { cell: Tensor } {
     const isState = initial == null || (isPlainObject(initial) && "hidden" in initial && "cell" in initial);
-    demand("LSTM", isState, "the state", "{ hidden, cell }", initial);
+    requireThat("LSTM", isState, "the state", "{ hidden, cell }", initial);
     const state = { hidden: initial?.hidden, cell: initial?.cell };
     const [output, hidden, cell] = this.run(x, state, "lstm", settings);
     return { output, hidden, cell };

@@ -3,7 +3,7 @@ import { ArgumentError } from "../core/errors.js";
 import { letGo } from "../core/residency.js";
 import { slotOf, type Tensor } from "../core/tensor.js";
 import { childAt, isMap, isSet, setChild } from "../core/tree.js";
-import { placed, storedAt, unseen } from "./ledger.js";
+import { placed, storedAt, unread } from "./registry.js";
 import { isField, type Place, type Tie } from "./tree.js";
 
 /** Refuses places that cannot be written, before any is. */
@@ -30,8 +30,8 @@ export function replace(tie: Tie, next: Tensor): void {
   const stored = storedAt.get(old);
   if (stored) storedAt.set(next, stored);
   // Only a module's own fields tell who reads them.
-  if (tie.every(isField)) unseen.set(next, tie.length);
-  if (unseen.get(old) === tie.length) old.dispose();
+  if (tie.every(isField)) unread.set(next, tie.length);
+  if (unread.get(old) === tie.length) old.dispose();
   else letGo(slotOf(old));
 }
 
@@ -49,7 +49,7 @@ export function withStandIns<Result>(caller: string, pairs: (readonly [Tie, Tens
   for (const [place, standIn] of swaps) {
     put(place, standIn);
     // Whoever reads it there may hold it, and only fields tell.
-    if (place.ledger && !isField(place)) slotOf(standIn).share();
+    if (place.registry && !isField(place)) slotOf(standIn).share();
   }
   try {
     return body();

@@ -5,7 +5,11 @@ import { ShapeError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
 
 /** The options with their defaults filled in. Each must have the type of a default that is a flag or a number. */
-export function settle<Settings extends object>(owner: string, given: Options<Settings>, defaults: Settings): Settings {
+export function withDefaults<Settings extends object>(
+  owner: string,
+  given: Options<Settings>,
+  defaults: Settings,
+): Settings {
   return during(owner, () => {
     const chosen = options(given as Record<string, unknown>, Object.keys(defaults));
     const entries = Object.entries(defaults).map(([key, usual]) => {
@@ -19,35 +23,39 @@ export function settle<Settings extends object>(owner: string, given: Options<Se
 }
 
 /** The same where the first option may also be given bare, as in `new Dropout(0.1)`. */
-export const settleBare = <Settings extends object>(
+export const withDefaultsOrNumber = <Settings extends object>(
   owner: string,
   given: number | Options<Settings>,
   defaults: Settings,
 ): Settings =>
-  settle(owner, typeof given === "number" ? ({ [Object.keys(defaults)[0]]: given } as Settings) : given, defaults);
+  withDefaults(
+    owner,
+    typeof given === "number" ? ({ [Object.keys(defaults)[0]]: given } as Settings) : given,
+    defaults,
+  );
 
 /** Refuses `value` unless `isRight`. */
-export function demand(owner: string, isRight: boolean, name: string, kind: string, value: unknown): void {
+export function requireThat(owner: string, isRight: boolean, name: string, kind: string, value: unknown): void {
   if (!isRight) during(owner, () => expected(name, kind, value));
 }
 
 export function requireCounts(owner: string, counts: Record<string, unknown>, least = 1): void {
   for (const [name, count] of Object.entries(counts)) {
-    demand(owner, during(owner, () => integer(count, name)) >= least, name, `at least ${least}`, count);
+    requireThat(owner, during(owner, () => integer(count, name)) >= least, name, `at least ${least}`, count);
   }
 }
 
 export function requireWithin(owner: string, values: Record<string, unknown>, low = 0, high = Infinity): void {
   const kind = high === Infinity ? `a number of at least ${low}` : `a number from ${low} to ${high}`;
   for (const [name, value] of Object.entries(values)) {
-    demand(owner, typeof value === "number" && value >= low && value <= high, name, kind, value);
+    requireThat(owner, typeof value === "number" && value >= low && value <= high, name, kind, value);
   }
 }
 
 /** One whole number for each of `count` dims. */
 export function perDim(owner: string, name: string, value: unknown, count: number, least = 1): number[] {
   const sizes = Array.isArray(value) ? [...value] : Array(count).fill(value);
-  demand(owner, sizes.length === count, name, `one number or ${count}`, value);
+  requireThat(owner, sizes.length === count, name, `one number or ${count}`, value);
   for (const size of sizes) requireCounts(owner, { [name]: size }, least);
   return sizes;
 }

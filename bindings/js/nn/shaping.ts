@@ -1,7 +1,7 @@
 import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 import { Lambda } from "./lambda.js";
-import { settleBare } from "./settings.js";
+import { withDefaultsOrNumber } from "./settings.js";
 
 /**
  * Gives its input back.
@@ -31,7 +31,7 @@ export class Flatten extends Lambda {
   static override name = "Flatten";
 
   constructor(settings?: number | Options<{ startDim: number; endDim: number }>) {
-    const { startDim, endDim } = settleBare("Flatten", settings, { startDim: 1, endDim: -1 });
+    const { startDim, endDim } = withDefaultsOrNumber("Flatten", settings, { startDim: 1, endDim: -1 });
     super((x) => x.flatten(startDim, endDim));
   }
 }

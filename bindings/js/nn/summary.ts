@@ -1,5 +1,5 @@
 // A module as text: its tree, its tensors' shapes, and their sizes.
-import { isTrainable, type Place, survey, tied } from "./tree.js";
+import { isTrainable, type Place, tied, traverse } from "./tree.js";
 
 const counted = (count: number): string => count.toLocaleString("en-US");
 
@@ -9,7 +9,7 @@ function sized(bytes: number): string {
 }
 
 export function summaryOf(root: object): string {
-  const { places, modules } = survey(root);
+  const { places, modules } = traverse(root);
   const ties = tied(places.filter(({ tensor }) => !tensor.isDisposed));
   const described = ({ path, tensor }: Place) =>
     `${path} ${tensor.isDisposed ? "disposed" : `${tensor.dtype}[${tensor.shape.join(", ")}]`}`;

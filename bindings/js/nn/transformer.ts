@@ -6,7 +6,7 @@ import { Dropout } from "./dropout.js";
 import { Linear } from "./linear.js";
 import { type Layer, Module } from "./module.js";
 import { LayerNorm } from "./norms.js";
-import { demand, inputOf, requireCounts, settle } from "./settings.js";
+import { inputOf, requireCounts, requireThat, withDefaults } from "./settings.js";
 
 /** PyTorch's defaults: 2048 hidden features, a dropout of 0.1, ReLU, and the norm after each block. */
 export interface TransformerSettings {
@@ -54,11 +54,11 @@ abstract class TransformerLayer extends Module {
   constructor(owner: string, dModel: number, nhead: number, settings: Options<TransformerSettings>) {
     super();
     this.#dModel = dModel;
-    this.#settings = settle(owner, settings, DEFAULTS);
+    this.#settings = withDefaults(owner, settings, DEFAULTS);
     const { dimFeedforward, dropout, activation, bias } = this.#settings;
     requireCounts(owner, { dModel, nhead, dimFeedforward });
     const isActivation = activation === "relu" || activation === "gelu" || typeof activation === "function";
-    demand(owner, isActivation, "activation", '"relu", "gelu" or a function', activation);
+    requireThat(owner, isActivation, "activation", '"relu", "gelu" or a function', activation);
     this.self_attn = this.newAttention(nhead);
     this.linear1 = new Linear(dModel, dimFeedforward, { bias });
     this.linear2 = new Linear(dimFeedforward, dModel, { bias });
@@ -109,7 +109,7 @@ export class TransformerEncoderLayer extends TransformerLayer {
 
   override forward(src: Tensor, masks?: EncoderMasks): Tensor {
     const none = { srcMask: undefined, srcKeyPaddingMask: undefined, isCausal: false };
-    const { srcMask, srcKeyPaddingMask, isCausal } = settle<NonNullable<EncoderMasks>>(
+    const { srcMask, srcKeyPaddingMask, isCausal } = withDefaults<NonNullable<EncoderMasks>>(
       "TransformerEncoderLayer",
       masks,
       none,
@@ -143,7 +143,7 @@ export class TransformerDecoderLayer extends TransformerLayer {
   }
 
   override forward(tgt: Tensor, memory: Tensor, masks?: DecoderMasks): Tensor {
-    const chosen = settle<NonNullable<DecoderMasks>>("TransformerDecoderLayer", masks, {
+    const chosen = withDefaults<NonNullable<DecoderMasks>>("TransformerDecoderLayer", masks, {
       tgtMask: undefined,
       memoryMask: undefined,
       tgtKeyPaddingMask: undefined,
@@ -166,10 +166,16 @@ abstract class Stack<Item extends Module> extends Module {
 
   constructor(owner: string, makeLayer: () => Item, numLayers: number, settings: Options<{ norm: Layer }>) {
     super();
-    demand(owner, typeof makeLayer === "function", "the first argument", "a function that makes a layer", makeLayer);
+    requireThat(
+      owner,
+      typeof makeLayer === "function",
+      "the first argument",
+      "a function that makes a layer",
+      makeLayer,
+    );
     requireCounts(owner, { numLayers });
     this.layers = new ModuleList(Array.from({ length: numLayers }, () => makeLayer()));
-    this.norm = settle<{ norm?: Layer }>(owner, settings, { norm: undefined }).norm;
+    this.norm = withDefaults<{ norm?: Layer }>(owner, settings, { norm: undefined }).norm;
   }
 
   protected through(x: Tensor, step: (layer: Item, x: Tensor) => Tensor): Tensor {

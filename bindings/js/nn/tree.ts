@@ -3,7 +3,7 @@ import { foreignKind, isPlainObject } from "../core/arguments.js";
 import { ArgumentError } from "../core/errors.js";
 import { isFloat, isTensor, type Tensor } from "../core/tensor.js";
 import { costOf, forEachChild, isContainer, isMap, isSet } from "../core/tree.js";
-import { type Ledger, ledgerOf, moduleCount, placed, storedAt, storedByLoss } from "./ledger.js";
+import { moduleCount, placed, type Registry, registryOf, storedAt, storedByLoss } from "./registry.js";
 
 /** One spot that holds a tensor. Tied weights are one tensor in several places. */
 export interface Place {
@@ -13,7 +13,7 @@ export interface Place {
   holder: object;
   key: unknown;
   /** Of the nearest module, if any, and the path from there. */
-  ledger: Ledger | undefined;
+  registry: Registry | undefined;
   path: string;
   /** Between that module and the tensor is an instance of a class that is not a module, such as a cache. */
   isInInstance: boolean;
@@ -24,9 +24,9 @@ export type Tie = Place[];
 
 /** Names what a module has in this field, a map or a plain object, by the keys alone. It holds only parameters. */
 export function flatten(module: object, field: string): void {
-  const ledger = ledgerOf(module) as Ledger;
-  ledger.flatField = field;
-  ledger.containers.delete(field); // So the end of a `forward` need not search it.
+  const registry = registryOf(module) as Registry;
+  registry.flatField = field;
+  registry.containers.delete(field); // So the end of a `forward` need not search it.
 }
 
 const join = (prefix: string, key: string): string => (prefix && key ? `${prefix}.${key}` : prefix || key);
@@ -34,7 +34,7 @@ const join = (prefix: string, key: string): string => (prefix && key ? `${prefix
 const isCollection = (value: object): boolean =>
   Array.isArray(value) || isPlainObject(value) || isMap(value) || isSet(value);
 
-/** Large containers in which a survey found nothing, with what would show that this may have changed. */
+/** Large containers in which a traversal found nothing, with what would show that this may have changed. */
 const plainData = new WeakMap<object, string>();
 const LARGE_COST = 512;
 const stampOf = (container: object): string => `${moduleCount} ${costOf(container)}`;
@@ -46,23 +46,29 @@ const MOST_DEPTH = 200;
  * The tensors and modules in a container, at any depth. One that `isRoutine`, as at each step of an optimizer,
  * passes over large plain data that it has seen before.
  */
-export function survey(root: object, isRoutine = false): { places: Place[]; modules: Map<object, string> } {
+export function traverse(root: object, isRoutine = false): { places: Place[]; modules: Map<object, string> } {
   const places: Place[] = [];
   const modules = new Map<object, string>();
   const ancestors = new Set<object>();
-  const barren = new Set<object>();
+  const empty = new Set<object>();
   let finds = 0;
 
   /** Gives the cost of the part that is not remembered as plain data. */
-  const visit = (value: object, name: string, outer: Ledger | undefined, outerPath: string, wasInInstance: boolean) => {
-    if (ancestors.has(value) || barren.has(value) || ancestors.size > MOST_DEPTH) return 0;
+  const visit = (
+    value: object,
+    name: string,
+    outer: Registry | undefined,
+    outerPath: string,
+    wasInInstance: boolean,
+  ) => {
+    if (ancestors.has(value) || empty.has(value) || ancestors.size > MOST_DEPTH) return 0;
     if (isRoutine && plainData.has(value) && plainData.get(value) === stampOf(value)) return 0;
-    const own = ledgerOf(value);
+    const own = registryOf(value);
     const foreign = !own && foreignKind(value);
     if (foreign) throw new ArgumentError(`${name || "the model"} is ${foreign}`);
     if (own && !modules.has(value)) modules.set(value, name);
     const holder = own?.fields ?? value;
-    const ledger = own ?? outer;
+    const registry = own ?? outer;
     const isInInstance = !own && outer !== undefined && (wasInInstance || !isCollection(value));
     const findsBefore = own ? finds++ : finds;
     let position = 0;
@@ -74,9 +80,9 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
         own?.flatField === key ? "" : typeof key === "string" ? key : String(Object(key) === key ? position : key);
       position++;
       const path = own ? label : join(outerPath, label);
-      if (isContainer(child)) cost += visit(child, join(name, label), ledger, path, isInInstance);
+      if (isContainer(child)) cost += visit(child, join(name, label), registry, path, isInInstance);
       if (!isTensor(child)) return;
-      const place = { name: join(name, label), tensor: child, holder, key, ledger, path, isInInstance };
+      const place = { name: join(name, label), tensor: child, holder, key, registry, path, isInInstance };
       finds++;
       if (!own) placed.add(child);
       // A cache may well have been freed.
@@ -87,7 +93,7 @@ export function survey(root: object, isRoutine = false): { places: Place[]; modu
     ancestors.delete(value);
     cost += ownCost;
     if (finds > findsBefore) return 0;
-    barren.add(value);
+    empty.add(value);
     if (cost < LARGE_COST) return cost;
     plainData.set(value, stampOf(value));
     return 0;
@@ -117,26 +123,26 @@ export function tied(places: Place[]): Tie[] {
   return [...ties.values()];
 }
 
-export const tiesOf = (root: object): Tie[] => tied(survey(root).places);
+export const tiesOf = (root: object): Tie[] => tied(traverse(root).places);
 
-export const isField = ({ holder, ledger }: Place): boolean => holder === ledger?.fields;
-export const isBuffer = ({ ledger, path }: Place): boolean => ledger?.buffers.has(path) === true;
-export const isFrozen = ({ ledger, path }: Place): boolean => ledger?.frozen.has(path) === true;
-const isChosen = ({ ledger, path }: Place): boolean => ledger?.chosen.has(path) === true;
+export const isField = ({ holder, registry }: Place): boolean => holder === registry?.fields;
+export const isBuffer = ({ registry, path }: Place): boolean => registry?.buffers.has(path) === true;
+export const isFrozen = ({ registry, path }: Place): boolean => registry?.frozen.has(path) === true;
+const isRegistered = ({ registry, path }: Place): boolean => registry?.parameters.has(path) === true;
 
 /** A `forward` or a loss put it there, after its module was built: a cache, or a recurrent state. */
 export function isState(place: Place): boolean {
-  const { tensor, ledger, path } = place;
-  if (!ledger) return storedByLoss.has(tensor);
-  if (isChosen(place)) return false;
-  return isField(place) ? ledger.assigned.has(path) : ledger.serial < (storedAt.get(tensor) ?? 0);
+  const { tensor, registry, path } = place;
+  if (!registry) return storedByLoss.has(tensor);
+  if (isRegistered(place)) return false;
+  return isField(place) ? registry.assigned.has(path) : registry.serial < (storedAt.get(tensor) ?? 0);
 }
 
 /** Nothing tells whether a tensor of an instance is a parameter or a constant, nor whether the module owns it. */
-export const isUndecided = (place: Place): boolean => place.isInInstance && !isChosen(place);
+export const isUndecided = (place: Place): boolean => place.isInInstance && !isRegistered(place);
 
 export const isSaved = (place: Place): boolean =>
-  place.ledger?.buffers.get(place.path) !== false && !(isUndecided(place) && isState(place));
+  place.registry?.buffers.get(place.path) !== false && !(isUndecided(place) && isState(place));
 
 /** Nothing says that it must not be trained. */
 export const mayBeTrained = (tie: Tie): boolean =>

@@ -6,7 +6,7 @@ import { scoped } from "../core/scope.js";
 import { rootScope } from "../core/slot.js";
 import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
 import { CONTAINERS, findTensors, isContainer } from "../core/tree.js";
-import { fieldsOf, Ledger, ledgerOf, moduleCount, placed, storedAt, unseen } from "./ledger.js";
+import { fieldsOf, moduleCount, placed, Registry, registryOf, storedAt, unread } from "./registry.js";
 
 type Forward = (this: object, ...inputs: unknown[]) => unknown;
 
@@ -85,7 +85,7 @@ function inScope(forward: Forward): Forward {
 const BUDGET_IN_PASS = 256;
 
 function noteAssignment(
-  { serial, assigned, chosen, containers }: Ledger,
+  { serial, assigned, parameters, containers }: Registry,
   key: string,
   old: unknown,
   value: unknown,
@@ -103,7 +103,7 @@ function noteAssignment(
   };
   findTensors(value, keep, isState ? BUDGET_IN_PASS : Infinity);
   if (old === value) return;
-  if (!isState && isTensor(value) && unseen.has(value)) chosen.add(key);
+  if (!isState && isTensor(value) && unread.has(value)) parameters.add(key);
   if (isTensor(old)) overwritten.push(old);
   // A parameter that was swapped out for a while, and is now put back, is still a parameter.
   if (!isState || (isTensor(value) && assigned.get(key) === value)) assigned.delete(key);
@@ -115,26 +115,26 @@ const TRAPS: ProxyHandler<object> = {
     const value = Reflect.get(fields, key, module);
     if (key === "forward" && typeof value === "function") return inScope(value);
     if (isTensor(value)) {
-      unseen.delete(value);
+      unread.delete(value);
       slotOf(value).share();
     }
     return value;
   },
   defineProperty(fields, key, property) {
     const old = Object.getOwnPropertyDescriptor(fields, key)?.value;
-    if ("value" in property) noteAssignment(ledgerOf(fields) as Ledger, key as string, old, property.value);
+    if ("value" in property) noteAssignment(registryOf(fields) as Registry, key as string, old, property.value);
     letGoOfOverwritten();
     return Reflect.defineProperty(fields, key, property);
   },
   deleteProperty(fields, key) {
-    noteAssignment(ledgerOf(fields) as Ledger, key as string, undefined, undefined);
+    noteAssignment(registryOf(fields) as Registry, key as string, undefined, undefined);
     return Reflect.deleteProperty(fields, key);
   },
 };
 
 /** Makes an object a module, and gives the proxy that stands for it. */
 export function watched<Fields extends object>(fields: Fields): Fields {
-  const { containers } = new Ledger(fields as Record<string, unknown>);
+  const { containers } = new Registry(fields as Record<string, unknown>);
   Object.defineProperties(fields, { [FIELDS]: { value: fields }, [CONTAINERS]: { value: containers } });
   return new Proxy<Fields>(fields, TRAPS);
 }

@@ -6,7 +6,7 @@ import { scoped } from "../core/scope.js";
 import { slotOf, type Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
 import { randperm } from "../index.js";
-import { requireCounts, settle } from "../nn/settings.js";
+import { requireCounts, withDefaults } from "../nn/settings.js";
 
 const CALLER = "batches";
 
@@ -33,7 +33,7 @@ export function batches<const Data extends TensorTree>(
   settings?: Options<{ shuffle: boolean; dropLast: boolean }>,
 ): Batches<Data> {
   requireCounts(CALLER, { batchSize });
-  const { shuffle, dropLast } = settle(CALLER, settings, { shuffle: true, dropLast: false });
+  const { shuffle, dropLast } = withDefaults(CALLER, settings, { shuffle: true, dropLast: false });
   const each = (change: (tensor: Tensor) => Tensor) => during(CALLER, () => mapTree(data, "data", change));
   const shapes = tensorsIn(each((tensor) => tensor)).map(({ shape }) => shape);
   const count = shapes[0]?.[0];

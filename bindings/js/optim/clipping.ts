@@ -5,7 +5,7 @@ import type { Tensor } from "../core/tensor.js";
 import { mapTree, type TensorTree, tensorsIn } from "../core/tree.js";
 import { tensor } from "../index.js";
 import { widen } from "../nn/halves.js";
-import { demand, requireWithin, settle } from "../nn/settings.js";
+import { requireThat, requireWithin, withDefaults } from "../nn/settings.js";
 
 /** @internal The norm of all these tensors as one vector, and the factor that brings it down to `maxNorm`. */
 export function clipping(caller: string, grads: Tensor[], maxNorm: number, p = 2): { norm: number; scale: number } {
@@ -36,9 +36,9 @@ export function clipGradNorm<Grads extends TensorTree>(
   settings?: Options<{ normType: number }>,
 ): { grads: Grads; norm: number } {
   const caller = "clipGradNorm";
-  const { normType } = settle(caller, settings, { normType: 2 });
+  const { normType } = withDefaults(caller, settings, { normType: 2 });
   requireWithin(caller, { maxNorm });
-  demand(caller, normType > 0, "normType", "above 0", normType);
+  requireThat(caller, normType > 0, "normType", "above 0", normType);
   const { norm, scale } = clipping(caller, tensorsIn(grads), maxNorm, normType);
   return { grads: changed(caller, grads, (grad) => grad.mul(scale)), norm };
 }

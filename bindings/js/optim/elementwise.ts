@@ -5,12 +5,12 @@ import { during } from "../core/entry.js";
 import { scoped } from "../core/scope.js";
 import type { Shape, Tensor } from "../core/tensor.js";
 import { full } from "../functions/filled.js";
+import { isHalf, widen } from "../nn/halves.js";
 import { replace, requireWritable } from "../nn/replace.js";
-import { demand, type Match, matcher, requireWithin, settle } from "../nn/settings.js";
+import { type Match, matcher, requireThat, requireWithin, withDefaults } from "../nn/settings.js";
 import { listed, requireShape, requireStateDict, type StateDict } from "../nn/state.js";
 import type { Tie } from "../nn/tree.js";
 import { clipping } from "./clipping.js";
-import { isHalf, widen } from "../nn/halves.js";
 import { withMaster } from "./master.js";
 import { Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
 import { isIdleCopy, refuseBypassed } from "./parameters.js";
@@ -51,14 +51,14 @@ const dispose = (state: State) => forEachArray(state, (array) => array.dispose()
 
 function groupOf(owner: string, given: ParameterGroup, weightDecay: number) {
   const defaults = { match: undefined as Match | undefined, lrScale: 1, weightDecay };
-  const { match, ...numbers } = settle(owner, given, defaults);
+  const { match, ...numbers } = withDefaults(owner, given, defaults);
   const matches = matcher(owner, match);
   requireWithin(owner, numbers);
   return { ...numbers, matches };
 }
 
 function clippingOf(caller: string, settings: StepOptions) {
-  const limits = settle(caller, settings, { clipValue: Infinity, clipNorm: Infinity });
+  const limits = withDefaults(caller, settings, { clipValue: Infinity, clipNorm: Infinity });
   requireWithin(caller, limits);
   return limits;
 }
@@ -84,7 +84,7 @@ export abstract class ElementwiseOptimizer extends Optimizer {
   constructor(owner: string, model: Trainable, { lr, weightDecay, maximize, groups }: CommonSettings, method: Method) {
     super(owner, model, lr);
     requireWithin(owner, { weightDecay });
-    demand(owner, Array.isArray(groups), "groups", "an array", groups);
+    requireThat(owner, Array.isArray(groups), "groups", "an array", groups);
     this.#groups = groups.map((group) => groupOf(owner, group, weightDecay));
     this.#usual = { lrScale: 1, weightDecay };
     this.#sign = maximize ? -1 : 1;

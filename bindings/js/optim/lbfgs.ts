@@ -5,13 +5,14 @@ import { scoped } from "../core/scope.js";
 import { alias, type Tensor } from "../core/tensor.js";
 import { tensorsIn } from "../core/tree.js";
 import { cat, zeros } from "../index.js";
-import { replace } from "../nn/replace.js";
-import { demand, requireCounts, requireWithin, settle } from "../nn/settings.js";
-import type { Tie } from "../nn/tree.js";
-import { strongWolfe } from "./line-search.js";
 import { isHalf, widen } from "../nn/halves.js";
+import { replace } from "../nn/replace.js";
+import { requireCounts, requireThat, requireWithin, withDefaults } from "../nn/settings.js";
+import type { Tie } from "../nn/tree.js";
+import type { Evaluation } from "./evaluate.js";
+import { strongWolfe } from "./line-search.js";
 import { withMaster } from "./master.js";
-import { type Evaluation, Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
+import { Optimizer, type StepOptions, type Trainable } from "./optimizer.js";
 import type { StateReader } from "./state-reader.js";
 
 /** The defaults are an `lr` of 1, 20 iterations and 25 evaluations a step, a history of 100, and no line search. */
@@ -45,8 +46,7 @@ const LEAST_CURVATURE = 1e-10;
 const dot = (a: Tensor, b: Tensor): number => a.dot(b).item();
 const largest = (x: Tensor): number => x.abs().max().item();
 const pairOf = (move: Tensor, change: Tensor): Pair => ({ move, change, curvature: dot(move, change) });
-const joined = (parts: Tensor[]): Tensor =>
-  cat(parts.map((part) => widen(part).flatten()));
+const joined = (parts: Tensor[]): Tensor => cat(parts.map((part) => widen(part).flatten()));
 const sizesOf = (ties: Tie[]): number[] => ties.map(([{ tensor }]) => tensor.size);
 
 /** The parameters as one vector, with the digits that the master copy adds to half floats. */
@@ -99,20 +99,26 @@ export class LBFGS extends Optimizer {
 
   constructor(model: Trainable, settings?: Options<LBFGSSettings>) {
     const defaults = { lr: 1, maxIter: 20, maxEval: 0, toleranceGrad: 1e-7, toleranceChange: 1e-9, historySize: 100 };
-    const chosen = settle<LBFGSSettings>("LBFGS", settings, { ...defaults, lineSearchFn: undefined });
+    const chosen = withDefaults<LBFGSSettings>("LBFGS", settings, { ...defaults, lineSearchFn: undefined });
     const { lr, maxIter, toleranceGrad, toleranceChange, historySize, lineSearchFn } = chosen;
     super("LBFGS", model, lr);
     const maxEval = settings?.maxEval ?? Math.floor(1.25 * maxIter);
     requireCounts("LBFGS", { maxIter, maxEval, historySize });
     requireWithin("LBFGS", { toleranceGrad, toleranceChange });
-    demand("LBFGS", [undefined, "strong_wolfe"].includes(lineSearchFn), "lineSearchFn", '"strong_wolfe"', lineSearchFn);
+    requireThat(
+      "LBFGS",
+      [undefined, "strong_wolfe"].includes(lineSearchFn),
+      "lineSearchFn",
+      '"strong_wolfe"',
+      lineSearchFn,
+    );
     this.#settings = { ...chosen, maxEval };
   }
 
   /** It takes no clipping, which would spoil the curvature that it learns. */
   override minimize(loss: () => Tensor, settings?: StepOptions): number {
     const isUnclipped = Object.values(settings ?? {}).every((limit) => limit == null || limit === Infinity);
-    demand(CALLER, isUnclipped, "the options", "left out, since LBFGS does not clip", settings);
+    requireThat(CALLER, isUnclipped, "the options", "left out, since LBFGS does not clip", settings);
     const { maxIter, maxEval, toleranceGrad, toleranceChange, lineSearchFn } = this.#settings;
     let ties: Tie[] = [];
     let evaluations = 0;

@@ -1,6 +1,6 @@
 // PyTorch's elementwise optimizers, each as the factors that it gives the one kernel.
 import type { Options } from "../core/arguments.js";
-import { demand, requireWithin, settle } from "../nn/settings.js";
+import { requireThat, requireWithin, withDefaults } from "../nn/settings.js";
 import { type CommonSettings, ElementwiseOptimizer } from "./elementwise.js";
 import type { Trainable } from "./optimizer.js";
 import type { Method } from "./update.js";
@@ -21,10 +21,10 @@ export class SGD extends ElementwiseOptimizer {
     model: Trainable,
     settings?: Options<CommonSettings & { momentum: number; dampening: number; nesterov: boolean }>,
   ) {
-    const chosen = settle("SGD", settings, { ...common(1e-3), momentum: 0, dampening: 0, nesterov: false });
+    const chosen = withDefaults("SGD", settings, { ...common(1e-3), momentum: 0, dampening: 0, nesterov: false });
     const { momentum, dampening, nesterov } = chosen;
     requireWithin("SGD", { momentum });
-    demand(
+    requireThat(
       "SGD",
       !nesterov || (momentum > 0 && dampening === 0),
       "nesterov",
@@ -49,10 +49,10 @@ function adam(owner: string, settings: AdamOptions, isDecoupled: boolean): [Comm
     eps: 1e-8,
     amsgrad: false,
   };
-  const chosen = settle(owner, settings, defaults);
+  const chosen = withDefaults(owner, settings, defaults);
   const { betas, eps, amsgrad } = chosen;
   const isShare = (beta: unknown) => typeof beta === "number" && beta >= 0 && beta < 1;
-  demand(
+  requireThat(
     owner,
     Array.isArray(betas) && betas.length === 2 && betas.every(isShare),
     "betas",
@@ -126,7 +126,7 @@ export class RMSprop extends ElementwiseOptimizer {
     model: Trainable,
     settings?: Options<CommonSettings & { alpha: number; eps: number; momentum: number; centered: boolean }>,
   ) {
-    const chosen = settle("RMSprop", settings, {
+    const chosen = withDefaults("RMSprop", settings, {
       ...common(1e-2),
       alpha: 0.99,
       eps: 1e-8,
@@ -165,7 +165,12 @@ export class Adagrad extends ElementwiseOptimizer {
     model: Trainable,
     settings?: Options<CommonSettings & { lrDecay: number; initialAccumulatorValue: number; eps: number }>,
   ) {
-    const chosen = settle("Adagrad", settings, { ...common(1e-2), lrDecay: 0, initialAccumulatorValue: 0, eps: 1e-10 });
+    const chosen = withDefaults("Adagrad", settings, {
+      ...common(1e-2),
+      lrDecay: 0,
+      initialAccumulatorValue: 0,
+      eps: 1e-10,
+    });
     const { lrDecay, initialAccumulatorValue, eps } = chosen;
     requireWithin("Adagrad", { lrDecay, initialAccumulatorValue, eps });
     super("Adagrad", model, chosen, {

@@ -3,17 +3,13 @@ import { during } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
 import { requireSynchronous, scoped } from "../core/scope.js";
 import { alias, isTensor, type Tensor } from "../core/tensor.js";
-import { childAt, isContainer } from "../core/tree.js";
-import { call } from "../core/wasm.js";
-import { gradientOfScalar } from "../functions/gradients.js";
-import { moduleCount, storedByLoss } from "../nn/ledger.js";
+import { isContainer } from "../core/tree.js";
 import type { Module } from "../nn/module.js";
-import { withStandIns } from "../nn/replace.js";
-import { demand, requireWithin } from "../nn/settings.js";
+import { requireThat, requireWithin } from "../nn/settings.js";
 import type { StateDict } from "../nn/state.js";
-import { isTrainable, isUndecided, mayBeTrained, type Place, type Tie } from "../nn/tree.js";
-import { asForwardPass, notingCallers } from "../nn/watch.js";
-import { bypassed, contentsOf, keepingUpdates, refuseBypassed, refuseHidden, refuseUndecided } from "./parameters.js";
+import { isTrainable, type Tie } from "../nn/tree.js";
+import { type Evaluation, evaluate } from "./evaluate.js";
+import { contentsOf } from "./parameters.js";
 import { exact, StateReader } from "./state-reader.js";
 
 /** A module, or arrays, maps and objects of modules and tensors. A step puts new tensors in their places. */
@@ -25,13 +21,6 @@ export type Trainable =
 
 /** Clipping for one step: first of each element, then of the norm of all gradients together. */
 export type StepOptions = Options<{ clipValue: number; clipNorm: number }>;
-
-/** @internal What one run of a loss gives. A parameter that it does not reach, or assigns to, has no gradient. */
-export interface Evaluation {
-  value: number;
-  ties: Tie[];
-  grads: (Tensor | undefined)[];
-}
 
 /**
  * What all optimizers share. They find the parameters anew at each step, so freezing takes effect at once.
@@ -51,7 +40,7 @@ export abstract class Optimizer {
 
   constructor(owner: string, model: Trainable, lr: number) {
     const isHolder = typeof model === "object" && isContainer(model);
-    demand(owner, isHolder, "the model", "a module, or an array, map or object of modules and tensors", model);
+    requireThat(owner, isHolder, "the model", "a module, or an array, map or object of modules and tensors", model);
     requireWithin(owner, { lr });
     this.lr = lr;
     this.#root = model;
@@ -156,55 +145,8 @@ export abstract class Optimizer {
   /** @internal Runs `loss` with tracked tensors in the parameters' places. */
   protected differentiate(caller: string, loss: () => Tensor): Evaluation {
     requireSynchronous(loss, caller);
-    const { ties: all, modules } = contentsOf(this.#root);
-    const ties = this.trainable(caller, all);
-    const undecided = all.filter((tie) => tie.every(isUndecided) && mayBeTrained(tie));
-    const has = ({ holder, key }: Place, tensor: Tensor) => childAt(holder, key) === tensor;
-    let suspects: Tie[] = [];
-    let kept = ties;
-    const run = (tracked: Tensor[]) =>
-      withStandIns(
-        caller,
-        ties.map((tie, index) => [tie, tracked[index]]),
-        () => {
-          const [firstCall, firstSerial] = [call.serial, moduleCount];
-          const { value, callers } = notingCallers(() => keepingUpdates(ties, tracked, loss));
-          refuseHidden(caller, modules, callers, firstSerial);
-          // A place that the loss assigns to, such as a recurrent state, must keep what it was given.
-          kept = ties.map((tie, index) => tie.filter((place) => has(place, tracked[index])));
-          suspects = bypassed(ties, firstCall);
-          const [used] = bypassed(
-            undecided.filter(([place]) => has(place, place.tensor)),
-            firstCall,
-          );
-          return used ? refuseUndecided(caller, used) : value;
-        },
-      );
-    const { value, grads } = scoped(caller, () => {
-      const { value, gradients, unreached, isUnrelated } = asForwardPass((markStored) => {
-        const onStored = (tensor: Tensor) => storedByLoss.add(tensor) && markStored(tensor);
-        return gradientOfScalar(
-          caller,
-          run,
-          ties.map(([{ tensor }]) => tensor),
-          { owner: this.#root, onStored },
-        );
-      });
-      const grads = gradients.map((grad, index) =>
-        unreached.has(grad) || kept[index].length === 0 ? undefined : grad,
-      );
-      const missed = ties.find((tie, index) => unreached.has(gradients[index]) && suspects.includes(tie));
-      if (missed) refuseBypassed(caller, missed);
-      if (isUnrelated) {
-        throw new ArgumentError(
-          `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
-        );
-      }
-      return { value: value.item(), grads };
-    });
-    for (const [index, tie] of kept.entries())
-      if (grads[index]) for (const { ledger, path } of tie) ledger?.chosen.add(path);
-    return { value, grads, ties: ties.map((tie, index) => (grads[index] ? kept[index] : tie)) };
+    const contents = contentsOf(this.#root);
+    return evaluate(caller, contents, this.trainable(caller, contents.ties), loss);
   }
 }
 

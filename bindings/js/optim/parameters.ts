@@ -1,20 +1,26 @@
 // Finds the tensors that an optimizer trains, and refuses a loss that would leave some of them out unnoticed.
 import { ArgumentError } from "../core/errors.js";
-import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
-import { childAt, setChild } from "../core/tree.js";
-import { ledgerOf, moduleCount, storedAt, storedByLoss } from "../nn/ledger.js";
+import { isTensor, slotOf } from "../core/tensor.js";
+import { childAt } from "../core/tree.js";
+import { registryOf } from "../nn/registry.js";
 import { origins, snapshotOwners } from "../nn/snapshots.js";
-import { isTrainable, type Place, survey, type Tie, tied, tiesOf } from "../nn/tree.js";
+import { isTrainable, type Place, type Tie, tied, tiesOf, traverse } from "../nn/tree.js";
 import type { ForwardCall } from "../nn/watch.js";
 
 /** The modules that some optimizer has been given. */
 const optimized = new WeakSet<object>();
 
-/** What an optimizer's root has in it. */
-export function contentsOf(root: object): { ties: Tie[]; modules: Map<object, string> } {
-  const { places, modules } = survey(root, true);
+/** What an optimizer was given, and what that has in it. */
+export interface Contents {
+  root: object;
+  ties: Tie[];
+  modules: Map<object, string>;
+}
+
+export function contentsOf(root: object): Contents {
+  const { places, modules } = traverse(root, true);
   for (const module of modules.keys()) optimized.add(module);
-  return { ties: tiesToTrain(places), modules };
+  return { root, ties: tiesToTrain(places), modules };
 }
 
 /** A result of `parameters()` stands for those parameters of its module that it still has. */
@@ -25,30 +31,12 @@ function tiesToTrain(places: Place[]): Tie[] {
     const owner = snapshotOwners.get(place.holder);
     const origin = origins.get(place.tensor);
     if (!owner || !origin) return [place];
-    const ties = tiesByOwner.get(owner) ?? new Map(tied(survey(owner, true).places).map((tie) => [tie[0].name, tie]));
+    const ties = tiesByOwner.get(owner) ?? new Map(tied(traverse(owner, true).places).map((tie) => [tie[0].name, tie]));
     tiesByOwner.set(owner, ties);
     const tie = ties.get(origin.name);
     return tie && tie[0].holder === origin.holder ? tie.map((found) => ({ ...found, name: place.name })) : [place];
   };
   return tied(places.flatMap(resolved));
-}
-
-/** Runs `loss`. A stand-in that it updates in place is state, and stays in the model as if it had been assigned. */
-export function keepingUpdates(ties: Tie[], standIns: Tensor[], loss: () => Tensor): Tensor {
-  try {
-    return loss();
-  } finally {
-    for (const [index, standIn] of standIns.entries()) {
-      if (!slotOf(standIn).isUpdated || standIn.isDisposed) continue;
-      const updated = standIn.detach().keep();
-      storedAt.set(updated, moduleCount);
-      storedByLoss.add(updated);
-      for (const { holder, key, ledger, path } of ties[index]) {
-        if (childAt(holder, key) === standIn) setChild(holder, key, updated);
-        if (holder === ledger?.fields) ledger.assigned.set(path, undefined);
-      }
-    }
-  }
 }
 
 const isUsedSince = (tensor: unknown, call: number): boolean => isTensor(tensor) && slotOf(tensor).lastCall > call;
@@ -95,8 +83,8 @@ export function refuseHidden(
 ): void {
   for (const [layer, { module, args }] of callers) {
     if (modules.has(layer) || !modules.has(module) || optimized.has(layer)) continue;
-    const [serial, callerSerial] = [layer, module].map((each) => (each && ledgerOf(each)?.serial) ?? 0);
-    if (serial <= callerSerial || serial >= firstSerial || survey(args, true).modules.has(layer)) continue;
+    const [serial, callerSerial] = [layer, module].map((each) => (each && registryOf(each)?.serial) ?? 0);
+    if (serial <= callerSerial || serial >= firstSerial || traverse(args, true).modules.has(layer)) continue;
     if (!tiesOf(layer).some(isTrainable)) continue;
     throw new ArgumentError(
       `${caller}: ${module.constructor.name} calls a ${layer.constructor.name} that would be neither trained nor saved, ` +

@@ -1,6 +1,6 @@
 // Learning-rate schedules. Each is a closed form of its step count, so that two numbers resume it.
 import type { Options } from "../core/arguments.js";
-import { demand, requireCounts, requireWithin, settle } from "../nn/settings.js";
+import { requireCounts, requireThat, requireWithin, withDefaults } from "../nn/settings.js";
 import type { StateDict } from "../nn/state.js";
 import { Optimizer } from "./optimizer.js";
 import { exact, StateReader } from "./state-reader.js";
@@ -33,8 +33,8 @@ export class LRScheduler {
   }
 
   constructor(optimizer: Optimizer, curve: (step: number, base: number) => number) {
-    demand("LRScheduler", optimizer instanceof Optimizer, "the first argument", "an optimizer", optimizer);
-    demand("LRScheduler", typeof curve === "function", "the curve", "a function", curve);
+    requireThat("LRScheduler", optimizer instanceof Optimizer, "the first argument", "an optimizer", optimizer);
+    requireThat("LRScheduler", typeof curve === "function", "the curve", "a function", curve);
     this.#optimizer = optimizer;
     this.#curve = curve;
     const earlier = bases.get(optimizer);
@@ -103,7 +103,7 @@ export class LRScheduler {
 
 /** Gives the function that counts the milestones up to a step. */
 function counter(owner: string, milestones: readonly number[]): (step: number) => number {
-  demand(owner, Array.isArray(milestones), "milestones", "an array of steps", milestones);
+  requireThat(owner, Array.isArray(milestones), "milestones", "an array of steps", milestones);
   for (const milestone of milestones) requireCounts(owner, { milestone }, 0);
   return (step) => milestones.filter((milestone) => milestone <= step).length;
 }
@@ -120,7 +120,7 @@ function counter(owner: string, milestones: readonly number[]): (step: number) =
  */
 export class LambdaLR extends LRScheduler {
   constructor(optimizer: Optimizer, factor: (step: number) => number) {
-    demand("LambdaLR", typeof factor === "function", "the factor", "a function", factor);
+    requireThat("LambdaLR", typeof factor === "function", "the factor", "a function", factor);
     super(optimizer, (step, base) => base * factor(step));
   }
 }
@@ -138,7 +138,7 @@ export class LambdaLR extends LRScheduler {
 export class StepLR extends LRScheduler {
   constructor(optimizer: Optimizer, stepSize: number, settings?: Options<{ gamma: number }>) {
     requireCounts("StepLR", { stepSize });
-    const { gamma } = settle("StepLR", settings, { gamma: 0.1 });
+    const { gamma } = withDefaults("StepLR", settings, { gamma: 0.1 });
     super(optimizer, (step, base) => base * gamma ** Math.floor(step / stepSize));
   }
 }
@@ -156,7 +156,7 @@ export class StepLR extends LRScheduler {
 export class MultiStepLR extends LRScheduler {
   constructor(optimizer: Optimizer, milestones: readonly number[], settings?: Options<{ gamma: number }>) {
     const passed = counter("MultiStepLR", milestones);
-    const { gamma } = settle("MultiStepLR", settings, { gamma: 0.1 });
+    const { gamma } = withDefaults("MultiStepLR", settings, { gamma: 0.1 });
     super(optimizer, (step, base) => base * gamma ** passed(step));
   }
 }
@@ -191,7 +191,7 @@ export class ExponentialLR extends LRScheduler {
 export class CosineAnnealingLR extends LRScheduler {
   constructor(optimizer: Optimizer, tMax: number, settings?: Options<{ etaMin: number }>) {
     requireCounts("CosineAnnealingLR", { tMax });
-    const { etaMin } = settle("CosineAnnealingLR", settings, { etaMin: 0 });
+    const { etaMin } = withDefaults("CosineAnnealingLR", settings, { etaMin: 0 });
     super(optimizer, (step, base) => etaMin + ((base - etaMin) * (1 + Math.cos((Math.PI * step) / tMax))) / 2);
   }
 }
@@ -211,7 +211,7 @@ export class LinearLR extends LRScheduler {
     optimizer: Optimizer,
     settings?: Options<{ startFactor: number; endFactor: number; totalIters: number }>,
   ) {
-    const { startFactor, endFactor, totalIters } = settle("LinearLR", settings, {
+    const { startFactor, endFactor, totalIters } = withDefaults("LinearLR", settings, {
       startFactor: 1 / 3,
       endFactor: 1,
       totalIters: 5,
@@ -238,7 +238,7 @@ export class SequentialLR extends LRScheduler {
     const passed = counter("SequentialLR", milestones);
     const fits = Array.isArray(schedules) && schedules.length === milestones.length + 1;
     const kind = `an array of ${milestones.length + 1} schedules, one more than the milestones`;
-    demand(
+    requireThat(
       "SequentialLR",
       fits && schedules.every((item) => item instanceof LRScheduler),
       "schedules",

@@ -61,7 +61,9 @@ test("layers take their statistics and their gradients in float32, and give halv
     () => new nn.Dropout2d(0.3),
   ];
   // The variance of these is past the largest float16.
-  const [x, cotangent] = [600, 1].map((high, seed) => sample([16, 4, 8, 8], seed, { low: -high, high, dtype: "float16" }));
+  const [x, cotangent] = [600, 1].map((high, seed) =>
+    sample([16, 4, 8, 8], seed, { low: -high, high, dtype: "float16" }),
+  );
   for (const make of layers) {
     const [got, want] = ["float16", "float32"].map((dtype) => {
       manualSeed(1);

@@ -3,12 +3,12 @@ import { FIELDS } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 
 /** Paths are names from the module down, such as `weight` or `blocks.0.shift`. */
-export class Ledger {
+export class Registry {
   /** Modules that are built later have larger ones. */
   readonly serial = moduleCount++;
   readonly frozen = new Set<string>();
   /** Paths that are parameters whoever assigns to them: a layer's own, those trained, and those unfrozen by name. */
-  readonly chosen = new Set<string>();
+  readonly parameters = new Set<string>();
   /** Whether each buffer is in the state dict. */
   readonly buffers = new Map<string, boolean>();
   /** The fields that a `forward` or a loss has assigned to, each with the parameter that it had before, if any. */
@@ -20,11 +20,11 @@ export class Ledger {
 
   /** `fields` is the object behind the module's proxy. */
   constructor(readonly fields: Record<string, unknown>) {
-    ledgers.set(fields, this);
+    registries.set(fields, this);
   }
 }
 
-const ledgers = new WeakMap<object, Ledger>();
+const registries = new WeakMap<object, Registry>();
 
 export let moduleCount = 0;
 
@@ -34,7 +34,7 @@ export let moduleCount = 0;
  */
 export const fieldsOf = <Owner extends object>(module: Owner): Owner => (module as { [FIELDS]: Owner })[FIELDS];
 
-export const ledgerOf = (module: object): Ledger | undefined => ledgers.get(fieldsOf(module));
+export const registryOf = (module: object): Registry | undefined => registries.get(fieldsOf(module));
 
 /** Tensors that a `forward` or a loss has stored in containers, each with the number of modules at its start. */
 export const storedAt = new WeakMap<Tensor, number>();
@@ -42,8 +42,8 @@ export const storedAt = new WeakMap<Tensor, number>();
 /** Those of them that a loss has stored, which may also be outside any module. */
 export const storedByLoss = new WeakSet<Tensor>();
 
-/** Tensors that the library put in modules' fields and that no user has seen, with the number of their places. */
-export const unseen = new WeakMap<Tensor, number>();
+/** Tensors that the library put in modules' fields and that no user has read, with the number of their places. */
+export const unread = new WeakMap<Tensor, number>();
 
 /** Tensors that are known to have been in a model before any running `forward` began. */
 export const placed = new WeakSet<Tensor>();
