@@ -40,8 +40,10 @@ class alignas(16) Storage final : public Counted {
   /// How many of its owners are the inputs of deferred storages.
   int pendingReaders = 0;
 
-  /// What `cat` wrote here last: the dim that it joined, and how far. Past that there may be spare room.
+  /// What `cat` wrote here last: how many elements, along which dim, and how far. Past that there may be
+  /// spare room.
   struct Joined {
+    int size = 0;
     int length = 0;
     int8_t dim = -1;
     /// How many results in a row, up to this one, grew from the one before by a little.

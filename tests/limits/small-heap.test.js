@@ -56,7 +56,7 @@ test("a gradient whose temporaries outgrow the heap is right, and one whose tape
   const x = sample([1 << 16], 1);
   const chain = (step) => (start) => Array(200).fill().reduce(step, start).add(start.mul(start)).sum();
   assertClose(grad(chain((y) => y.add(1)))(x), x.mul(2).add(1), 1e-6);
-  assert.throws(() => grad(chain((y) => y.sin()))(x), OutOfMemoryError);
+  assert.throws(() => grad(chain((y) => y.softmax()))(x), OutOfMemoryError);
   assertClose(grad((y) => y.mul(3).sum())(x), full(x.shape, 3));
 });
 

@@ -72,8 +72,8 @@ constexpr int kAppendsBeforeRoom = 2;
 /// How long `x` can grow along `dim` where it lies: 0 unless it is all that `catWithRoom` has written there.
 int capacityOf(const Tensor& x, int dim) {
   const Storage::Joined& joined = x.storage().joined;
-  if (joined.dim != dim || x.size() == 0 || joined.length != x.shape()[dim] || x.layout().offset != 0)
-    return 0;
+  const bool isAll = joined.dim == dim && joined.size == x.size() && joined.length == x.shape()[dim];
+  if (!isAll || x.size() == 0 || x.layout().offset != 0) return 0;
   const uint32_t sliceBytes = static_cast<uint32_t>(x.size() / joined.length) * itemSize(x.dtype());
   Layout whole = x.layout();
   whole.shape[dim] = static_cast<int>(x.storage().bytes() / sliceBytes);
@@ -136,7 +136,8 @@ Tensor join(const Tensors& parts, int dim, bool mayGrow) {
     recording.wrt(part, [axis, start, length](Grad g) { return narrow(g, axis, start, length); });
     start += length;
   }
-  if (mayGrow) out.storage().joined = {start, static_cast<int8_t>(axis), static_cast<uint8_t>(appends)};
+  if (mayGrow)
+    out.storage().joined = {out.size(), start, static_cast<int8_t>(axis), static_cast<uint8_t>(appends)};
   return recording;
 }
 

@@ -21,6 +21,8 @@ const NOT_CHECKED = Object.values({
   refuseOrStop: "bernoulli quantize scales offsets detach unique",
   // Its gradient is not that of its values, by design. The conformance cases check it.
   straightThrough: "fakeQuantize",
+  // shape/updates.test.js holds their gradients to those of the ops that copy.
+  inPlace: "sliceAssignInPlace scatterInPlace indexAddInPlace",
 }).flatMap((names) => names.split(" "));
 
 const STEP = 1e-6;

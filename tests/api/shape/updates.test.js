@@ -47,6 +47,12 @@ test("a growing tensor has every row, and each shorter one stays as it was", () 
   property([fc.nat(2), fc.constantFrom("float32", "uint8", "float64"), fc.nat(2), steps], check, 20);
 });
 
+test("appending to part of a joined tensor leaves the rest alone", () => {
+  const whole = cat([ones([2, 3]), zeros([2, 1])], 1);
+  assert.deepEqual(cat([whole.slice([0, 1]), zeros([1, 1])], 1).toArray(), [[1, 1, 1, 0, 0]]);
+  assert.equal(whole.sum().item(), 6);
+});
+
 test("appending along any dim takes memory in proportion to the final size", () => {
   for (const dim of [0, 1, 2, 3]) {
     scope(() => {
