@@ -4,13 +4,8 @@ import { FLOAT, INT64 } from "./data-types.js";
 import { numbersOf } from "./operators.js";
 import type { AttributeProto, SparseTensorProto, TensorProto } from "./proto.js";
 
-/** `attributes` are the node's, by name. */
-export function constantOf(attributes: [string, AttributeProto][]): {
-  dense?: TensorProto;
-  sparse?: SparseTensorProto;
-} {
-  if (attributes.length !== 1) malformed(`it must have one attribute, but has ${attributes.length}`);
-  const [[name, given]] = attributes;
+/** From the one attribute of the node. */
+export function constantOf(name: string, given: AttributeProto): { dense?: TensorProto; sparse?: SparseTensorProto } {
   if (name === "value" && given.tensor) return { dense: given.tensor };
   if (name === "sparse_value" && given.sparse) return { sparse: given.sparse };
   const [, kind, plural] = /^value_(float|int|string)(s?)$/.exec(name) ?? [];

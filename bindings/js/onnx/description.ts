@@ -2,7 +2,7 @@
 import { ABSENT_MARKER, NEW_MARKER } from "#boundary";
 import { DTYPES, type PlainDType } from "../core/dtype.js";
 import type { Shape } from "../core/tensor.js";
-import { malformed } from "../io/refusal.js";
+import { tooLarge } from "./limits.js";
 import type { TensorProto } from "./proto.js";
 import { layoutOf } from "./tensors.js";
 
@@ -20,16 +20,14 @@ export interface Value {
   constant?: TensorProto;
 }
 
-/** Functions that call each other can make a small file stand for a graph without end. */
 const MOST_WORDS = 1 << 24;
-
-export const tooLarge = (): never => malformed("the graph is too large: the limit is about 500,000 nodes");
 
 export class Description {
   /** The constants that are not in the description itself. */
   readonly weights: TensorProto[] = [];
   private readonly weightPlaces = new Map<TensorProto, number>();
   private buffer = new Float64Array(1 << 12);
+  private bytes = new Uint8Array(this.buffer.buffer);
   private length = 0;
   private valueCount = 0;
 
@@ -48,6 +46,7 @@ export class Description {
       const larger = new Float64Array(2 * this.length);
       larger.set(this.buffer);
       this.buffer = larger;
+      this.bytes = new Uint8Array(larger.buffer);
     }
     this.buffer[this.length] = word;
     return this.length++;
@@ -77,12 +76,13 @@ export class Description {
     this.list(shape);
     const start = this.length;
     for (let left = elements.length; left > 0; left -= 8) this.put(0);
-    new Uint8Array(this.buffer.buffer).set(elements, 8 * start);
+    this.bytes.set(elements, 8 * start);
   }
 
   values(values: readonly (Value | undefined)[]): void {
     this.put(values.length);
-    for (const value of values) {
+    for (let i = 0; i < values.length; i++) {
+      const value = values[i];
       this.put(value ? (value.place ?? NEW_MARKER) : ABSENT_MARKER);
       if (!value || value.place !== undefined) continue;
       value.place = this.valueCount++;

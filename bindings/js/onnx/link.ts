@@ -1,13 +1,15 @@
 // Turns a model's names into values and its op types into operators, expands its local functions, and writes the
 // graph that results.
-import { FormatError } from "../core/errors.js";
 import { malformed, quote } from "../io/refusal.js";
-import { listed } from "../nn/state.js";
 import { constantOf } from "./constant.js";
 import { findDataType } from "./data-types.js";
-import { Description, tooLarge, type Value } from "./description.js";
+import { Description, type Value } from "./description.js";
+import { Faults } from "./faults.js";
+import { Functions } from "./functions.js";
+import { Label, type Names } from "./label.js";
+import { MOST_NESTING, MOST_NODES, NEWEST_OPSET, tooDeep, tooLarge } from "./limits.js";
 import { convertAttribute, findOperator, type Operator } from "./operators.js";
-import { inRunningOrder, labelOf, subgraphsOf } from "./order.js";
+import { inRunningOrder, subgraphsOf } from "./order.js";
 import type {
   AttributeProto,
   FunctionProto,
@@ -21,10 +23,6 @@ import { Scope } from "./scope.js";
 import { domainOf, type ValueInfo, valueInfoOf, versionsOf } from "./signature.js";
 import { denseProto, layoutOf } from "./tensors.js";
 
-const NEWEST_OPSET = 29;
-/** Subgraphs and calls of local functions count alike. */
-export const MOST_NESTING = 32;
-const MOST_NODES = 500_000;
 /** The input whose declared type an operator must know. */
 const PACKED_INPUTS = new Map([
   ["QuantizeLinear", 2],
@@ -32,53 +30,42 @@ const PACKED_INPUTS = new Map([
   ["com.microsoft.GatherBlockQuantized", 0],
 ]);
 
-export const tooDeep = (): never =>
-  malformed(`subgraphs and functions are nested more than ${MOST_NESTING} deep, which is the limit`);
-
 /** Where a node stands. */
 interface Context {
   scope: Scope;
   opsets: Map<string, number>;
   /** In a function's body: the attributes of the call. */
   arguments?: Map<string, Bound>;
-  /** Goes in front of the node's name in messages. */
-  caller: string;
+  caller?: Label;
 }
 
 /** An attribute, and where it was written, which is where its subgraph finds outer names. */
-type Bound = [attribute: AttributeProto, context: Context];
-
-const functionId = (domain: string, name = "", overload = ""): string => JSON.stringify([domain, name, overload]);
+interface Bound {
+  given: AttributeProto;
+  home: Context;
+}
 
 /** Call its constructor inside a public call. */
 export class Linker {
   readonly description = new Description();
-  /** What the core's numbers for the names of nodes and weights stand for. */
-  readonly names = [""];
+  readonly names: Names = [""];
   readonly inputs: ValueInfo[];
   readonly outputs: ValueInfo[];
   /** The trainable initializers. They follow `inputs` as inputs of the graph. */
   readonly parameters = new Map<TensorProto, Value>();
   /** The dense form of each sparse tensor. */
   readonly sparse = new Map<SparseTensorProto, TensorProto>();
-  private readonly functions = new Map<string, FunctionProto>();
-  private readonly expandedCounts = new Map<FunctionProto, number>();
-  /** The nodes of each operator that is missing. */
-  private readonly missing = new Map<string, string[]>();
-  /** The first fault in a node. It waits, so that a list of missing operators comes before it. */
-  private fault: string | undefined;
+  private readonly functions: Functions;
+  private readonly faults = new Faults();
   private depth = 0;
   private nodeCount = 0;
 
   constructor(model: ModelProto, graph: GraphProto, isTrainable: boolean) {
-    for (const each of model.functions ?? [])
-      this.functions.set(functionId(domainOf(each), each.name, each.overload), each);
+    this.functions = new Functions(model.functions);
     if (isTrainable) this.findParameters(graph);
     const opsets = new Map(versionsOf(model.opsets));
-    this.graph(graph, { scope: new Scope(), opsets, caller: "" }, Infinity);
-    const missing = [...this.missing].map(([operator, nodes]) => `${operator}, in ${listed(nodes)}`);
-    if (missing.length > 0) malformed(`the model needs operators that are not supported: ${missing.join("; ")}`);
-    if (this.fault) malformed(this.fault);
+    this.graph(graph, { scope: new Scope(), opsets }, Infinity);
+    this.faults.refuseIfAny();
     this.inputs = this.fedInputs(graph).map((input) => valueInfoOf(input, "input"));
     this.outputs = (graph.outputs ?? []).map((output) => valueInfoOf(output, "output"));
   }
@@ -120,76 +107,76 @@ export class Linker {
     if (this.depth++ > MOST_NESTING) tooDeep();
     const scope = new Scope(outer.scope, graph, firstFixed);
     const inputs = (isMain ? this.fedInputs(graph) : (graph.inputs ?? [])).map((input) => scope.input(input, isMain));
+    const given = new Set(isMain ? [] : graph.inputs?.map(({ name }) => name));
     for (const proto of this.initializersOf(graph))
-      if (isMain || !graph.inputs?.some(({ name }) => name === proto.name))
-        scope.define(proto.name ?? "", this.constant(proto));
+      if (!given.has(proto.name)) scope.define(proto.name ?? "", this.constant(proto));
     this.description.values(isMain ? [...inputs, ...this.parameters.values()] : inputs);
     this.nodes(graph.nodes, { ...outer, scope }, this.description.put(0));
-    const outputs = (graph.outputs ?? []).map(
-      ({ name = "" }) =>
-        scope.find(name, "an output of the graph is") ?? malformed("an output of the graph is left out"),
-    );
-    if (this.missing.size === 0) this.guarded("an output", () => this.description.values(outputs));
+    const outputs = (graph.outputs ?? []).map(({ name = "" }) => scope.find(name, "the list of outputs"));
+    if (outputs.includes(undefined)) this.faults.add("the list of outputs", "one is left out");
+    this.faults.attempt("the list of outputs", () => this.description.values(outputs));
     this.depth--;
-  }
-
-  private guarded(label: string, step: () => void): void {
-    try {
-      step();
-    } catch (error) {
-      if (!(error instanceof FormatError) || this.description.isFull) throw error;
-      this.fault ??= `${label}: ${error.message}`;
-    }
   }
 
   /** `countPlace` is where the description counts the nodes of the graph that these end up in. */
   private nodes(nodes: NodeProto[] = [], context: Context, countPlace: number): void {
     for (const node of inRunningOrder(nodes)) {
-      if (++this.nodeCount > MOST_NODES) tooLarge();
-      const label = context.caller + labelOf(node);
-      const { scope } = context;
-      const inputs = (node.inputs ?? []).map((name) => scope.find(name, `${label} uses`));
-      const outputNames = node.outputs ?? [];
-      const attributes = boundAttributes(node, context);
-      const domain = domainOf(node);
-      const name = domain ? `${domain}.${node.opType}` : (node.opType ?? "");
-      const version = versionFor(domain, context);
-      const operator = node.overload ? undefined : findOperator(name, version);
-      const body = operator ? undefined : this.functions.get(functionId(domain, node.opType, node.overload));
-      let outputs: (Value | undefined)[] = outputNames.map((output) => (output ? scope.declared(output) : undefined));
-      if (body) {
-        outputs = this.call(body, inputs, attributes, { ...context, caller: `in ${labelOf(node)}, ` }, countPlace);
-        if (outputs.length < outputNames.length) malformed(`${label} has more outputs than its function`);
-      } else if (name === "Constant") {
-        this.guarded(label, () => {
-          const { dense, sparse = {} } = constantOf([...attributes].map(([key, [given]]) => [key, given]));
-          outputs = [this.constant(dense ?? this.dense(sparse), outputNames[0])];
-        });
-      } else if (operator) {
-        // An integer of 4 or 2 bits is held in a byte, so its type must come another way.
-        const packed = inputs[PACKED_INPUTS.get(name) ?? -1]?.dataType;
-        if (packed && (findDataType(packed)?.bits ?? 8) < 8)
-          attributes.set("output_dtype", [{ numbers: [packed] }, context]);
-        this.description.increment(countPlace);
-        for (const word of [operator.address, version, this.names.push(label) - 1]) this.description.put(word);
-        this.guarded(label, () => this.description.values(inputs));
-        this.description.values(outputs);
-        this.attributes(operator, attributes, label, name);
-      } else {
-        const id = `${name.slice(0, 200)} (version ${version})`;
-        if (!this.missing.has(id)) this.missing.set(id, []);
-        this.missing.get(id)?.push(quote(node.name || outputNames[0]));
-        for (const [{ graph }, home] of attributes.values()) if (graph) this.graph(graph, home, Infinity);
-      }
-      for (const [index, output] of outputNames.entries()) if (output) scope.define(output, outputs[index]);
+      if (++this.nodeCount > MOST_NODES || this.description.isFull) tooLarge();
+      const outputs = this.node(node, context, countPlace);
+      node.outputs?.forEach((name, index) => void (name && context.scope.define(name, outputs[index])));
     }
   }
 
-  private attributes(operator: Operator, attributes: Map<string, Bound>, label: string, opType: string): void {
+  private node(node: NodeProto, context: Context, countPlace: number): (Value | undefined)[] {
+    const { description, faults } = this;
+    const { scope } = context;
+    const label = new Label(node, context.caller);
+    const inputs = (node.inputs ?? []).map((name) => scope.find(name, label));
+    const outputs = (node.outputs ?? []).map((name) => (name ? scope.declared(name) : undefined));
+    const attributes = boundAttributes(node, context);
+    const domain = domainOf(node);
+    const opType = domain ? `${domain}.${node.opType}` : (node.opType ?? "");
+    if (opType === "Constant") {
+      faults.attempt(label, () => {
+        if (attributes.size !== 1) malformed(`it must have one attribute, but has ${attributes.size}`);
+        attributes.forEach(({ given }, name) => {
+          const { dense, sparse = {} } = constantOf(name, given);
+          outputs[0] = this.constant(dense ?? this.dense(sparse), node.outputs?.[0]);
+        });
+      });
+      return outputs;
+    }
+    const version = versionFor(domain, context);
+    const operator = node.overload ? undefined : findOperator(opType, version);
+    if (!operator) {
+      const body = this.functions.calledBy(node);
+      if (body && outputs.length > (body.outputs?.length ?? 0))
+        malformed(`${label} has more outputs than its function`);
+      if (body) return this.call(body, inputs, attributes, { ...context, caller: label }, countPlace);
+      faults.addMissing(opType, version, label);
+      for (const { given, home } of attributes.values()) if (given.graph) this.graph(given.graph, home, Infinity);
+      return outputs;
+    }
+    // An integer of 4 or 2 bits is held in a byte, so its type must come another way.
+    const packedInput = PACKED_INPUTS.get(opType);
+    const packed = packedInput !== undefined && inputs[packedInput]?.dataType;
+    if (packed && (findDataType(packed)?.bits ?? 8) < 8)
+      attributes.set("output_dtype", { given: { numbers: [packed] }, home: context });
+    description.increment(countPlace);
+    description.put(operator.address);
+    description.put(version);
+    description.put(this.names.push(label) - 1);
+    faults.attempt(label, () => description.values(inputs));
+    description.values(outputs);
+    this.attributes(operator, attributes, label, opType);
+    return outputs;
+  }
+
+  private attributes(operator: Operator, attributes: Map<string, Bound>, label: Label, opType: string): void {
     const { description } = this;
     description.put(attributes.size);
-    for (const [name, [given, home]] of attributes) {
-      this.guarded(label, () => {
+    attributes.forEach(({ given, home }, name) => {
+      this.faults.attempt(label, () => {
         const { key, numbers, text, tensor, graph } = convertAttribute(operator, name, given);
         description.put(key);
         description.list(numbers);
@@ -202,32 +189,18 @@ export class Linker {
       const firstStacked =
         opType === "Scan" ? 0 : opType === "Loop" ? (given.graph?.inputs?.length ?? 0) - 1 : Infinity;
       if (given.graph) this.graph(given.graph, home, firstStacked);
-    }
-  }
-
-  /** How many nodes a call stands for, so that too many are refused before any is written. */
-  private expandedCount(body: FunctionProto, depth = 0): number {
-    if (depth > MOST_NESTING) tooDeep();
-    const countOf = (nodes: NodeProto[] = []): number =>
-      nodes.reduce((sum, node) => {
-        const callee = this.functions.get(functionId(domainOf(node), node.opType, node.overload));
-        const inner = subgraphsOf(node).reduce((total, graph) => total + countOf(graph.nodes), 0);
-        return sum + 1 + inner + (callee ? this.expandedCount(callee, depth + 1) : 0);
-      }, 0);
-    const count = this.expandedCounts.get(body) ?? countOf(body.nodes);
-    this.expandedCounts.set(body, count);
-    return count;
+    });
   }
 
   private call(
     body: FunctionProto,
     inputs: (Value | undefined)[],
     attributes: Map<string, Bound>,
-    outer: Context,
+    outer: Context & { caller: Label },
     countPlace: number,
   ): (Value | undefined)[] {
     if (this.depth++ > MOST_NESTING) tooDeep();
-    if (this.nodeCount + this.expandedCount(body) > MOST_NODES) tooLarge();
+    if (this.nodeCount + this.functions.nodeCountOf(body) > MOST_NODES) tooLarge();
     const { defaults = [], attributeNames = [], inputs: inputNames = [], outputs = [] } = body;
     this.nodeCount += (inputNames.length + outputs.length + defaults.length + attributeNames.length) / 8;
     const scope = new Scope();
@@ -239,16 +212,16 @@ export class Linker {
     };
     const known = new Set([...attributeNames, ...defaults.map(({ name }) => name)]);
     for (const name of attributes.keys())
-      if (!known.has(name)) this.fault ??= `${outer.caller}the attribute ${quote(name)} is not known`;
-    if (inputs.length > inputNames.length) malformed(`${outer.caller}there are more inputs than the function takes`);
+      if (!known.has(name)) this.faults.add(outer.caller, `the attribute ${quote(name)} is not known`);
+    if (inputs.length > inputNames.length) malformed(`${outer.caller} has more inputs than its function`);
     const given = new Map([
-      ...defaults.map((each): [string, Bound] => [each.name ?? "", [each, context]]),
+      ...defaults.map((each): [string, Bound] => [each.name ?? "", { given: each, home: context }]),
       ...attributes,
     ]);
     for (const [index, name] of inputNames.entries()) scope.define(name, inputs[index]);
     this.nodes(body.nodes, { ...context, arguments: given }, countPlace);
     this.depth--;
-    return outputs.map((name) => scope.find(name, `${outer.caller}an output of the function is`));
+    return outputs.map((name) => scope.find(name, outer.caller));
   }
 }
 
@@ -258,7 +231,7 @@ function boundAttributes({ attributes = [] }: NodeProto, context: Context): Map<
   for (const attribute of attributes) {
     const value: Bound | undefined = attribute.reference
       ? context.arguments?.get(attribute.reference)
-      : [attribute, context];
+      : { given: attribute, home: context };
     if (value) bound.set(attribute.name ?? "", value);
   }
   return bound;

@@ -1,6 +1,7 @@
 // What the core tells of a model while it optimizes or runs one: see bindings/embind/onnx.cpp.
 import { TensorError } from "../core/errors.js";
 import { call, core, numberFrom } from "../core/wasm.js";
+import type { Names } from "./label.js";
 
 /** It runs below the core's frames, so it must not throw. */
 export type Listener = (text: number, flag: number, nameIndex: number) => number;
@@ -20,7 +21,7 @@ export function textAt(address: number): string {
 }
 
 /** Throws an error of `onnxCompile` or `onnxRun` again, with the node that it is about. */
-export function nameFailedNode(error: unknown, names: readonly string[]): never {
+export function nameFailedNode(error: unknown, names: Names): never {
   const node = error instanceof TensorError && names[numberFrom(core.onnxFailedNode())];
   if (!node) throw error;
   const Kind = error.constructor as typeof TensorError;

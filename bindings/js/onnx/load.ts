@@ -1,13 +1,14 @@
 import { expected, flag, isPlainObject, type Options } from "../core/arguments.js";
 import { FormatError } from "../core/errors.js";
-import { isTensor, type Tensor } from "../core/tensor.js";
+import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
 import { type Load, type LoadSettings, loader } from "../io/load.js";
 import type { Reader } from "../io/reader.js";
 import { asCharacters, HEAD_BYTES, malformed, wrongFormat } from "../io/refusal.js";
 import type { Source, Stream } from "../io/source.js";
 import { loadExtension } from "./extension.js";
 import { type ExternalData, readExternal } from "./external.js";
-import { Linker, MOST_NESTING, tooDeep } from "./link.js";
+import { MOST_NESTING, tooDeep } from "./limits.js";
+import { Linker } from "./link.js";
 import { OnnxModel } from "./model.js";
 import { Program } from "./program.js";
 import { type GraphProto, type ModelProto, modelSchema, type TensorProto } from "./proto.js";
@@ -89,6 +90,7 @@ async function parse(load: Load, reader: Reader, stream: Stream, settings: Parti
   for (const proto of stored) if (!used.has(proto) && isTensor(proto.elements)) proto.elements.dispose();
   const program = load.run(() => new Program(description.words, weights, names, isSkipped));
   for (const tensor of program.tensors) load.make(() => tensor);
+  for (const [, tensor] of trained) slotOf(tensor).patience = 0; // From now on it may be parked like any other.
   const signature = { inputs: Object.freeze(inputs), outputs: Object.freeze(outputs), metadata: metadataOf(model) };
   return new OnnxModel({ program, ...signature }, trained);
 }

@@ -1,9 +1,7 @@
 // Puts nodes in an order in which they can run. Most files have them so already, but ONNX Runtime does not insist.
-import { malformed, quote } from "../io/refusal.js";
+import { malformed } from "../io/refusal.js";
+import { Label } from "./label.js";
 import type { GraphProto, NodeProto } from "./proto.js";
-
-export const labelOf = ({ name, outputs, opType }: NodeProto): string =>
-  `${name ? `node ${quote(name)}` : `the node that gives ${quote(outputs?.[0] ?? "")}`} (${opType?.slice(0, 100)})`;
 
 export const subgraphsOf = ({ attributes = [] }: NodeProto): GraphProto[] =>
   attributes.flatMap(({ graph }) => graph ?? []);
@@ -30,16 +28,22 @@ function namesUsedBy(node: NodeProto): string[] {
 }
 
 /** Keeps the file's order as far as it can. */
-export function inRunningOrder(nodes: readonly NodeProto[]): NodeProto[] {
+export function inRunningOrder(nodes: readonly NodeProto[]): readonly NodeProto[] {
   const producers = new Map<string, NodeProto>();
-  for (const node of nodes) for (const name of node.outputs ?? []) if (name) producers.set(name, node);
+  let isOrdered = true;
+  for (let place = nodes.length - 1; place >= 0; place--) {
+    const node = nodes[place];
+    node.outputs?.forEach((name) => void (name && producers.set(name, node)));
+    isOrdered &&= !namesUsedBy(node).some((name) => producers.has(name));
+  }
+  if (isOrdered) return nodes;
   const ordered = new Set<NodeProto>();
   const entered = new Set<NodeProto>();
   // A stack of its own, since a chain of nodes can be longer than JavaScript's is deep.
   const path: { node: NodeProto; names: string[]; next: number }[] = [];
   const enter = (node: NodeProto | undefined) => {
     if (!node || ordered.has(node)) return;
-    if (entered.has(node)) malformed(`the graph has a cycle, through ${labelOf(node)}`);
+    if (entered.has(node)) malformed(`the graph has a cycle, through ${new Label(node)}`);
     entered.add(node);
     path.push({ node, names: namesUsedBy(node), next: 0 });
   };

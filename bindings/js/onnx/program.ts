@@ -11,6 +11,7 @@ import { download, upload } from "../core/transfer.js";
 import { call, checked, core, numberFrom, refuse } from "../core/wasm.js";
 import type { Handle, TensorsStatus } from "../core/wire.js";
 import type { OnnxValue } from "./feeds.js";
+import type { Names } from "./label.js";
 import { listen, nameFailedNode, textAt } from "./listener.js";
 
 /** A weight, or an input of the graph. */
@@ -64,7 +65,7 @@ export class Program {
   constructor(
     words: Float64Array,
     weights: Tensor[],
-    private readonly names: readonly string[],
+    private readonly names: Names,
     isSkipped: (pass: string) => boolean,
   ) {
     const draft = upload(words, [words.length], "float64");
@@ -86,7 +87,7 @@ export class Program {
     for (let at = 0; at < rows.length; at += 2) {
       const use = rows[at + 1];
       const outputDim = use === WeightUse.None ? undefined : use === WeightUse.Columns ? 1 : 0;
-      this.roles.push({ name: names[rows[at]], outputDim, isEmbedding: use === WeightUse.Embedding });
+      this.roles.push({ name: String(names[rows[at]]), outputDim, isEmbedding: use === WeightUse.Embedding });
     }
   }
 
@@ -125,7 +126,8 @@ export class Program {
     const { running } = Stopwatch;
     if (running.length > 0) {
       listen((opType, isResumed, node) => {
-        for (const each of running) each.switchTo(each.isByNode ? this.names[node] : textAt(opType), 1 - isResumed);
+        for (const each of running)
+          each.switchTo(each.isByNode ? String(this.names[node]) : textAt(opType), 1 - isResumed);
         return 0;
       });
     }

@@ -1,6 +1,6 @@
 // The parts of onnx.proto that a model needs in order to run. Any field may be missing from a file.
-import type { Schema } from "./protobuf.js";
-import type { Elements } from "./tensors.js";
+import type { Fields, Schema } from "./protobuf.js";
+import type { Elements, Layout } from "./tensors.js";
 
 export interface Entry {
   key?: string;
@@ -19,6 +19,8 @@ export interface TensorProto {
   dataLocation?: number;
   /** Takes the place of `bytes` and `varints`, once they have been read. */
   elements?: Elements;
+  /** Its checked shape and type, once the whole message has been read. */
+  layout?: Layout;
 }
 
 export interface SparseTensorProto {
@@ -103,7 +105,7 @@ export interface ModelProto {
   functions?: FunctionProto[];
 }
 
-const message = (fields: Schema["fields"]): Schema => ({ fields });
+const message = (fields: Fields): Schema => ({ fields });
 
 /** The schema of a model, whose tensors are handled as they arrive by `tensorHooks`. */
 export function modelSchema(tensorHooks: Omit<Schema, "fields">): Schema {

@@ -9,9 +9,11 @@ type Kind = "int" | "long" | "float" | "string" | "chunks" | Schema;
 
 export type Message = Record<string, unknown>;
 
+/** Fields by number. Others are skipped. */
+export type Fields = Record<number, [name: string, kind: Kind, repeats?: true]>;
+
 export interface Schema {
-  /** By number: the field's name, its kind, and whether it repeats. Others are skipped. */
-  fields: Record<number, [name: string, kind: Kind, repeats?: true]>;
+  fields: Fields;
   /** Is called on each whole message, while its chunks are still good. */
   finish?(message: Message): void;
   /** May take the `length` bytes of a large field from the stream itself, and then gives true. */
@@ -24,6 +26,8 @@ const MOST_VARINT_BYTES = 10;
 /** Messages up to this size are decoded in memory. */
 const LARGE_BYTES = 1 << 16;
 const MOST_MESSAGES = 5_000_000;
+
+const UNKNOWN_FIELD = ["", undefined, undefined] as const;
 
 const damaged = (): never => malformed("the file is damaged: it does not follow ONNX's protobuf schema");
 
@@ -91,7 +95,8 @@ export class Decoder {
     const start = pbf.pos;
     const { number, wireType, end } = readHead(pbf);
     if (!(end <= limit)) damaged();
-    const [name, kind, repeats] = schema.fields[number] ?? [];
+    // Destructuring an array runs its iterator, which is slow until the engine has optimized this.
+    const { 0: name, 1: kind, 2: repeats } = schema.fields[number] ?? UNKNOWN_FIELD;
     if (kind === "chunks") {
       store(message, name, pbf.buf.subarray(pbf.pos, end), true);
     } else if (typeof kind === "object") {
@@ -124,7 +129,7 @@ export class Decoder {
       const padded = new PbfReader(Uint8Array.of(...head.buf, 0, 0));
       if (head.length === 0) await reader.fill(1, "the graph", limit - reader.position);
       const { number, wireType, end } = decoding(() => readHead(padded));
-      const [name, kind, repeats] = schema.fields[number] ?? [];
+      const [name, kind, repeats] = schema.fields[number] ?? UNKNOWN_FIELD;
       const what = name ? `the field "${name}"` : "a field";
       const length = end - padded.pos;
       reader.expect(end, what);
@@ -157,7 +162,7 @@ export class Decoder {
       for (let isFirst = true; isFirst || pbf.pos + 2 * MOST_VARINT_BYTES < pbf.length; isFirst = false) {
         const start = pbf.pos;
         const { number, end } = readHead(pbf);
-        const [name, kind] = schema.fields[number] ?? [];
+        const { 0: name, 1: kind } = schema.fields[number] ?? UNKNOWN_FIELD;
         const valueStart = pbf.pos;
         pbf.pos = start;
         if (end > pbf.length || end - start > LARGE_BYTES) break;

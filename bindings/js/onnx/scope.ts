@@ -2,6 +2,7 @@
 import { malformed, quote } from "../io/refusal.js";
 import { findDataType } from "./data-types.js";
 import type { Value } from "./description.js";
+import type { Label } from "./label.js";
 import type { GraphProto, TypeProto, ValueInfoProto } from "./proto.js";
 
 /** How much of a declared shape is relied on. */
@@ -39,7 +40,7 @@ export class Scope {
   /** A new value, for a node's output. */
   declared(name: string): Value {
     const known = this.types.get(name);
-    return known ? valueOfType(...known) : {};
+    return known ? valueOfType(known[0], known[1]) : {};
   }
 
   /** Defines an input of the graph. `isFed` tells one that a user gives. */
@@ -55,10 +56,10 @@ export class Scope {
     this.values.set(name, value);
   }
 
-  /** Undefined for an input that is left out. `user` begins the message for a name that nothing defines. */
-  find(name: string, user: string): Value | undefined {
+  /** Undefined for an input that is left out. `user` is named if nothing defines the name. */
+  find(name: string, user: Label | string): Value | undefined {
     if (!name) return undefined;
     if (this.values.has(name)) return this.values.get(name);
-    return this.outer ? this.outer.find(name, user) : malformed(`${user} ${quote(name)}, which nothing defines`);
+    return this.outer ? this.outer.find(name, user) : malformed(`${user} uses ${quote(name)}, which nothing defines`);
   }
 }

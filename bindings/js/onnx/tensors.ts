@@ -1,7 +1,8 @@
 // Turns each encoding of a `TensorProto` into elements.
 import { PbfReader } from "pbf";
 import { arrayClassOf, bitsOf } from "../core/dtype.js";
-import { isTensor, type Shape, type Tensor } from "../core/tensor.js";
+import { expectWait } from "../core/residency.js";
+import { isTensor, type Shape, slotOf, type Tensor } from "../core/tensor.js";
 import { bytesInPlace, emptyTensor } from "../core/transfer.js";
 import { allocate, checkShape, sizeOf, tensorNamed } from "../io/elements.js";
 import type { Load } from "../io/load.js";
@@ -25,11 +26,12 @@ export interface Layout extends DataType {
 
 export const isExternal = (proto: TensorProto): boolean => proto.dataLocation === 1;
 
-export function layoutOf({ name, dims, dataType }: TensorProto): Layout {
+export function layoutOf({ name, dims, dataType, layout }: TensorProto): Layout {
+  if (layout) return layout;
   const what = name ? tensorNamed(name) : "a constant";
-  const type = requireDataType(dataType, what);
+  const { dtype, bits } = requireDataType(dataType, what);
   const shape = checkShape(dims ?? [], what);
-  return { ...type, what, shape, storedBytes: Math.ceil((sizeOf(shape) * type.bits) / 8) };
+  return { dtype, bits, what, shape, storedBytes: Math.ceil((sizeOf(shape) * bits) / 8) };
 }
 
 export function requireStoredBytes({ what, shape, storedBytes }: Layout, bytes: number): void {
@@ -52,10 +54,14 @@ function unpack(target: Uint8Array, piece: Uint8Array, offset: number, { dtype, 
   }
 }
 
+/** A download may not say how long it is, and a weight that was parked meanwhile would be in memory twice. */
+const holdForLoad = (tensor: Tensor): void => expectWait(slotOf(tensor), Infinity);
+
 /** Streams the next bytes straight into a new tensor. */
 export async function pourTensor(load: Load, reader: Reader, layout: Layout): Promise<Tensor> {
   const { what, shape, dtype, storedBytes } = layout;
   const tensor = await allocate(load, reader, what, storedBytes, () => emptyTensor(shape, dtype));
+  holdForLoad(tensor);
   await reader.pour(storedBytes, what, (piece, offset) =>
     load.run(() => unpack(bytesInPlace(tensor), piece, offset, layout)),
   );
@@ -82,6 +88,7 @@ function makeElements(load: Load, { shape, dtype }: Layout, fill: (target: Uint8
     return bytes;
   }
   const tensor = load.make(() => emptyTensor(shape, dtype));
+  holdForLoad(tensor);
   load.run(() => fill(bytesInPlace(tensor)));
   return tensor;
 }
@@ -92,6 +99,7 @@ function decodeElements(load: Load, proto: TensorProto): void {
   proto.bytes = proto.varints = undefined;
   if (isExternal(proto) || !findDataType(proto.dataType)) return;
   const layout = layoutOf(proto);
+  proto.layout = layout;
   if (isTensor(elements)) {
     if (`${elements.dtype} ${elements.shape}` === `${layout.dtype} ${layout.shape}`) return;
     malformed(`${layout.what} changes its shape or type after its data`);

@@ -28,10 +28,17 @@ Executor& executorFor(Session& session, Numbers outputs) {
   return session.executor;
 }
 
+WeightUse useOf(const Value* weight);
+
 WeightUse useBy(const Node& user, const Value& weight) {
   using enum WeightUse;
   const bool isMatrix = weight.rank() == 2;
   if (!user.hasTrait(kTakesQuantized) || weight.rank() < 2) return None;
+  if (user.is("Transpose")) {  // Of a trainable weight, which cannot be folded.
+    const bool swaps = isMatrix && (!user.has("perm") || user.dims("perm") == Dims{1, 0});
+    const WeightUse use = swaps && weight.producer == nullptr ? useOf(user.output()) : None;
+    return use == Rows ? Columns : use == Columns ? Rows : None;
+  }
   if (user.input(0) == &weight)
     return user.is("Gather") && isMatrix && user.integer("axis", 0) == 0 ? Embedding : None;
   if (user.is("LSTM") || user.is("GRU") || user.is("RNN"))
@@ -45,9 +52,14 @@ WeightUse useBy(const Node& user, const Value& weight) {
 /// All its users must agree.
 WeightUse useOf(const Value* weight) {
   if (weight == nullptr || weight->consumers.empty()) return WeightUse::None;
-  const WeightUse use = useBy(*weight->consumers[0], *weight);
+  const auto isByRows = [](WeightUse use) { return use == WeightUse::Rows || use == WeightUse::Embedding; };
+  WeightUse use = useBy(*weight->consumers[0], *weight);
   for (const Node* user : weight->consumers)
-    if (useBy(*user, *weight) != use) return WeightUse::None;
+    if (const WeightUse other = useBy(*user, *weight); other != use) {
+      // A table that is tied to a product's weight.
+      if (!isByRows(use) || !isByRows(other)) return WeightUse::None;
+      use = WeightUse::Embedding;
+    }
   return use;
 }
 

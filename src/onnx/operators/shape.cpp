@@ -111,7 +111,7 @@ SMOLDER_OPERATORS(kShapes) = {
     {"Flatten", flattenAt, "axis", kKeepsDType},
     {"Squeeze", squeezeAxes, "axes", kKeepsDType},
     {"Unsqueeze", unsqueezeAxes, "axes", kKeepsDType},
-    {"Transpose", transposeAxes, "perm", kSameRank},
+    {"Transpose", transposeAxes, "perm", kSameRank | kTakesQuantized},
     {"Expand", expandTo, "", kKeepsDType},
     {"DepthToSpace", depthToSpace, "blocksize mode=DCR|CRD", kSameRank},
     {"SpaceToDepth", spaceToDepth, "blocksize mode=DCR|CRD", kSameRank},
