@@ -36,9 +36,12 @@ export function describe(value: unknown): string {
 /** The mark of this copy's modules: where one, which is a proxy, keeps the object behind it. */
 export const FIELDS = Symbol("fields");
 
+/** A property that tells what an object is. It asks first, since a proxy may make up or refuse one that is missing. */
+export const markOf = (value: object, key: symbol): unknown => (key in value ? Reflect.get(value, key) : undefined);
+
 /** Describes what is tagged as a tensor or a module, but is not one of ours. */
 export function foreignKind(value: object): string | undefined {
-  const tag = (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
+  const tag = markOf(value, Symbol.toStringTag);
   const isForeign = tag === "Tensor" ? !isTensor(value) : tag === "Module" && "forward" in value && !(FIELDS in value);
   if (!isForeign || isPlainObject(value)) return undefined;
   if (value instanceof Tensor) return "a proxy of a tensor; keep tensors out of reactive wrappers";

@@ -1,6 +1,6 @@
 // Tensors inside other values. Scopes, gradients and modules share one rule: any object is a container, and its
 // children are an array's items, a map's or set's entries, and its own data properties. No getter is ever run.
-import { expected, isPlainObject } from "./arguments.js";
+import { expected, isPlainObject, markOf } from "./arguments.js";
 import { isTensor, type Tensor } from "./tensor.js";
 
 /** A tensor, or arrays, maps and objects of them. */
@@ -10,12 +10,12 @@ export type TensorTree =
 /** Where a module lists its fields that are containers. Its own tensors outlive every scope, so searches skip them. */
 export const CONTAINERS = Symbol("containers");
 
-type MaybeModule = { [CONTAINERS]?: Map<unknown, object> };
+const containersOf = (value: object) => markOf(value, CONTAINERS) as Map<unknown, object> | undefined;
 
-const isLeafModule = (value: object): boolean => (value as MaybeModule)[CONTAINERS]?.size === 0;
+const isLeafModule = (value: object): boolean => containersOf(value)?.size === 0;
 
 /** Unlike `instanceof`, a tag also tells the maps of another realm, and of a framework's proxy. */
-export const tagOf = (value: object): unknown => (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
+const tagOf = (value: object): unknown => markOf(value, Symbol.toStringTag);
 
 export const isMap = (value: object): value is Map<unknown, unknown> => tagOf(value) === "Map" && "forEach" in value;
 export const isSet = (value: object): value is Set<unknown> => tagOf(value) === "Set" && "forEach" in value;
@@ -25,7 +25,8 @@ export const isContainer = (value: unknown): value is object =>
   !isTensor(value) &&
   !ArrayBuffer.isView(value);
 
-const OPAQUE_TAGS: unknown[] = ["WeakMap", "WeakSet", "WeakRef", "Promise"];
+/** The tags of objects that hold values but do not list them. */
+const OPAQUE = /^Weak|^Promise$|Iterator|Generator$/;
 
 /** Past this length, listing an array's keys to find properties beside its items would cost more than the items. */
 const LONG_ARRAY = 16;
@@ -73,7 +74,7 @@ export function forEachChild(
   } else if (isSet(container)) {
     let position = 0;
     container.forEach((member) => void offer(member, position++, false));
-  } else if (OPAQUE_TAGS.includes(tagOf(container))) onOpaque?.();
+  } else if (OPAQUE.test(String(tagOf(container)))) onOpaque?.();
   // A function's other properties are the language's own.
   const keys = typeof container === "function" ? Object.keys(container) : Reflect.ownKeys(container);
   if (keys.length > MANY_KEYS) keyCounts.set(container, keys.length);
@@ -102,29 +103,39 @@ export function setChild(container: object, key: unknown, child: unknown): boole
   return true;
 }
 
+/** A program may set properties of its own on a tensor, beside `contents`. */
+const hasAttachments = (tensor: Tensor): boolean => Object.keys(tensor).length > 1;
+
 /**
  * Shows `found` the tensors that can be reached from a value, which may have cycles. It passes over containers
  * that cost more than is left of `budget`; modules cost nothing. Gives whether it is sure to have shown all.
  */
 export function findTensors(value: unknown, found: (tensor: Tensor) => void, budget = Infinity): boolean {
-  if (isTensor(value)) found(value);
-  if (!isContainer(value) || isLeafModule(value)) return true;
+  if (isTensor(value) && !hasAttachments(value)) {
+    found(value);
+    return true;
+  }
+  if (!isTensor(value) && (!isContainer(value) || isLeafModule(value))) return true;
   let isComplete = true;
   let left = budget;
-  const containers = new Set([value]);
+  const containers = new Set<object>([value]);
   const giveUp = () => {
     isComplete = false;
   };
   const visit = (child: object) => {
-    if (isTensor(child)) found(child);
-    else if (!isContainer(child)) return;
+    if (isTensor(child) && !hasAttachments(child)) found(child);
+    else if (ArrayBuffer.isView(child)) return;
     else if (containers.size <= budget || CONTAINERS in child) containers.add(child);
     else giveUp();
   };
   for (const container of containers) {
-    const fields = (container as MaybeModule)[CONTAINERS];
+    const fields = containersOf(container);
     if (fields) {
       for (const field of fields.values()) if (!isLeafModule(field)) containers.add(field);
+    } else if (isTensor(container)) {
+      found(container);
+      const { contents: _, ...attachments } = container;
+      visit(attachments);
     } else if (costOf(container) <= left) left -= forEachChild(container, visit, giveUp);
     else giveUp();
   }

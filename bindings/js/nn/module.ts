@@ -134,7 +134,7 @@ export class Module {
   withParameters<Result>(tensors: StateDict, fn: () => Result): Result {
     const caller = "withParameters";
     requireSynchronous(fn, caller);
-    const ties = new Map(tiesOf(this).flatMap((tie) => tie.map(({ name }) => [name, tie])));
+    const ties = new Map(tiesOf(this, true).flatMap((tie) => tie.map(({ name }) => [name, tie])));
     const pairs = during(caller, () => {
       requireStateDict(tensors);
       return Object.entries(tensors).map(([name, given]) => {
@@ -154,7 +154,7 @@ export class Module {
    * ```
    */
   modules(): Record<string, Module> {
-    return Object.fromEntries([...traverse(this).modules].map(([module, name]) => [name, module as Module]));
+    return Object.fromEntries([...traverse(this, true).modules].map(([module, name]) => [name, module as Module]));
   }
 
   /**

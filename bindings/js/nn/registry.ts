@@ -1,5 +1,5 @@
 // What a module knows about its own tensors. It is kept beside the module, out of sight of searches and copies.
-import { FIELDS } from "../core/arguments.js";
+import { FIELDS, markOf } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 
 /** Paths are names from the module down, such as `weight` or `blocks.0.shift`. */
@@ -34,7 +34,7 @@ export let moduleCount = 0;
  */
 export const fieldsOf = <Owner extends object>(module: Owner): Owner => (module as { [FIELDS]: Owner })[FIELDS];
 
-export const registryOf = (module: object): Registry | undefined => registries.get(fieldsOf(module));
+export const registryOf = (module: object): Registry | undefined => registries.get(markOf(module, FIELDS) as object);
 
 /** Tensors that a `forward` or a loss has stored in containers, each with the number of modules at its start. */
 export const storedAt = new WeakMap<Tensor, number>();

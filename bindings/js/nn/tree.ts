@@ -123,7 +123,7 @@ export function tied(places: Place[]): Tie[] {
   return [...ties.values()];
 }
 
-export const tiesOf = (root: object): Tie[] => tied(traverse(root).places);
+export const tiesOf = (root: object, isRoutine = false): Tie[] => tied(traverse(root, isRoutine).places);
 
 export const isField = ({ holder, registry }: Place): boolean => holder === registry?.fields;
 export const isBuffer = ({ registry, path }: Place): boolean => registry?.buffers.has(path) === true;

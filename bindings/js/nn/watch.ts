@@ -90,7 +90,7 @@ function noteAssignment(
   old: unknown,
   value: unknown,
 ): void {
-  if (isContainer(value)) containers.set(key, fieldsOf(value) ?? value);
+  if (isContainer(value)) containers.set(key, registryOf(value)?.fields ?? value);
   else containers.delete(key);
   const isState = serial < modulesAtStart;
   const keep = (tensor: Tensor) => {

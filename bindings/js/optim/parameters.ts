@@ -31,7 +31,7 @@ function tiesToTrain(places: Place[]): Tie[] {
     const owner = snapshotOwners.get(place.holder);
     const origin = origins.get(place.tensor);
     if (!owner || !origin) return [place];
-    const ties = tiesByOwner.get(owner) ?? new Map(tied(traverse(owner, true).places).map((tie) => [tie[0].name, tie]));
+    const ties = tiesByOwner.get(owner) ?? new Map(tiesOf(owner, true).map((tie) => [tie[0].name, tie]));
     tiesByOwner.set(owner, ties);
     const tie = ties.get(origin.name);
     return tie && tie[0].holder === origin.holder ? tie.map((found) => ({ ...found, name: place.name })) : [place];

@@ -33,6 +33,10 @@ const CONTAINERS = {
     });
   }),
   "a proxy": at("k", () => new Proxy(new Box(), {})),
+  "a proxy that makes up what is missing": at(
+    "k",
+    () => new Proxy({}, { get: (own, key) => own[key] ?? (key === "then" ? undefined : []) }),
+  ),
   "a vocabulary": at("word7", () => Object.fromEntries(words(50_000))),
   "a long array": at(70_000, () => Array(100_000).fill(0)),
   "a map of another realm": mapped(() => runInNewContext("new Map()")),
@@ -118,6 +122,12 @@ test("an input that forward stores outlives the scope that made it", () => {
   );
   scope(() => model.forward(x.neg()));
   assert.deepEqual(model.seen[0].toArray(), [-1, -2]);
+});
+
+test("an iterator's tensors live on, and so do those that are attached to a tensor", () => {
+  const [first] = moduleOf((input) => input.neg().unbind().values()).forward(x);
+  const { extra } = moduleOf((input) => Object.assign(input.neg(), { extra: [input.sum()] })).forward(x);
+  assert.deepEqual([first.item(), extra[0].item()], [-1, 3]);
 });
 
 test("a thrown error keeps its tensors", () => {
@@ -220,4 +230,16 @@ test("a refused call that draws a layer's first weights leaves the generator alo
   assert.throws(() => layers[1].weight.dropout(2));
   assert.throws(() => layers[2].weight.reshape([7]), ShapeError);
   assert.deepEqual(getRngState(), before);
+});
+
+test("a step does not move other tensors out of the heap, such as a split data set", () => {
+  const batches = scope(() => ones([4096, 256]).split(64));
+  for (let count = 0; count < 40; count++) ones([1 << 20]); // Other work, so that the batches are parked.
+  const held = { w: zeros([256]) };
+  const optimizer = new optim.SGD(held);
+  const input = batches[0].neg();
+  batches[0].dispose();
+  const before = memory().bytes;
+  optimizer.minimize(() => input.mul(held.w).sum());
+  assert.ok(before - memory().bytes < 4096, "the data set left the heap");
 });
