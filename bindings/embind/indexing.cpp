@@ -1,4 +1,5 @@
 #include "bind.h"
+#include "ops/index/advanced.h"
 #include "ops/index/index.h"
 #include "ops/shape/join.h"
 
@@ -21,6 +22,7 @@ EMSCRIPTEN_BINDINGS(indexing) {
   bind<ops::repeatInterleave>("repeatInterleave");
   bind<ops::roll>("roll");
   bind<ops::pad>("pad");
+  bind<ops::index>("index");
 }
 
 }  // namespace smolder::binding

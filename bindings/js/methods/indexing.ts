@@ -8,10 +8,13 @@ import {
   operand,
   options,
   tensorHandle,
+  wholeNumbers,
 } from "../core/arguments.js";
 import { updateInPlace } from "../core/in-place.js";
+import { scoped } from "../core/scope.js";
 import { handle, result, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
+import { tensor } from "../functions/from-data.js";
 
 /** How a value meets the one already there. By default it replaces it, and the last one wins. */
 export type ScatterOptions = Options<{ reduce: "add" | "max" | "min" }>;
@@ -49,14 +52,18 @@ declare module "../core/tensor.js" {
 
 export class IndexingMethods {
   /**
-   * The slices of `dim` that a list of indices names.
+   * The slices of `dim` that a tensor or an array of indices names.
    *
    * @example
    * ```ts
-   * tensor([10, 20, 30]).indexSelect(0, tensor([2, 0], { dtype: "int32" })).toArray(); // [30, 10]
+   * tensor([10, 20, 30]).indexSelect(0, [2, 0]).toArray(); // [30, 10]
    * ```
    */
-  indexSelect(this: Tensor, dim: number, indices: Tensor): Tensor {
+  indexSelect(this: Tensor, dim: number, indices: Tensor | readonly number[]): Tensor {
+    if (Array.isArray(indices))
+      return scoped("indexSelect", () =>
+        this.indexSelect(dim, tensor(Int32Array.from(wholeNumbers(indices, "indices")))),
+      );
     return result(core.indexSelect(handle(this), integer(dim, "dim"), tensorHandle(indices, "indices")));
   }
 

@@ -4,7 +4,7 @@ import { print } from "../core/print.js";
 import { Tensor } from "../core/tensor.js";
 import * as families from "./index.js";
 
-const VARIADIC = ["slice", "sliceAssign", "sliceAssignInPlace"];
+const VARIADIC = ["index", "slice", "sliceAssign", "sliceAssignInPlace"];
 
 for (const [exported, family] of Object.entries(families)) {
   if (!exported.endsWith("Methods")) continue;

@@ -1,4 +1,4 @@
-import { writeList } from "../core/area.js";
+import { handleList, writeList } from "../core/area.js";
 import {
   expected,
   integer,
@@ -10,7 +10,7 @@ import {
   options,
 } from "../core/arguments.js";
 import { updateInPlace } from "../core/in-place.js";
-import { handle, result, results, type Tensor } from "../core/tensor.js";
+import { handle, isTensor, result, results, type Tensor } from "../core/tensor.js";
 import { core } from "../core/wasm.js";
 
 /**
@@ -56,6 +56,34 @@ export class SliceMethods {
    */
   slice(this: Tensor, ...ranges: Range[]): Tensor {
     return result(core.slice(handle(this), rangeList(ranges)));
+  }
+
+  /**
+   * NumPy's indexing. An entry is what `slice` takes, a tensor of integers, or a `bool` mask over as many dims as it
+   * has. Tensors broadcast together, and their shape takes the place of their dims, or goes first if ranges part them.
+   *
+   * @example
+   * ```ts
+   * const x = tensor([[1, 2], [3, 4], [5, 6]]);
+   * x.index(tensor([true, false, true])).toArray(); // [[1, 2], [5, 6]]
+   * x.index(tensor([2, 0], { dtype: "int32" }), 1).toArray(); // [6, 2]
+   * ```
+   */
+  index(this: Tensor, ...entries: (Range | Tensor)[]): Tensor {
+    if (!entries.some(isTensor)) return this.slice(...(entries as Range[]));
+    const ranges: Range[] = [];
+    const dims: number[] = [];
+    const indices = entries.flatMap((entry) => {
+      // Beside a tensor, an index counts as one.
+      if (!isTensor(entry) && typeof entry !== "number") {
+        ranges.push(entry);
+        return [];
+      }
+      dims.push(ranges.length);
+      ranges.push(...Array(isTensor(entry) && entry.dtype === "bool" ? entry.rank : 1).fill(null));
+      return operand(isTensor(entry) ? entry : integer(entry, "an index"));
+    });
+    return result(core.index(handle(this), rangeList(ranges), handleList(indices), writeList(dims)));
   }
 
   /**

@@ -12,11 +12,15 @@
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
 #include "ops/sort/count.h"
+#include "ops/terms.h"
 #include "primitives/map.h"
 #include "tensor/checks.h"
 
 namespace smolder::ops {
 namespace {
+
+/// With more slices than this to each one that is picked, a view is read in place rather than copied whole.
+constexpr int kFewestSlicesPerPick = 8;
 
 /// [the dims before `first`, those up to `last`, the rest].
 Dims inThree(const Dims& shape, int first, int last) {
@@ -38,6 +42,11 @@ Tensor take(const Tensor& x, const Tensor& positions) {
   return record(std::move(out)).wrt(x, [shape = x.shape(), positions](Grad g) {
     return putIntoZeros(shape, positions, g, Combine::Add);
   });
+}
+
+/// The elements at `offsets` from the first of a view, with no gradient.
+Tensor takeAtOffsets(const Tensor& x, const Tensor& offsets) {
+  return take(x.view({{1, 1, 1}, {0, 1, 0}, x.layout().offset}), offsets);
 }
 
 Tensor recordPicks(Tensor out, const Tensor& x, const Tensor& positions, const Tensor& values) {
@@ -161,6 +170,27 @@ Tensor checkedPositions(const Tensor& indices, int size) {
        size);
 }
 
+Tensor takeSlices(const Tensor& x, int first, int last, const Tensor& positions) {
+  const Terms scope;
+  const Dims three = inThree(x.shape(), first, last);
+  const Dims shape = x.shape().slice(0, first) + positions.shape() + x.shape().slice(last, x.rank());
+  if (positions.size() >= three[1] / kFewestSlicesPerPick || isTracked(x) || x.layout().reshaped(three))
+    return term(take, Term(x).reshaped(three), positions).reshaped(shape);
+  Term offsets = number(0), rest = positions;
+  for (int dim = x.rank() - 1; dim >= 0; --dim) {
+    const Term size = number(x.shape()[dim]);
+    const bool isIndexed = dim >= first && dim < last;
+    const Term coordinates = isIndexed ? term(remainder, rest, size) : term(iota, x.shape()[dim]);
+    if (isIndexed) rest = term(divFloor, rest, size);
+    const int dimsAfter = dim >= last ? x.rank() - 1 - dim
+                          : isIndexed ? x.rank() - last
+                                      : shape.size() - 1 - dim;
+    offsets = offsets + times(coordinates, number(x.strides()[dim]))
+                            .reshaped(coordinates->shape() + Dims::filled(dimsAfter, 1));
+  }
+  return term(takeAtOffsets, x, term(contiguous, offsets)).reshaped(shape);
+}
+
 Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices) {
   const int axis = normalizeDim(dim, x.rank());
   requireRank(indices, 0, 1, "the indices");
@@ -170,8 +200,7 @@ Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices) {
     if (isTracked(x)) return indexSelect(dequantize(x), axis, positions);
     return dequantizeRows(x, axis, positions.data<int32_t>(), positions.size());
   }
-  return reshape(take(reshape(x, inThree(x.shape(), axis, axis + 1)), positions),
-                 x.shape().with(axis, indices.size()));
+  return takeSlices(x, axis, axis + 1, flatten(positions));
 }
 
 Tensor indexAddAs(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Update update) {
@@ -192,9 +221,9 @@ Tensor gather(const Tensor& x, int dim, const Tensor& indices) {
   const int axis = normalizeDim(dim, x.rank());
   // Without a gradient to follow, a view is read in place, as offsets from its first element.
   const Tensor source = isTracked(x) ? contiguous(x) : x;
-  const Tensor flat =
-      isTracked(x) ? reshape(source, {1, x.size(), 1}) : x.view({{1, 1, 1}, {0, 1, 0}, x.layout().offset});
-  return reshape(take(flat, offsetsAlong(x, source.strides(), axis, indices)), indices.shape());
+  const Tensor offsets = offsetsAlong(x, source.strides(), axis, indices);
+  return isTracked(x) ? takeSlices(source, 0, x.rank(), offsets)
+                      : reshape(takeAtOffsets(x, offsets), indices.shape());
 }
 
 Tensor scatterAs(const Tensor& x, int dim, const Tensor& indices, const Tensor& values, Combine combine,
@@ -209,9 +238,7 @@ Tensor scatterAs(const Tensor& x, int dim, const Tensor& indices, const Tensor& 
 
 Tensor gatherNd(const Tensor& x, const Tensor& indices) {
   const Tensor positions = leadingPositions(x, indices);
-  const int depth = indices.shape().back();
-  return reshape(take(reshape(x, inThree(x.shape(), 0, depth)), positions),
-                 positions.shape() + x.shape().slice(depth, x.rank()));
+  return takeSlices(x, 0, indices.shape().back(), contiguous(positions));
 }
 
 Tensor scatterNdAs(const Tensor& x, const Tensor& indices, const Tensor& values, Combine combine,

@@ -12,6 +12,9 @@ using kernels::Combine;
 /// Indices as row-major int32 in [0, size). One out of range is an IndexError.
 Tensor checkedPositions(const Tensor& indices, int size);
 
+/// The slices at checked, row-major `positions` of the dims from `first` up to `last`, whose place they take.
+Tensor takeSlices(const Tensor& x, int first, int last, const Tensor& positions);
+
 Tensor indexSelect(const Tensor& x, int dim, const Tensor& indices);
 Tensor indexAdd(const Tensor& x, int dim, const Tensor& indices, const Tensor& values);
 Tensor embedding(const Tensor& indices, const Tensor& weight);

@@ -40,8 +40,8 @@ function assertWithin(t, bound, errorOf, operandsOf, run, exact) {
     const [a, b] = operandsOf(round);
     const got = scope(() => run(tensor(a), b && tensor(b)).data());
     for (let i = 0; i < a.length; i++) {
-      const error = errorOf(got[i], exact(a[i], b?.[i]));
-      if (!(error <= bound)) assert.fail(`at ${a[i]}, ${b?.[i]}: ${got[i]} is ${error} from ${exact(a[i], b?.[i])}`);
+      const error = errorOf(got[i], exact(a[i], b?.[i], i));
+      if (!(error <= bound)) assert.fail(`at ${a[i]}, ${b?.[i]}: ${got[i]} is ${error} from ${exact(a[i], b?.[i], i)}`);
       worst = Math.max(worst, error);
     }
   }
@@ -192,3 +192,18 @@ test("bounded functions stay within their bounds, and reach them", () => {
   const x = tensor(sweep(0).filter(Number.isFinite));
   for (const name of ["sin", "cos", "tanh", "erf", "sigmoid"]) assert.equal(x[name]().abs().max().item(), 1, name);
 });
+
+// JavaScript has neither, so they are held to our float64, which tests/api/numpy holds to SciPy.
+for (const [name, bound] of Object.entries({ erfc: 8, erfinv: 6 })) {
+  test(`${name} is within ${bound} ulps`, (t) => {
+    const withFractions = (round) => [
+      sweep(round).map((x, i) => (i % 4 === 3 && name === "erfinv" ? Math.tanh(x) : x)),
+    ];
+    let exact = [];
+    const run = (x) => {
+      exact = x.cast("float64")[name]().data();
+      return x[name]();
+    };
+    assertWithin(t, bound, ulps, withFractions, run, (_x, _y, i) => exact[i]);
+  });
+}

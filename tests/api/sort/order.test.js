@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { assertClose, property, sample, seeded, viewsOf } from "../../support/check.js";
-import { arange, tensor } from "../../support/lib.js";
+import { arange, scope, tensor, vjp } from "../../support/lib.js";
 
 const SPECIAL = [NaN, Infinity, -Infinity, 0, -0];
 const length = fc.constantFrom(1, 3, 4, 9, 40, 41, 100, 257, 2047, 2050, 5001);
@@ -184,4 +184,22 @@ test("scans, argmin and indexSelect are right along short dims of every width of
       assertClose(x.indexSelect(1, arange(0, count).flip()), x.flip(1));
     },
   );
+});
+
+test("a few picks from a large view are those from its copy", () => {
+  scope(() => {
+    const x = sample([20, 3, 30, 2], 1);
+    const [i, j] = [tensor([[-1], [4]], { dtype: "int32" }), tensor([7, 0, -2], { dtype: "int32" })];
+    const picks = [
+      (t) => t.index(i, null, j),
+      (t) => t.index(null, null, j.slice([0, 2])),
+      (t) => t.index([2, 19], 1, j),
+      (t) => t.index(x.slice(null, null, null, 0).gt(0.98)),
+      (t) => t.gatherNd(tensor([[3, 1, 29]], { dtype: "int32" })),
+      (t) => t.indexSelect(0, [19]),
+    ];
+    // While a gradient is recorded, views are copied.
+    for (const pick of picks)
+      for (const view of [x, ...viewsOf(x)]) assertClose(pick(view), vjp(pick, [x], pick(x)).value);
+  });
 });
