@@ -85,6 +85,8 @@ function run({ program, inputs, outputs }: Parts, parameters: Tensor[], feeds: u
  * ```
  */
 export class OnnxModel extends Module {
+  static override name = "OnnxModel";
+
   readonly #parts: Parts;
   readonly #run: (parameters: Tensor[], feeds: unknown, settings: ForwardOptions) => unknown;
   /** The parameters, in the order in which the graph takes them. */
