@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { generateBoundary } from "./lib/boundary.js";
 import { bundle, writeTypes } from "./lib/bundle.js";
-import { installDependencies } from "./lib/dependencies.js";
+import { writeCommonJs } from "./lib/commonjs.js";
 import { fingerprint } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
 import { split } from "./lib/split.js";
@@ -68,7 +68,7 @@ async function build() {
   const glue = readGlue();
   const generated = {
     glue,
-    boundary: await generateBoundary(glue, linked[0], !flags.checked),
+    boundary: await generateBoundary(dist, glue, linked[0], !flags.checked),
     link: `export const INITIAL_PAGES = ${Math.max(...linked.map(initialPagesOf))}, LINK_ID = [${linkId}];`,
     "baseline-wasm": embedded[0].core,
     "relaxed-wasm": embedded[embedded.length - 1].core,
@@ -76,11 +76,12 @@ async function build() {
     "onnx-relaxed-wasm": embedded[embedded.length - 1].extension,
   };
   await bundle({ dist, generated, isDraft });
-  if (!flags.checked) writeTypes();
+  if (flags.checked) return;
+  writeTypes();
+  await writeCommonJs(dist);
 }
 
 await main(async () => {
-  installDependencies(root);
   const stamp = join(buildDir, "built.txt");
   const state = () => `${targets} ${fingerprint([dist])}`;
   const inputs = fingerprint(INPUTS);

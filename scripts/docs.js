@@ -2,14 +2,13 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { cachedPackages, installDependencies } from "./lib/dependencies.js";
+import { cachedPackages } from "./lib/dependencies.js";
 import { main, root, SetupError, say } from "./lib/run.js";
 
 const ENTRIES = ["index", "nn/index", "optim/index", "io/index"];
 const out = join(root, "build", "reference");
 
 await main(async () => {
-  installDependencies(root);
   const tools = cachedPackages("reference-tools", join(root, "scripts", "docs.json"));
   const { Application, ReflectionKind } = await import(
     pathToFileURL(createRequire(`${tools}/`).resolve("typedoc")).href

@@ -9,7 +9,6 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { condaEnvironment } from "./lib/conda.js";
-import { installDependencies } from "./lib/dependencies.js";
 import { filesIn } from "./lib/files.js";
 import { layoutFaults } from "./lib/layout.js";
 import { main, output, root, run, SetupError } from "./lib/run.js";
@@ -48,7 +47,6 @@ async function tidy(files) {
 }
 
 await main(async () => {
-  installDependencies(root);
   if (positionals.length > 0) return tidy(positionals);
   const advice = flags.fix ? undefined : "`npm run format` mends what it can.";
   run(clangTool("clang-format"), [...(flags.fix ? ["-i"] : ["--dry-run", "--Werror"]), ...cppFiles], { advice });

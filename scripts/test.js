@@ -8,14 +8,18 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { requireDebianPackages } from "./lib/debian.js";
 import { chromiumPath, currentNode, firefoxPath } from "./lib/engines.js";
 import { filesIn } from "./lib/files.js";
+import { pythonWith } from "./lib/python.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
 
 const flag = /** @type {const} */ ({ type: "boolean" });
 const { values: flags, positionals } = parseArgs({ options: { all: flag, "no-build": flag }, allowPositionals: true });
 const reportPath = join(root, "build", "test-report");
 const TIMEOUT_MS = 20 * 60_000;
+/** The only reasons for which `--all` may skip a test: a sample that cannot run here, and a test of another build. */
+const EXPECTED_SKIP = /# SKIP (only parsed|not for this build)$/;
 
 /** @typedef {{ passed: number, failed: number, skipped: number }} Counts */
 /** @type {Map<string, Counts>} */
@@ -75,9 +79,23 @@ function nodeTests(
             ?.slice(0, 100)
             .join("\n"),
         );
-      return { passed: total("pass"), failed: total("fail") + total("cancelled"), skipped: total("skipped") };
+      const skips = report.match(/^ *ok .* # (SKIP|TODO).*/gm) ?? [];
+      const unexpected = flags.all ? skips.filter((line) => !EXPECTED_SKIP.test(line)) : [];
+      for (const line of unexpected) say(`a full run may not skip this: ${line.trim()}`);
+      const failed = total("fail") + total("cancelled") + unexpected.length;
+      return { passed: total("pass"), failed, skipped: total("skipped") };
     },
   );
+}
+
+/** @param {string} name @param {Record<string, string | undefined>} env */
+function browserTests(name, env) {
+  const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "tests/browser/vitest.config.js"];
+  const reporters = ["--reporter=dot", "--reporter=json", `--outputFile=${reportPath}`];
+  runSuite(name, [process.execPath, ...vitest, ...reporters], env, (report) => {
+    const { numPassedTests = 0, numFailedTests = 0, numPendingTests = 0 } = JSON.parse(report || "{}");
+    return { passed: numPassedTests, failed: numFailedTests + numPendingTests, skipped: 0 };
+  });
 }
 
 /**
@@ -107,20 +125,14 @@ const SUITES = {
   },
   limits: () => nodeTests("limits", ["tests/limits"], { concurrency: 1 }),
   docs: () => nodeTests("docs", ["tests/docs"]),
-  models: () => nodeTests("models", ["tests/models"], { options: ["--import=tsx"] }),
-  async browser() {
-    const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "tests/browser/vitest.config.js"];
-    const reporters = ["--reporter=dot", "--reporter=json", `--outputFile=${reportPath}`];
-    runSuite(
-      "browser",
-      [process.execPath, ...vitest, ...reporters],
-      { SMOLDER_CHROMIUM: await chromiumPath() },
-      (report) => {
-        const { numPassedTests = 0, numFailedTests = 0, numPendingTests = 0 } = JSON.parse(report || "{}");
-        return { passed: numPassedTests, failed: numFailedTests, skipped: numPendingTests };
-      },
-    );
+  models() {
+    if (flags.all) requireDebianPackages("dataset-fashion-mnist");
+    nodeTests("models", ["tests/models"], {
+      options: ["--import=tsx"],
+      env: { SMOLDER_TEST_ALL: flags.all ? "1" : "" },
+    });
   },
+  browser: async () => browserTests("browser", { SMOLDER_CHROMIUM: await chromiumPath() }),
   demo() {
     const peers = flags.all ? [] : ["--no-peers"];
     run(process.execPath, ["scripts/demo.js", "--static", "--no-build", "--out", "build/demo-test", ...peers]);
@@ -137,11 +149,16 @@ const SLOW_SUITES = {
   },
   async onnx() {
     // Here rather than in the tests, which run side by side.
-    (await import("../tests/onnx/python.js")).python();
+    pythonWith("onnx-operators", join(root, "tests/onnx/generate/requirements.txt"));
     for (const name of ["smolder.wasm", "smolder-relaxed-threads.wasm"])
       nodeTests(`onnx, ${name}`, ["tests/onnx"], on("dist", name));
   },
   gguf: () => nodeTests("gguf", ["tests/files/llama-cpp"]),
+  webkit() {
+    requireDebianPackages("webkit2gtk-driver", "xvfb", "xauth");
+    browserTests("webkit", { SMOLDER_TEST_BROWSER: "webkit" });
+  },
+  arm: () => nodeTests("arm", ["tests/arm"]),
   checked() {
     build("--checked");
     const dist = "build/checked/dist";

@@ -1,7 +1,6 @@
 // Generates the module "#boundary" from what the linked core says of itself: see bindings/embind/describe.h.
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { root } from "./run.js";
 import { initialPagesOf } from "./wasm.js";
 
 /** The letters of a signature, as the kinds of bindings/js/core/wire.ts: of a parameter, then of a result. */
@@ -17,7 +16,7 @@ const KINDS = {
 /**
  * Starts the module, and gives each description that it makes.
  * @param {string} glue
- * @param {Uint8Array<ArrayBuffer>} linked
+ * @param {Buffer<ArrayBuffer>} linked
  * @param {boolean} shared Whether it asks for shared memory.
  */
 async function descriptionsOf(glue, linked, shared) {
@@ -41,7 +40,7 @@ async function descriptionsOf(glue, linked, shared) {
 
 /** The type of a word of a signature. @param {string} word @param {boolean} isResult */
 const typeOf = (word, isResult) =>
-  `Wire<${KINDS[/** @type {keyof KINDS} */ (word)]?.[Number(isResult)] ?? `"${word.split("=")[0]}"`}>`;
+  `Wire<${KINDS[/** @type {keyof typeof KINDS} */ (word)]?.[Number(isResult)] ?? `"${word.split("=")[0]}"`}>`;
 
 /** One that can fail starts with "?". Others are over plain numbers. @param {string} name @param {string} text */
 function declareFunction(name, text) {
@@ -52,10 +51,11 @@ function declareFunction(name, text) {
 }
 
 /**
- * Writes its declarations to build/boundary.d.ts, and gives its source.
+ * Writes its declarations to the package's types, and gives its source.
+ * @param {string} dist
  * @param {Parameters<typeof descriptionsOf>} build
  */
-export async function generateBoundary(...build) {
+export async function generateBoundary(dist, ...build) {
   const descriptions = await descriptionsOf(...build);
   const constants = descriptions.filter(({ text }) => !text);
   const functions = descriptions.filter(({ name, text }) => name && text);
@@ -64,7 +64,7 @@ export async function generateBoundary(...build) {
     return { name, enumerators };
   });
   const declarations = [
-    "type Wire<Kind> = number & { readonly wire?: Kind };",
+    "export type Wire<Kind> = number & { readonly wire?: Kind };",
     ...constants.map(({ name, value }) => `export const ${name}: ${value};`),
     ...enums.map(
       ({ name, enumerators }) => `export const ${name}: Record<"${enumerators.join('" | "')}", Wire<"${name}">>;`,
@@ -73,8 +73,8 @@ export async function generateBoundary(...build) {
     ...functions.map(({ name, text }) => `  ${declareFunction(name, text)}`),
     "}",
   ];
-  const indented = declarations.map((line) => `  ${line}\n`).join("");
-  writeFileSync(join(root, "build", "boundary.d.ts"), `declare module "#boundary" {\n${indented}}\n`);
+  mkdirSync(join(dist, "types"));
+  writeFileSync(join(dist, "types", "boundary.d.ts"), declarations.join("\n"));
   return [
     ...constants.map(({ name, value }) => `export const ${name} = ${value};`),
     ...enums.map(

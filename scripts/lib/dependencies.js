@@ -1,31 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { NPM_INSTALL } from "./bootstrap.js";
 import { cacheDir, run, say } from "./run.js";
 
-/**
- * Scripts are off, or this package's own `prepare` would start another build. The last flags undo what an
- * enclosing `npm pack --dry-run` or `npm install --global` passes down.
- * @param {string} folder
- * @param {string[]} args
- */
+/** @param {string} folder @param {string[]} args */
 export function npmInstall(folder, ...args) {
-  const flags = ["--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--no-dry-run", "--no-global"];
-  run("npm", ["install", "--prefix", folder, ...flags, ...args], {
+  run("npm", [...NPM_INSTALL.split(" "), ...args], {
     cwd: folder,
     advice: "Check the connection to the npm registry, and run this again.",
   });
-}
-
-/**
- * Installs a folder's npm packages, unless they are newer than its lock file.
- * @param {string} folder
- */
-export function installDependencies(folder) {
-  const installed = join(folder, "node_modules", ".package-lock.json");
-  const lock = join(folder, "package-lock.json");
-  if (existsSync(installed) && (!existsSync(lock) || statSync(installed).mtimeMs >= statSync(lock).mtimeMs)) return;
-  say("installing npm packages");
-  npmInstall(folder);
 }
 
 /**
@@ -33,8 +16,9 @@ export function installDependencies(folder) {
  * @param {string} name
  * @param {string} manifest The path of a package.json.
  * @param {string[]} built Those whose install scripts must run.
+ * @param {string[]} flags For `npm install`.
  */
-export function cachedPackages(name, manifest, built = []) {
+export function cachedPackages(name, manifest, built = [], flags = []) {
   const folder = join(cacheDir, name);
   const stamp = join(folder, ".installed");
   const wanted = readFileSync(manifest, "utf8");
@@ -42,7 +26,7 @@ export function cachedPackages(name, manifest, built = []) {
   say(`installing the ${name} into ${folder} (once)`);
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "package.json"), wanted);
-  npmInstall(folder);
+  npmInstall(folder, ...flags);
   if (built.length > 0) run("npm", ["rebuild", "--prefix", folder, ...built], { cwd: folder });
   writeFileSync(stamp, wanted);
   return folder;

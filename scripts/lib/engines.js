@@ -1,7 +1,8 @@
 // Finds the engines that the tests and the benchmark run in.
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { output, run, SetupError, say } from "./run.js";
+import { installWithApt } from "./debian.js";
+import { output, run, SetupError } from "./run.js";
 import { toolchainEnvironment } from "./toolchain.js";
 
 /** The first with relaxed SIMD. */
@@ -30,16 +31,6 @@ function findProgram(names, paths) {
   const folders = process.env.PATH?.split(delimiter) ?? [];
   const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
   return [...onPath, ...paths].find((path) => path && existsSync(path));
-}
-
-/** Installs a package of Debian's if this user may, as in a container, and tells whether it did. @param {string} name */
-function installWithApt(name) {
-  if (process.getuid?.() !== 0 || !output("grep", ["-x", "ID=debian", "/etc/os-release"])) return false;
-  say(`installing ${name} with apt-get (once)`);
-  const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
-  run("apt-get", ["update", "--quiet"], { env });
-  run("apt-get", ["install", "--quiet", "--yes", "--no-install-recommends", name], { env });
-  return true;
 }
 
 /** SMOLDER_CHROMIUM, else an installed Chromium or Chrome, else one that is installed now. */

@@ -1,5 +1,6 @@
 // What every script needs: where things are, and running a program.
-import { spawnSync } from "node:child_process";
+import "./bootstrap.js";
+import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,6 +10,9 @@ export const root = fileURLToPath(new URL("../..", import.meta.url));
 /** Tools live outside the checkout, so that clones share them. */
 export const cacheDir =
   process.env.SMOLDER_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "smolder-tensor");
+
+/** npm, emcmake and emsdk are batch files on Windows, which it knows how to start. An import would be resolved too early. @type {typeof import("cross-spawn")} */
+const crossSpawn = createRequire(import.meta.url)("cross-spawn");
 
 /** A failure whose message tells the user what to do, and so needs no stack. */
 export class SetupError extends Error {}
@@ -21,12 +25,8 @@ export const say = (message) => console.error(`smolder-tensor: ${message}`);
 
 /** @typedef {import("node:child_process").SpawnSyncOptions} Options */
 
-/** npm, emcmake and emsdk are batch files on Windows, which only a shell can start. @type {(command: string, args: string[], options: Options) => import("node:child_process").SpawnSyncReturns<string>} */
-const spawn = (command, args, options) => {
-  const shell = process.platform === "win32";
-  const quote = (/** @type {string} */ word) => (shell && word.includes(" ") ? `"${word}"` : word);
-  return spawnSync(quote(command), args.map(quote), { cwd: root, shell, ...options, encoding: "utf8" });
-};
+/** @type {(command: string, args: string[], options: Options) => import("node:child_process").SpawnSyncReturns<string>} */
+const spawn = (command, args, options) => crossSpawn.sync(command, args, { cwd: root, ...options, encoding: "utf8" });
 
 /**
  * Runs a program in view, and throws `advice` if it fails.

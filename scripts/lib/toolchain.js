@@ -8,8 +8,8 @@ const VERSION = "4.0.9";
 const CONDA_EMSCRIPTEN = [`emscripten=${VERSION}`, "cmake", "ninja"];
 // conda-forge's Emscripten brings Binaryen 117, which lacks options that it passes at -O3.
 const CONDA_BINARYEN = ["binaryen=121"];
-/** Pinned, since emsdk drops old versions of these tools from its list. */
-const EMSDK_COMMIT = "e5bd3d0874e302a18f13c5b41f5bacf9a40c8e59";
+/** Pinned, since emsdk drops old versions of these tools from its list, and later commits refuse macOS's Python 3.9. */
+const EMSDK_COMMIT = "80bb3e64cbd678e8ce60ec0588751f435c5a123c";
 const EMSDK_TOOLS = { cmake: "cmake-4.2.0-rc3-64bit", ninja: "ninja-1.13.2-64bit" };
 
 /** @param {string} text @param {RegExp} pattern */

@@ -1,5 +1,6 @@
 import * as lib from "smolder-tensor";
 import { expect, test } from "vitest";
+import { server } from "vitest/browser";
 import { digest } from "../support/digest.js";
 
 await lib.init({ threads: 3 });
@@ -13,8 +14,8 @@ function inWorker(threads) {
   }).finally(() => worker.terminate());
 }
 
-test("an isolated page has threads and relaxed SIMD on its main thread", () => {
-  expect(lib.features()).toEqual({ simd: true, relaxedSimd: true, threads: 3 });
+test("an isolated page has threads on its main thread, and relaxed SIMD outside WebKit", () => {
+  expect(lib.features()).toEqual({ simd: true, relaxedSimd: server.browser !== "webkit", threads: 3 });
 });
 
 test.each([1, 2])("a worker with %i threads gives the main thread's results, bit for bit", async (threads) => {

@@ -6,6 +6,9 @@ import { MINILM_REPO } from "../../examples/models/minilm.ts";
 import { chromiumPath } from "../../scripts/lib/engines.js";
 import { root } from "../../scripts/lib/run.js";
 import { ISOLATION } from "../../scripts/lib/serve.js";
+import { webkitGtk } from "./webkit.js";
+
+const isWebKit = process.env.SMOLDER_TEST_BROWSER === "webkit";
 
 /** Node downloads and caches the model, so the browser needs no network. */
 const serveModel = {
@@ -46,8 +49,8 @@ export default defineConfig({
       headless: true,
       screenshotFailures: false,
       api: { host: "127.0.0.1" },
-      provider: playwright({ launchOptions: { executablePath: await chromiumPath() } }),
-      instances: [{ browser: "chromium" }],
+      provider: isWebKit ? webkitGtk() : playwright({ launchOptions: { executablePath: await chromiumPath() } }),
+      instances: [{ browser: isWebKit ? "webkit" : "chromium" }],
     },
   },
 });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -66,7 +66,7 @@ test("it says which file is missing or damaged", async () => {
   }
 });
 
-const skip = !existsSync(REAL_DATA) && `${REAL_DATA} is not there`;
+const skip = !process.env.SMOLDER_TEST_ALL && "--all installs the data, and runs this";
 test("on the real data it is within a point of PyTorch, and int8 loses under half a point", { skip }, async () => {
   const [trained, reloaded, int8] = await run(REAL_DATA);
   assert.ok(trained >= PYTORCH_ACCURACY - 1, `${trained}%`);
