@@ -71,6 +71,12 @@ double contentsBytes(const Tensor& x) {
   return x.storage().pending() != nullptr ? sizeof(Work) : x.storage().bytes();
 }
 
+/// The bytes of a tensor that has values, no history, and no owner but its handle and this call; else 0.
+double bytesIfUnshared(const Tensor& x) {
+  const autodiff::Node* node = autodiff::nodeOf(x);
+  return x.isSoleOwner(2) && (node == nullptr || node->levels == 0) ? x.storage().bytes() : 0;
+}
+
 /// How many inputs a deferred storage waits on; else 0.
 double pendingInputCount(const Tensor& x) {
   const Pending* pending = x.storage().pending();
@@ -115,6 +121,7 @@ EMSCRIPTEN_BINDINGS(memory) {
   bindQuestion<[](const Tensor& x) { return addressOf(&x.storage()); }>("storageId");
   bindQuestion<contentsAddress>("contentsAddress");
   bindQuestion<contentsBytes>("contentsBytes");
+  bindQuestion<bytesIfUnshared>("bytesIfUnshared");
   bindQuestion<pendingInputCount>("pendingInputCount");
   bind<holdPendingInput>("holdPendingInput");
   bind<newDeferredStorage>("newDeferredStorage");

@@ -7,6 +7,17 @@ import { checked, core, numberFrom } from "./wasm.js";
 /** The storages in the heap that parked tensors have a claim on, by `storageId`. */
 const claimed = new Map<number, Claim>();
 
+/** Unlike `slice`, the constructor does not clear the memory first. */
+const copyOut = (address: number, bytes: number): Uint8Array =>
+  new Uint8Array(core.HEAPU8.subarray(address, address + bytes));
+
+function wordsAt(address: number, count: number): number[] {
+  const heap = core.HEAP32;
+  const words = new Array<number>(count);
+  for (let i = 0; i < count; i++) words[i] = heap[(address >>> 2) + i];
+  return words;
+}
+
 /**
  * One storage, as parked tensors see it. While anything in the heap still uses the storage, it is held
  * there, so views never copy. After that only these tensors hold its bytes. A deferred storage leaves as the
@@ -88,8 +99,7 @@ export class Claim {
       if (earlier) core.release(input);
       return earlier ?? new Claim().hold(input);
     });
-    const address = core.contentsAddress(holder);
-    this.bytes = core.HEAPU8.slice(address, address + core.contentsBytes(holder));
+    this.bytes = copyOut(core.contentsAddress(holder), core.contentsBytes(holder));
     this.inputs = inputs;
     this.countInputs(this.counts.keys(), 1);
     this.release();
@@ -144,17 +154,49 @@ class ParkedTensor implements Parked {
 }
 
 /** The descriptor of a tensor in the heap. */
-export function descriptorOf({ handle }: Slot): number[] {
-  const start = core.descriptorAddress(handle) / 4;
-  const heap = core.HEAP32;
-  const descriptor = new Array<number>(DESCRIPTOR_WORDS);
-  for (let i = 0; i < descriptor.length; i++) descriptor[i] = heap[start + i];
-  return descriptor;
+export const descriptorOf = ({ handle }: Slot): number[] => wordsAt(core.descriptorAddress(handle), DESCRIPTOR_WORDS);
+
+/** Up to this size, a plain array is made and collected sooner than an `ArrayBuffer`. */
+const MOST_BYTES_IN_ARRAY = 512;
+
+/** A tensor that had its storage to itself, as most garbage does. It needs no claim. */
+class UnsharedTensor implements Parked {
+  readonly descriptor: number[];
+  private readonly contents: number[] | Uint8Array;
+
+  constructor(
+    slot: Slot,
+    private readonly bytes: number,
+  ) {
+    this.descriptor = descriptorOf(slot);
+    const address = core.contentsAddress(slot.handle);
+    this.contents = bytes <= MOST_BYTES_IN_ARRAY ? wordsAt(address, Math.ceil(bytes / 4)) : copyOut(address, bytes);
+  }
+
+  restore(): number {
+    const holder = checked(core.newStorage(this.bytes));
+    try {
+      const address = core.contentsAddress(holder);
+      if (Array.isArray(this.contents)) core.HEAP32.set(this.contents, address / 4);
+      else core.HEAPU8.set(this.contents, address);
+      return checked(core.unpark(holder, writeList(this.descriptor), 0));
+    } finally {
+      core.release(holder);
+    }
+  }
+
+  move(): void {}
 }
 
-/** Takes a tensor's handle away. Its storage follows at the next `spillUnused`. Gives the claim, if it is new. */
+/** Takes a tensor's handle away. A shared storage follows at the next `spillUnused`. Gives the claim, if it is new. */
 export function park(slot: Slot): Claim | undefined {
   const { handle } = slot;
+  const bytes = core.bytesIfUnshared(handle);
+  if (bytes > 0) {
+    slot.parked = new UnsharedTensor(slot, bytes);
+    slot.leave();
+    return undefined;
+  }
   const historyTicket = numberFrom(core.parkHistory(handle));
   const earlier = claimed.get(core.storageId(handle));
   const claim = earlier ?? new Claim().hold(checked(core.holdStorage(handle)));
