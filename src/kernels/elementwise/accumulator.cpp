@@ -67,7 +67,14 @@ void accumulate(const Instruction* program, void* const* addresses, int count) {
       case Instruction::Div: with([](F32 x, F32 y) { return x / y; }); break;
       case Instruction::DivReversed: with([](F32 x, F32 y) { return y / x; }); break;
       case Instruction::Maximum: with([](F32 x, F32 y) { return spoiledIf(y != y, fastMax(x, y)); }); break;
-      case Instruction::MaximumScalar: withScalar(fastMax<F32>); break;
+      case Instruction::MaximumScalar:
+        withScalar(fastMax<F32>);
+        if (next->opcode != Instruction::MinimumScalar) break;
+        // A clamp, which ends many a convolution, is worth a jump less.
+        values.update([high = load(static_cast<float*>(addresses[next++->operand]))](F32 x, int) {
+          return fastMin(x, high);
+        });
+        break;
       case Instruction::Minimum: with([](F32 x, F32 y) { return spoiledIf(y != y, fastMin(x, y)); }); break;
       case Instruction::MinimumScalar: withScalar(fastMin<F32>); break;
       case Instruction::MultiplyAdd: {

@@ -32,6 +32,8 @@ Chain::~Chain() { deallocate(scratch_); }
   const auto value = static_cast<Value>(steps_.size());
   for (int k = 0; k < step.inputCount; ++k) steps_[step.inputs[k]].lastUse = value;
   steps_.push_back(step);
+  steps_.back().itemSize = itemSize(step.dtype);
+  if (step.inputCount > 0) computing_.push_back(value);
   ++cyclesPerVector_;
   return value;
 }
@@ -48,8 +50,11 @@ Chain::~Chain() { deallocate(scratch_); }
     if (nest.stride(level, kInput) != 0) step.period = elements;
   }
   step.kind = step.period <= kLongestPeriod ? Kind::Periodic : Kind::Strided;
-  if (step.kind == Kind::Strided && nest.colStride(kInput) == 1 && nest.cols() >= kLongRow)
-    rowLength_ = nest.cols();
+  if (step.kind == Kind::Strided && nest.colStride(kInput) == 1 && nest.cols() >= kLongRow) {
+    if (rowLength_ == 0) rowLength_ = nest.cols();
+    if (rowLength_ == nest.cols() && nest.depth() == 2)
+      step.rowBytes = nest.stride(1, kInput) * itemSize(step.dtype);
+  }
   step.nest = static_cast<int>(nests_.size());
   nests_.push_back(nest);
   return add(step);
@@ -110,10 +115,15 @@ void Chain::store(void* to) { steps_.back().data = static_cast<char*>(to); }
   compileRows();
   placeBuffers();
   scratch_ = static_cast<char*>(allocate(sharedBytes_ + threadBytes_ * threadCount()));
-  for (Step& step : steps_) {
-    if (step.kind != Kind::Periodic) continue;
-    const int length = std::min(size_, step.period + tile_);
-    step.data = gather(step, 0, length, scratch_ + step.buffer);
+  for (Value value = 0; value < static_cast<int>(steps_.size()); ++value) {
+    Step& step = steps_[value];
+    if (step.kind == Kind::Periodic)
+      step.data = gather(step, 0, std::min(size_, step.period + tile_), scratch_ + step.buffer);
+    if (step.data != nullptr && step.period != 1) moving_.push_back(value);
+    for (int thread = 0; thread < threadCount(); ++thread) {
+      char* scratch = scratchOf(thread);
+      reinterpret_cast<char**>(scratch)[value] = step.data != nullptr ? step.data : scratch + step.buffer;
+    }
   }
 }
 
@@ -139,26 +149,31 @@ char* Chain::gather(const Step& step, int first, int count, char* buffer) const 
 }
 
 void Chain::run(int begin, int end, int thread) const {
-  char* scratch = scratch_ + sharedBytes_ + thread * threadBytes_;
+  char* scratch = scratchOf(thread);
   auto* addresses = reinterpret_cast<void**>(scratch);
+  const Step* steps = steps_.data();
   for (int first = begin, count; first < end; first += count) {
     count = std::min(tile_, end - first);
-    if (rowLength_ > 0) count = std::min(count, rowLength_ - first % rowLength_);
-    void** address = addresses;
-    for (const Step& step : steps_) {
-      const int position = step.kind != Kind::Periodic ? first : step.period > 1 ? first % step.period : 0;
-      char* buffer = scratch + step.buffer;
-      *address++ = step.kind == Kind::Strided ? gather(step, first, count, buffer)
-                   : step.data != nullptr     ? advance(step.data, position, itemSize(step.dtype))
-                                              : buffer;
+    const int row = rowLength_ > 0 ? first / rowLength_ : 0;
+    const int col = first - row * rowLength_;
+    if (rowLength_ > 0) count = std::min(count, rowLength_ - col);
+    for (const Value value : moving_) {
+      const Step& step = steps[value];
+      if (step.rowBytes != 0) {
+        addresses[value] = advance(advance(step.data, row, step.rowBytes), col, step.itemSize);
+      } else if (step.kind == Kind::Strided) {
+        addresses[value] = gather(step, first, count, scratch + step.buffer);
+      } else {
+        addresses[value] = advance(step.data, step.period > 0 ? first % step.period : first, step.itemSize);
+      }
     }
     // The accumulator takes whole loads, and leaves the last few elements to the steps' own kernels.
     const int accumulated = count - count % kAccumulatorElements;
-    address = addresses;
-    for (const Step& step : steps_) {
-      void* out = *address++;
+    for (const Value value : computing_) {
+      const Step& step = steps[value];
+      void* out = addresses[value];
       if (step.kind == Kind::Convert)
-        kernels::convert(out, step.dtype, addresses[step.inputs[0]], steps_[step.inputs[0]].dtype, count);
+        kernels::convert(out, step.dtype, addresses[step.inputs[0]], steps[step.inputs[0]].dtype, count);
       if (step.kind != Kind::Map) continue;
       const int done = step.program >= 0 ? accumulated : 0;
       if (step.startsProgram && done > 0) accumulate(&instructions_[step.program], addresses, done);

@@ -50,7 +50,10 @@ class Chain {
     /// For an input, which of `nests_` has its strides, and after how many elements it repeats.
     int nest = 0;
     int period = 0;
+    /// For an input that is a matrix with the chain's long rows: the bytes from one row to the next.
+    int rowBytes = 0;
     int lastUse = 0;
+    int itemSize = 0;
     /// For each step of a row that the accumulator runs, where the row's instructions start.
     int program = -1;
     bool startsProgram = false;
@@ -60,6 +63,7 @@ class Chain {
   };
 
   Value add(const Step& step);
+  char* scratchOf(int thread) const { return scratch_ + sharedBytes_ + thread * threadBytes_; }
   void placeBuffers();
   bool isScalar(Value value) const;
   /// Adds the instructions for a step, unless it has none. `held` is the value in the accumulator, or -1.
@@ -78,6 +82,9 @@ class Chain {
   std::vector<Step> steps_;
   std::vector<LoopNest> nests_;
   std::vector<Instruction> instructions_;
+  /// The steps whose address changes from tile to tile, and those that compute.
+  std::vector<Value> moving_;
+  std::vector<Value> computing_;
 };
 
 }  // namespace smolder::kernels

@@ -53,6 +53,14 @@ SMOLDER_INLINE void mapLoop(void* out, const void* const* in, int count, const M
       for (int step = 0; step < 16; step += 4) store(static_cast<T*>(out) + i + step, resultAt(i + step));
     }
   }
+  if constexpr ((Traits & kGivesBool) != 0 && sizeof(T) == 4) {
+    for (; i < count - 15; i += 16) {
+      const auto halves = [&] [[gnu::always_inline]] (int at) {
+        return narrow(as<I32>(resultAt(at)), as<I32>(resultAt(at + 4)));
+      };
+      store(static_cast<int8_t*>(out) + i, narrow(halves(i), halves(i + 8)) & 1);
+    }
+  }
   for (; i < count; i += kLanes<T>) {
     if constexpr ((Traits & kGivesBool) != 0) {
       storeMask(static_cast<uint8_t*>(out) + i, resultAt(i), count - i);
