@@ -10,7 +10,7 @@ EMSCRIPTEN_BINDINGS(products) {
   bind<ops::linear, Quantized::Kept>("linear");
   bind<ops::dot>("dot");
   bind<ops::outer>("outer");
-  bind<ops::attention>("attention");
+  bind<ops::attention, Quantized::Kept>("attention");
   bind<ops::attentionWithDropout>("attentionWithDropout");
   bind<ops::rope>("rope");
 }

@@ -2,12 +2,13 @@
 
 #include "kernels/conv/depthwise.h"
 #include "kernels/conv/stencil.h"
+#include "kernels/thread_scratch.h"
 #include "primitives/conv/filter_forms.h"
 #include "primitives/conv/operands.h"
 #include "primitives/dense_product.h"
+#include "primitives/integer_weights.h"
 #include "primitives/map.h"
 #include "primitives/quantized.h"
-#include "primitives/quantized_product.h"
 #include "primitives/views.h"
 
 namespace smolder::ops {
@@ -43,19 +44,33 @@ bool correlateByStencil(const Tensor& y, const Tensor& x, const Tensor& filters,
   return true;
 }
 
-void convolveIntegers(const Convolution& conv, const Tensor& filters, const Tensor& bias,
-                      const Tensor& source) {
+void convolveIntegers(const Convolution& conv, const Tensor& filters, const Tensor& bias, const Grid& grid) {
   const Tensor rows = asWindowRows(filters);
   for (int group = 0; group < conv.groups; ++group) {
     const QuantizedWeights weights(
-        rows.view(rows.layout().selected(0, group), std::max(rows.scheme().dim - 1, -1)), source);
-    const float* addend = bias ? bias.data<float>() + group * conv.outChannels : nullptr;
-    kernels::convolveWith(conv, group,
-                          [&](const kernels::Matrix& in, int count, const kernels::Target& out, int thread) {
-                            weights.multiply(static_cast<const float*>(in.data), in.rowStride, count,
-                                             static_cast<float*>(out.data), out.rowStride, addend, thread);
-                          });
+        rows.view(rows.layout().selected(0, group), std::max(rows.scheme().dim - 1, -1)),
+        bias ? slicedView(bias, 0, group * conv.outChannels, conv.outChannels) : bias, grid);
+    const kernels::ThreadScratch scratch(weights.product().scratchBytes());
+    const float* addend = weights.output(nullptr, 0).bias;
+    kernels::convolveWith(
+        conv, group, [&](const kernels::Matrix& in, int count, const kernels::Target& out, int thread) {
+          weights.product().multiplyIn(scratch.of(thread), weights.rows(in.data, in.rowStride, count),
+                                       {static_cast<float*>(out.data), out.rowStride, addend});
+        });
   }
+}
+
+bool prefersWinograd(const Convolution& conv, const Tensor& filters, const Grid& grid) {
+  const bool isIntegral = isQuantized(filters.dtype());
+  const double other = kernels::directCycles(conv) *
+                       (isIntegral ? QuantizedWeights::cost(filters, conv.outChannels, grid) : 1);
+  const double cycles = kernels::winogradCycles(conv);
+  if (cycles >= other || kernels::winogradWeightsBytes(conv) <= kernels::kMostKeptWinogradBytes)
+    return cycles < other;
+  // Filters that are decoded or put in order for every call take some cycles each.
+  constexpr double kCyclesPerWeight = 4;
+  const bool isDense = filters.layout().isRowMajor() || asWindowRows(filters).layout().isRowMajor();
+  return cycles + (isIntegral || !isDense ? kCyclesPerWeight * filters.size() : 0) < other;
 }
 
 /// A pointwise convolution is a plain product, which packs the weights a block at a time or not at all.
@@ -73,40 +88,44 @@ void convolvePointwise(const Convolution& conv, const Tensor& filters, const voi
 
 }  // namespace
 
-void correlateInto(const Tensor& y, const Tensor& x, const Tensor& filters, const Tensor& bias, int groups,
-                   const Window& window, const Tensor& source, ResultHook* hook) {
-  ConvOperands operands(x, y, groups, window);
+void correlateInto(const Tensor& y, const Tensor& input, const Tensor& filters, const Tensor& bias,
+                   int groups, const Window& window, ResultHook* hook, const Grid& grid) {
+  // The methods work along the width, so a width of one gives its place to the height.
+  const auto& [depth, height, width] = window.axes;
+  const bool isColumn = width.input == 1 && Window{{{}, {}, width}}.isPointwise() && height.output > 1;
+  const auto upright = [&](const Tensor& volume) {
+    return isColumn ? permutedView(volume, {0, 1, 4, 2, 3}) : volume;
+  };
+  const Tensor x = upright(input);
+  ConvOperands operands(x, upright(y), groups, isColumn ? Window{{width, depth, height}} : window);
   Convolution& conv = operands.conv;
-  const void* addend = bias ? bias.data() : nullptr;
   FilterForms forms(filters, conv);
+  const Ref<Storage> survey = prefersWinograd(conv, filters, grid) ? forms.survey() : Ref<Storage>();
+  const auto* channelWeights = survey ? reinterpret_cast<float*>(survey->data()) : nullptr;
+  const bool isWinograd = survey && channelWeights[0] > 0;
+  const bool isIntegral = isQuantized(filters.dtype()) && !isWinograd;
+  if (isIntegral && grid) {
+    operands.read(codesOnGrid(x, grid, channelsLast()), false, -grid.codeOffset());
+  } else {
+    operands.read(valuesOnGrid(x, grid));
+  }
+  const void* addend = bias ? bias.data() : nullptr;
   const auto directly = [&](kernels::PixelList pixels) {
     kernels::convolve(conv, forms.panels()->data(), addend, pixels);
   };
-  const bool isIntegral = isQuantized(filters.dtype());
-  const double otherCycles =
-      kernels::directCycles(conv) * (isIntegral ? QuantizedWeights::cost(filters, conv.outChannels) : 1);
-  // Filters that must be put in order for every call, at some cycles each, seldom repay it.
-  const bool isDense = filters.layout().isRowMajor() || asWindowRows(filters).layout().isRowMajor();
-  double cycles = kernels::winogradCycles(conv);
-  if (cycles < otherCycles && (isIntegral || !isDense) &&
-      kernels::winogradWeightsBytes(conv) > kernels::kMostKeptWinogradBytes)
-    cycles += 3.0 * filters.size();
-  if (cycles < otherCycles) {
-    const Ref<Storage> survey = forms.survey();
-    if (const auto* channelWeights = reinterpret_cast<float*>(survey->data()); channelWeights[0] > 0) {
-      const Ref<Storage> kept = forms.winogradPanels();
-      const auto* transformed = kept ? reinterpret_cast<float*>(kept->data()) : nullptr;
-      kernels::convolveByWinograd(conv,
-                                  {transformed, kept ? kernels::FilterRows{} : forms.rows(), channelWeights},
-                                  static_cast<const float*>(addend), directly);
-      // The rows of a tile are too short to repay an epilogue each.
-      ResultHook::applyTo(hook, y);
-      return;
-    }
+  if (isWinograd) {
+    const Ref<Storage> kept = forms.winogradPanels();
+    const auto* transformed = kept ? reinterpret_cast<float*>(kept->data()) : nullptr;
+    kernels::convolveByWinograd(conv,
+                                {transformed, kept ? kernels::FilterRows{} : forms.rows(), channelWeights},
+                                static_cast<const float*>(addend), directly);
+    // The rows of a tile are too short to repay an epilogue each.
+    ResultHook::applyTo(hook, y);
+    return;
   }
   ResultHook::attach(hook, y);
   conv.epilogue = hook;
-  if (isIntegral) return convolveIntegers(conv, filters, bias, source);
+  if (isIntegral) return convolveIntegers(conv, filters, bias, grid);
   if (conv.inChannels * conv.outChannels == 1 && groups >= 4 && conv.dtype == DType::Float32)
     return kernels::convolveDepthwise(conv, biasesAndTaps(filters, bias, false).data<float>());
   if (groups == 1 && conv.isOutEven && conv.window.isPointwise())
@@ -127,8 +146,8 @@ Dims correlateOrder(const Tensor& x, const Tensor& filters, const Window& window
   return isPlanar ? Dims::upTo(x.rank()) : channelsLast();
 }
 
-Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
-                 const Tensor& source, ResultHook* hook) {
+Tensor correlateInTime(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
+                       ResultHook* hook, const Grid& grid) {
   const int groups = filters.shape()[0];
   const Dims shape = Dims{x.shape()[0], groups * filters.shape()[1]} + window.each(&Axis::output);
   const Dims order = correlateOrder(x, filters, window);
@@ -136,14 +155,21 @@ Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, con
   if (x.size() == 0 || filters.size() == 0) {
     fillWithBias(y, bias);
   } else if (order == channelsLast()) {
-    correlateInto(y, x, filters, bias, groups, window, source, hook);
+    correlateInto(y, x, filters, bias, groups, window, hook, grid);
     return y;
-  } else if (!correlateByStencil(y, x, filters, bias, window)) {
+  } else if (!correlateByStencil(y, valuesOnGrid(x, grid), filters, bias, window)) {
     const Tensor pixels = Tensor::empty(shape, x.dtype(), channelsLast());
-    correlateInto(pixels, x, filters, bias, groups, window, source, nullptr);
+    correlateInto(pixels, x, filters, bias, groups, window, nullptr, grid);
     fill(y, pixels);
   }
   return ResultHook::applyTo(hook, y);
+}
+
+Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
+                 ResultHook* hook, const Grid& grid) {
+  if (const Tensor y = grid ? Tensor() : correlateByFft(x, filters, bias, window))
+    return ResultHook::applyTo(hook, denseIn(y, correlateOrder(x, filters, window)));
+  return correlateInTime(x, filters, bias, window, hook, grid);
 }
 
 }  // namespace smolder::ops

@@ -2,6 +2,7 @@
 // gradients.
 #pragma once
 
+#include "kernels/quant/grid.h"
 #include "primitives/result_hook.h"
 #include "primitives/volume.h"
 
@@ -9,13 +10,13 @@ namespace smolder::ops {
 
 /// `x` is float32 or float64, and `bias` is missing or of that dtype. `filters` is a view of shape
 /// [groups, outputs, inputs, depth, height, width], of any dtype; if that is quantized, `QuantizedWeights`
-/// accepts each group. `source` is what `x` was before it was dequantized.
+/// accepts each group. With a grid, `x` is float32 and is rounded to that first.
 Tensor correlate(const Tensor& x, const Tensor& filters, const Tensor& bias, const Window& window,
-                 const Tensor& source, ResultHook* hook = nullptr);
+                 ResultHook* hook = nullptr, const kernels::Grid& grid = {});
 
 /// The transpose of that in `x`, plus a bias: from the window's outputs to its inputs.
 Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias, const Window& window,
-                     const Tensor& source, ResultHook* hook = nullptr);
+                     ResultHook* hook = nullptr);
 
 /// The order in memory of what `correlate` or `correlateBack` gives. It reads no elements.
 Dims correlateOrder(const Tensor& x, const Tensor& filters, const Window& window, bool isBack = false);

@@ -101,7 +101,8 @@ Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType 
   // Only the right-hand factor is read in any form without a copy, so a large `a` changes sides.
   const int64_t rows = a.shape().end()[-2];
   const int64_t depth = a.shape().back();
-  const bool isLopsided = cols <= kFewCols ? rows > cols : (rows + depth) * cols < rows * depth / 2;
+  const bool isLopsided = cols <= kFewCols ? rows > (depth <= 2 * kFewCols ? kFewCols : cols)
+                                           : (rows + depth) * cols < rows * depth / 2;
   const bool swapsSides =
       !bias && isLopsided && (!hasContiguousRows(a, computeType) || (cols == 1 && isFloat(dtype)));
   if (!swapsSides && dtype == computeType && depth > 0) return multiply(a, b, bias, dtype, hook);

@@ -13,8 +13,9 @@ enum class Form : uint8_t {
   FilterSurvey,
   FilterSum,
   WinogradPanels,
-  DepthEnergies,
-  CodeSums,
+  WeightSizes,
+  WeightSums,
+  LowestPairs,
   FftTable
 };
 

@@ -1,4 +1,5 @@
-// A relaxed build as an Arm CPU runs it, where the 8-bit dot product takes both operands as signed.
+// A relaxed build as an Arm CPU runs it, where the 8-bit dot product takes both operands as signed. As in
+// V8's first compiler there, the sum of a pair wraps at 16 bits.
 import assert from "node:assert/strict";
 
 const leb = (value) => (value < 128 ? [value] : [(value & 127) | 128, ...leb(value >>> 7)]);
@@ -9,7 +10,14 @@ const words = (...lanes) => [...simd(13), ...lanes.flatMap((lane) => [0, 1, 2, 3
 const V128 = 0x7b;
 const RELAXED_DOT = Buffer.from(simd(0x113));
 const [MULTIPLY_LOW, MULTIPLY_HIGH, ADD_PAIRS, ADD] = [0x9c, 0x9d, 0x7e, 0xae].map(simd);
-const pairSums = [MULTIPLY_LOW, MULTIPLY_HIGH].flatMap((multiply) => [...get(0), ...get(1), ...multiply, ...ADD_PAIRS]);
+const WRAP = [0x41, 16, ...simd(0xab), 0x41, 16, ...simd(0xac)];
+const pairSums = [MULTIPLY_LOW, MULTIPLY_HIGH].flatMap((multiply) => [
+  ...get(0),
+  ...get(1),
+  ...multiply,
+  ...ADD_PAIRS,
+  ...WRAP,
+]);
 const BODY = [0, ...pairSums, ...words(0, 2, 4, 6), ...pairSums, ...words(1, 3, 5, 7), ...ADD, ...get(2), ...ADD, 0x0b];
 
 function readLeb(bytes, start) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/attention/few_queries.h"
 #include "kernels/attention/score_rows.h"
 #include "kernels/gemm/gemm.h"
 #include "runtime/allocator.h"
@@ -15,14 +16,6 @@ namespace {
 constexpr int kMostRows = 32;
 /// A causal block works out scores that its first rows do not see, so short ones waste less.
 constexpr int kCausalRows = 16;
-/// With fewer rows, keys and values are read where they lie.
-constexpr int kLeastRowsToPack = 12;
-
-Matrix matrixAt(const Strided& operand, const Dims& heads, int head) {
-  const int* strides = operand.strides.end();
-  return {advance(operand.data, offsetAt(head, heads, operand.strides), itemSize(operand.dtype)), strides[-2],
-          strides[-1], operand.dtype};
-}
 
 /// Hands out parts of a thread's scratch. Run without any, it measures how much is needed.
 class Arena {
@@ -46,11 +39,11 @@ class Arena {
 class Factor {
  public:
   Factor(Arena& arena, int depth, int cols, bool packs)
-      : room_(packs ? arena.take(depth, roundUp(cols, kPanelCols)) : nullptr), depth_(depth), cols_(cols) {}
+      : packed_(packs ? arena.take(depth, roundUp(cols, kPanelCols)) : nullptr), depth_(depth), cols_(cols) {}
 
   void set(const Matrix& matrix) {
     matrix_ = matrix;
-    if (room_ != nullptr) panels_ = packPanels(room_, matrix, depth_, cols_);
+    if (packed_ != nullptr) panels_ = packPanels(packed_, matrix, depth_, cols_);
   }
 
   void multiply(const Target& out, const float* a, int aStride, int rows, int depth, int cols,
@@ -59,24 +52,21 @@ class Factor {
   }
 
  private:
-  float* room_;
+  float* packed_;
   int depth_;
   int cols_;
   Matrix matrix_{};
   Panels panels_{};
 };
 
-int groupOf(const Attention& p) { return p.heads.back() / p.keyHeads.back(); }
-
 /// What both passes do for a block of rows: work out its weights.
 struct Block {
   Block(const Attention& p, Arena& arena, int mostRows)
       : p(p),
-        allRows(groupOf(p) * p.queries),
+        allRows(p.group() * p.queries),
         mostRows(std::min(mostRows, allRows)),
-        packs(allRows >= kLeastRowsToPack),
-        stride(roundUp(p.keys + 12, 16) |
-               16),  // An odd number of cache lines spreads the rows over the cache.
+        packs(!hasFewRows(allRows)),
+        stride(scoreStride(p.keys)),
         query(arena.take(this->mostRows, p.features)),
         weights(arena.take(this->mostRows, stride)),
         scratch(packs ? nullptr : arena.take(1, kGemmScratchBytes / sizeof(float))),
@@ -92,7 +82,7 @@ struct Block {
     for (int row = 0, count = 0; row < rows; row += count) {
       const int position = (first + row) % p.queries;
       count = std::min(rows - row, p.queries - position);
-      visit(row, count, keyHead * groupOf(p) + (first + row) / p.queries, position);
+      visit(row, count, keyHead * p.group() + (first + row) / p.queries, position);
     }
   }
 
@@ -111,7 +101,7 @@ struct Block {
       seen = std::max(seen, keysSeenBy(position + count - 1));
     });
     scaleRow(query, query, rows * p.features, p.scale);
-    // Whole panels are quicker than cut ones, and the rows have room for them.
+    // Whole panels are quicker than cut ones, and the rows have space for them.
     keys.multiply({weights, stride}, query, p.features, rows, p.features,
                   packs ? roundUp(seen, kPanelCols) : seen, scratch);
     forEachRun([&](int row, int count, int head, int position) {
@@ -163,7 +153,8 @@ int64_t cyclesFor(const Attention& p, int rows) {
 
 void attend(const Attention& attention, const Strided& out) {
   const Attention& p = attention;
-  const int allRows = groupOf(p) * p.queries;
+  const int allRows = p.group() * p.queries;
+  if (hasFewRows(allRows) && readsInChunks(p)) return attendInChunks(p, out);
   const int blockRows = p.isCausal ? kCausalRows : kMostRows;
   const int blocks = ceilDiv(allRows, blockRows);
   const int width = p.valueFeatures;
@@ -198,16 +189,16 @@ void attendBackward(const Attention& attention, const float* cotangent, float* t
                     float* toValue) {
   const Attention& p = attention;
   const int width = p.valueFeatures;
-  const int64_t cycles = 3 * cyclesFor(p, groupOf(p) * p.queries);
+  const int64_t cycles = 3 * cyclesFor(p, p.group() * p.queries);
   runTasks(elementCount(p.keyHeads), cycles, [&](int begin, int end, Arena& arena) {
     Block block(p, arena, kMostRows);
     Factor values(arena, width, p.keys, block.packs);
     Factor keys(arena, p.keys, p.features, block.packs);
     float* slopes = arena.take(block.mostRows, block.stride);
-    float* turned = arena.take(std::max(p.features, width), block.mostRows);
+    float* transposed = arena.take(std::max(p.features, width), block.mostRows);
     const auto addTransposedProduct = [&](float* to, const float* a, int features, const float* b) {
-      packRows(turned, {a, 1, features}, features, block.rows);
-      multiplyPanels({to + block.keyHead * features * p.keys, p.keys, nullptr, true}, turned, block.rows,
+      packRows(transposed, {a, 1, features}, features, block.rows);
+      multiplyPanels({to + block.keyHead * features * p.keys, p.keys, nullptr, true}, transposed, block.rows,
                      {b, kPanelCols, block.stride}, features, block.rows, block.seen);
     };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/loop_nest.h"
+#include "kernels/quant/scheme.h"
 
 namespace smolder::kernels {
 
@@ -21,7 +22,17 @@ struct Attention {
   Strided mask;
   bool isCausal;
   float scale;
+  /// The storage of a quantized key or value, or null. Its operand then counts elements as bytes from address
+  /// 0, and has contiguous features. Only `attend` takes these, and only if `hasFewRows`.
+  const Packed* keyCodes = nullptr;
+  const Packed* valueCodes = nullptr;
+
+  /// The query heads that share a key head.
+  int group() const { return heads.back() / keyHeads.back(); }
 };
+
+/// With so few queries to a key head, keys and values are read where they lie, and not packed.
+constexpr bool hasFewRows(int64_t rows) { return rows < 12; }
 
 /// `out` is float32, with contiguous features.
 void attend(const Attention& attention, const Strided& out);

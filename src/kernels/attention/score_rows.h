@@ -1,7 +1,10 @@
-// The steps of attention that work along rows of scores. Each row has room for 12 more elements.
+// The steps of attention that work along rows of scores. Each row has space for 12 more elements.
 #pragma once
 
 namespace smolder::kernels {
+
+/// From one row to the next. An odd number of cache lines spreads the rows over the cache.
+inline int scoreStride(int keys) { return (keys + 12 + 15) / 16 * 16 | 16; }
 
 /// Touches no element past `count`, so it serves any row.
 void scaleRow(float* to, const float* from, int count, float factor);

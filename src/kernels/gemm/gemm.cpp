@@ -140,6 +140,8 @@ void gemm(const Product& product, const Batch& batch) {
   if (matrices == 0) return;
   if (p.depth == 0) return fillWithBias(p, matrices * p.rows);
 
+  if (matrices > 1 && isTiny(p)) return multiplyTiny(p, batch);
+
   const Plan plan = planFor(p);
   const int size = itemSize(p.out.dtype);
 

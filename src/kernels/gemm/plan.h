@@ -27,6 +27,10 @@ struct Plan {
 
 Plan planFor(const Product& product);
 
+/// Whether a batch of such products needs no plan, and goes to `multiplyTiny`.
+bool isTiny(const Product& product);
+void multiplyTiny(const Product& product, const Batch& batch);
+
 inline int panelColsOf(DType dtype) { return itemSize(dtype) == 4 ? kPanelCols : kPanelCols / 2; }
 
 }  // namespace smolder::kernels::gemm_plan

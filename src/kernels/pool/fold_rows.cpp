@@ -1,6 +1,9 @@
 #include "kernels/pool/fold_rows.h"
 
+#include <algorithm>
+
 #include "kernels/gemm/vectors.h"
+#include "simd/lanes.h"
 
 namespace smolder::kernels {
 namespace {
@@ -84,6 +87,28 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
   return !IsSum && How == Way::Plain && any(witness != witness);
 }
 
+/// Four runs at a time are each folded to a vector, and those are transposed and folded to one.
+template <bool IsSum>
+void foldFourRuns(float* out, const float* runs, int count, int length, int step, float scale) {
+  const auto fold = [](F32 a, F32 b) { return IsSum ? a + b : fastMax(a, b); };
+  const int last = (length - 1) & -4;
+  // Lanes past a run's end become what changes nothing: zero, or minus infinity.
+  const I32 isInside = I32{0, 1, 2, 3} < length - last;
+  const F32 ceiling = isInside ? splat(kInfinity) : splat(-kInfinity);
+  for (int first = 0; first < count; first += 4) {
+    const float* from[4];
+    F32 v[4];
+    SMOLDER_EACH(j, 4) {
+      from[j] = runs + std::min(first + j, count - 1) * step;
+      v[j] = IsSum ? keptIf(isInside, load(from[j] + last)) : fastMin(ceiling, load(from[j] + last));
+    }
+    for (int i = 0; i < last; i += 4) SMOLDER_EACH(j, 4) v[j] = fold(v[j], load(from[j] + i));
+    transpose4x4(v[0], v[1], v[2], v[3]);
+    const F32 result = fold(fold(v[0], v[1]), fold(v[2], v[3]));
+    storeFirst(out + first, IsSum ? result * scale : result, count - first);
+  }
+}
+
 using Kernel = bool (*)(RowBlock, const RowBlock*, int, int, float);
 
 /// By the way, and by the number of blocks less one.
@@ -109,6 +134,10 @@ float foldRun(bool isSum, const float* run, int count) {
   }
   best = fastMax(best, shuffle<2, 3, 0, 1>(best, best));
   return isSum ? sumLanes(sum) : fastMax(best[0], best[1]);
+}
+
+void foldRuns(bool isSum, float* out, const float* runs, int count, int length, int step, float scale) {
+  (isSum ? foldFourRuns<true> : foldFourRuns<false>)(out, runs, count, length, step, scale);
 }
 
 void RowFolder::fold(RowBlock out, Shape shape, float scale) {

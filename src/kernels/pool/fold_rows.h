@@ -11,6 +11,9 @@ struct RowBlock {
 /// The same for `count` neighbours, at least four. A maximum drops a NaN.
 float foldRun(bool isSum, const float* run, int count);
 
+/// The same for `count` runs of any `length`, which start `step` apart. Sums are multiplied by `scale`.
+void foldRuns(bool isSum, float* out, const float* runs, int count, int length, int step, float scale);
+
 /// Takes the blocks one by one, and folds them four at a time. It does not allocate.
 class RowFolder {
  public:

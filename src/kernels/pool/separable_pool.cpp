@@ -15,7 +15,7 @@ constexpr int kBandFloats = 4 << 10;
 /// From here on, a window is better folded along itself than beside its neighbours.
 constexpr int kLongRun = 6;
 
-struct Steps {
+struct Progression {
   int count;
   int from;
   int to;
@@ -36,8 +36,7 @@ class Pooler {
     }
     wholeLinesEnd_ = (height.input + height.padding - height.extent(1)) / height.stride + 1;
     // Windows of one length are folded many at a time, from lines that hold their padding.
-    const bool hasLongRuns =
-        pooling.channels == 1 && width.kernel >= kLongRun && (width.stride > 2 || width.output < 4);
+    const bool hasLongRuns = pooling.channels == 1 && width.kernel >= kLongRun && width.output < 4;
     isEven_ = width.kernel > 0 && width.extent(width.output) / 4 <= width.input && !hasLongRuns;
     margin_ = isEven_ ? width.padding * pooling.channels : 0;
     lineLength_ = width.input * pooling.channels;
@@ -53,16 +52,16 @@ class Pooler {
   bool run() const {
     const auto& [depth, height, width] = window_.axes;
     const int bands = ceilDiv(height.output, bandLines_);
-    const ThreadScratch room(uint64_t{3} * sizeof(float) * (bandSize_ + 4));
+    const ThreadScratch scratch(uint64_t{3} * sizeof(float) * (bandSize_ + 4));
     const int64_t cycles = int64_t{bandSize_} * (height.input / height.output + 3) / 4 + 100;
     bool isTrusted = true;
     const int planes = images_ * depth.output;
     parallelFor(ceilDiv(planes, bandImages_) * bands, cycles, [&](int begin, int end, int thread) {
-      auto* band = room.of<float>(thread) + (-margin_ & 3);
-      if (room.relabel(thread, 0) && pitch_ > lineLength_) {
+      auto* band = scratch.of<float>(thread) + (-margin_ & 3);
+      if (scratch.relabel(thread, 0) && pitch_ > lineLength_) {
         for (int i = 0; i < bandSize_; i += 4) store(band + i, splat(isSum_ ? 0 : -__builtin_inff()));
       }
-      RowFolder folder(isSum_, room.of<float>(thread) + bandSize_ + 4, bandSize_);
+      RowFolder folder(isSum_, scratch.of<float>(thread) + bandSize_ + 4, bandSize_);
       for (int task = begin, plane = begin / bands * bandImages_, first = begin % bands * bandLines_;
            task < end; ++task) {
         const int lines = std::min(bandLines_, height.output - first);
@@ -91,8 +90,8 @@ class Pooler {
       const Axis::Reach rows = height.reach(line);
       count = rows.count == height.kernel ? std::min(wholeLinesEnd_, lines.end) - line : 1;
       // A block runs down the lines or across the images, whichever are more.
-      Steps along{count, height.stride * lineLength_, pitch_};
-      Steps across{images, depth.input * planeSize, height.output * pitch_};
+      Progression along{count, height.stride * lineLength_, pitch_};
+      Progression across{images, depth.input * planeSize, height.output * pitch_};
       if (images > count) std::swap(along, across);
       for (int i = 0; i < across.count; ++i) {
         float* first = in + rows.first * lineLength_ + i * across.from;
@@ -132,6 +131,12 @@ class Pooler {
       const bool isOneRun = pitch_ == outPitch * width.stride;
       foldTaps({isOneRun ? 1 : lines, isOneRun ? lines * outPitch : outPitch, width.stride == 2},
                {out, outPitch}, {band, pitch_}, width.kernel);
+    } else if (channels == 1 && width.dilation == 1) {
+      const bool isOneLine = pitch_ == outPitch * width.stride;
+      for (int line = 0; line < (isOneLine ? 1 : lines); ++line) {
+        foldRuns(isSum_, out + line * outPitch, band + line * pitch_, isOneLine ? lines * outPitch : outPitch,
+                 width.kernel, width.stride, scale_);
+      }
     } else {
       for (int line = 0; line < lines; ++line) {
         foldTaps({width.output, channels}, {out + line * outPitch, channels},

@@ -76,8 +76,11 @@ void decodeSpan(Facet facet, const Packed& from, int first, int count, void* out
     if (scheme.coding == Coding::Affine) zero += from.shifts[index];
     if (scheme.coding == Coding::Offset) zero = 0, offset = from.shifts[index];
     const float scale = from.scales[index];
-    for (int i = done; i < done + length; i += 4)
-      store(values + i, (convert<F32>(loadBytes(codes + i)) - zero) * scale + offset);
+    const auto valuesAt = [&](int i) { return (convert<F32>(loadBytes(codes + i)) - zero) * scale + offset; };
+    for (int i = done; i < done + length; i += 8) {
+      store(values + i, valuesAt(i));
+      store(values + i + 4, valuesAt(i + 4));
+    }
   });
 }
 
@@ -113,6 +116,11 @@ void decodeRun(Facet facet, const Packed& from, int first, int step, int count, 
 }
 
 }  // namespace
+
+void decodeValues(float* out, const Packed& from, int first, int count) {
+  for (int done = 0; done < count; done += kSpan)
+    decodeSpan(Facet::Value, from, first + done, std::min(kSpan, count - done), out + done);
+}
 
 void writeCodes(const Packed& to, int first, int count, const int8_t* codes) {
   if (count == 0) return;

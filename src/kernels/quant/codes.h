@@ -25,6 +25,9 @@ enum class Facet : uint8_t { Value, Code, Scale, Shift };
 void decode(Facet facet, const Packed& from, const Dims& shape, const Dims& strides, int offset,
             const Strided& out);
 
+/// The values of `count` neighbouring elements. It may write 15 floats past them.
+void decodeValues(float* out, const Packed& from, int first, int count);
+
 /// Cuts a run of elements where its group changes, for `body(done, count, tableIndex)`.
 template <class Body>
 void forEachGroup(const Scheme& scheme, int first, int count, Body body) {

@@ -80,7 +80,9 @@ void multiplyFolded(const Packed& weights, const Rows& rows, const Output& out) 
       const IntegerProduct product = bareProduct(weights, col, cols);
       for (int first = 0; first < rows.count; first += kChunkRows) {
         const int count = std::min(kChunkRows, rows.count - first);
-        const auto rowAt = [&](int row) { return rows.data + (first + row) * rows.stride; };
+        const auto rowAt = [&](int row) {
+          return static_cast<const float*>(rows.data) + (first + row) * rows.stride;
+        };
         for (int row = 0; row < count; ++row) {
           for (int k = 0; k < depth; k += 4)
             store(folded + row * stride + k, load(rowAt(row) + k) * load(scales + k));

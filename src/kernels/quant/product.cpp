@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/loop_nest.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
 
@@ -30,9 +31,9 @@ int segmentFor(int blockSize, int most) {
   return most;
 }
 
-Rows blockOf(const Rows& rows, int first, int most) {
+Rows blockOf(const Rounding& rounding, const Rows& rows, int first, int most) {
   const RowScales& given = rows.scales;
-  return {rows.data + first * rows.stride,
+  return {advance(rows.data, first * rows.stride, rounding.hasCodes ? 1 : sizeof(float)),
           rows.stride,
           std::min(most, rows.count - first),
           {given.data != nullptr ? given.data + first * given.rowStride : nullptr, given.rowStride,
@@ -55,10 +56,17 @@ IntegerProduct::IntegerProduct(const Weights& weights, const RowKind& kind) : we
   const int blockSize = blockWithin(scheme.blockSize, depth);
   const int segment = segmentFor(std::gcd(blockSize, blockWithin(kind.blockSize, depth)),
                                  isWide || kind.hasScales ? kLongestSegment : kUsualSegment);
-  rounding_ = {depth, segment, isWide, isWide && scheme.bits == 4 && !weights.isTransposed,
-               (scheme.coding == Coding::Offset ? 0 : scheme.bias()) - flip_};
+  rounding_ = {depth,
+               segment,
+               isWide,
+               isWide && scheme.bits == 4 && !weights.isTransposed,
+               (scheme.coding == Coding::Offset ? 0 : scheme.bias()) - flip_,
+               kind.hasCodes,
+               kind.codeOffset,
+               kind.weightSizes};
   segmentsPerGroup_ = blockSize == 0 && scheme.coding == Coding::Offset ? depth : blockSize / segment;
-  blockRows_ = kTileSlots * std::max(static_cast<int>(kBlockBytes / rounding_.tileBytes()), kFewestTiles);
+  blockRows_ =
+      kTileSlots * std::max(static_cast<int>(kBlockBytes / rounding_.usualTileBytes()), kFewestTiles);
 }
 
 IntegerProduct::Tiling IntegerProduct::tilingOf(int rows) const {
@@ -83,7 +91,7 @@ void IntegerProduct::round(const Rows& rows, char* tiles) const {
   parallelFor(ceilDiv(rows.count, height), int64_t{2} * rounding_.depth,
               [&](int begin, int end, int /*thread*/) {
                 for (int tile = begin; tile < end; ++tile) {
-                  roundTile(rounding_, blockOf(rows, tile * height, height),
+                  roundTile(rounding_, blockOf(rounding_, rows, tile * height, height),
                             reinterpret_cast<int32_t*>(tiles + tile * rounding_.tileBytes()));
                 }
               });
@@ -116,10 +124,10 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
   for (int panel = begin; panel < end; panel += step) {
     const int col = panel * kCellSide;
     const int stored = weights_.firstLine / kCellSide + panel;
-    const int turn = (panel - begin) % kPanelsTransposed;
-    if (transposes && turn == 0)
+    const int slot = (panel - begin) % kPanelsTransposed;
+    if (transposes && slot == 0)
       transposePanels(transposed, panelBytes, std::min(kPanelsTransposed, end - panel), packed, panel);
-    const uint8_t* codes = isTransposed ? transposed + turn * panelBytes : packed.codes + stored * panelBytes;
+    const uint8_t* codes = isTransposed ? transposed + slot * panelBytes : packed.codes + stored * panelBytes;
     strip.scales = packed.scales + stored * strip.groupStride;
     strip.cols = std::min(weights_.cols - col, std::min(step, end - panel) * kCellSide);
     strip.bias = out.bias != nullptr ? out.bias + col : nullptr;
@@ -144,7 +152,7 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
 void IntegerProduct::multiplyIn(char* scratch, const Rows& rows, const Output& out) const {
   char* tiles = scratch + panelScratchBytes();
   for (int first = 0; first < rows.count; first += blockRows_) {
-    const Rows block = blockOf(rows, first, blockRows_);
+    const Rows block = blockOf(rounding_, rows, first, blockRows_);
     round(block, tiles);
     multiplyPanels(0, ceilDiv(weights_.cols, kCellSide), tiles, block.count, blockOf(out, first), scratch);
   }
@@ -157,7 +165,7 @@ void IntegerProduct::multiply(const Rows& rows, const Output& out, const Epilogu
   const Scratch<char> scratch(perThread * threadCount() + tileScratchBytes(std::min(rows.count, blockRows_)));
   char* tiles = scratch.data() + perThread * threadCount();
   for (int first = 0; first < rows.count; first += blockRows_) {
-    const Rows block = blockOf(rows, first, blockRows_);
+    const Rows block = blockOf(rounding_, rows, first, blockRows_);
     round(block, tiles);
     const int64_t cycles = (int64_t{block.count} + 2) * depth / 2;
     parallelFor(ceilDiv(weights_.cols, kCellSide), cycles, [&](int begin, int end, int thread) {

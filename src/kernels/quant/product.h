@@ -31,6 +31,10 @@ struct RowKind {
   int blockSize;
   /// Whether their integers may need more than 8 bits.
   bool isWide;
+  /// As in `Rounding`. Narrow activations leave `codeOffset` out, for the caller to make up.
+  bool hasCodes;
+  int codeOffset;
+  const float* weightSizes;
 };
 
 /// Whether blocks of this size along the depth can run on the integer kernels.
@@ -45,6 +49,8 @@ class IntegerProduct {
  public:
   /// The depth must not be 0.
   IntegerProduct(const Weights& weights, const RowKind& kind);
+
+  bool isWide() const { return rounding_.isWide; }
 
   /// Uses the threads. `epilogue` may be null.
   void multiply(const Rows& rows, const Output& out, const Epilogue* epilogue) const;

@@ -101,12 +101,14 @@ void multiplyTiles(const Strip& strip) {
   const typename Sums::Split split(strip.flip);
   const int depth = strip.rounding->paddedDepth();
   const int segment = kIsUsual ? Pass : strip.rounding->segment;
+  const auto tileWords = static_cast<uint32_t>(strip.rounding->tileBytes() / 4);
   const Coding coding = strip.coding;
   const int segmentsPerGroup = strip.segmentsPerGroup;
   for (int panel = 0; panel * kCellSide < strip.cols; ++panel) {
-    const int32_t* words = strip.tiles;
+    const int32_t* tile = strip.tiles;
     const float* firstScales = strip.scales + panel * strip.groupStride;
-    for (int firstRow = 0; firstRow < strip.rows; firstRow += Rows) {
+    for (int firstRow = 0; firstRow < strip.rows; firstRow += Rows, tile += tileWords) {
+      const int32_t* words = tile;
       Total totals[Rows][2];
       SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) totals[row][half] = F32{};
       const auto* codes = reinterpret_cast<const uint16_t*>(strip.codes + panel * strip.panelBytes);
@@ -122,13 +124,21 @@ void multiplyTiles(const Strip& strip) {
 
         const auto addSums = [&](auto scaled) {
           SMOLDER_EACH(row, Rows) {
-            const F32 step = sums.scaleOf(row);
+            const F32 rowScale = sums.scaleOf(row);
             SMOLDER_EACH(half, 2)
-            totals[row][half] = madd(scaled(sums.total(row, half), half), step, totals[row][half]);
+            totals[row][half] = madd(scaled(sums.total(row, half), half), rowScale, totals[row][half]);
           }
+        };
+        const auto goBackIfRepeated = [&] {
+          if (sums.header[kRepeatWord * kTileSlots] == 0) [[likely]]
+            return false;
+          codes -= std::min(left, segment) * (16 / Sums::Split::kDepth);
+          left += segment;
+          return true;
         };
         if (segmentsPerGroup == 0) {
           addSums([](F32 sum, int /*half*/) { return sum; });
+          goBackIfRepeated();
           continue;
         }
         const F32 groupScales[] = {load(scales), load(scales + 4)};
@@ -140,7 +150,7 @@ void multiplyTiles(const Strip& strip) {
             SMOLDER_EACH(half, 2) totals[row][half] = madd(load(offsets + 4 * half), sum, totals[row][half]);
           }
         }
-        if (!kIsUsual && --inGroup > 0) continue;
+        if (goBackIfRepeated() || (!kIsUsual && --inGroup > 0)) continue;
         inGroup = segmentsPerGroup;
         scales += kCellSide;
       }
@@ -186,15 +196,19 @@ void multiplyStrip(const Strip& strip, CodeWidth width, int height) {
 bool hasByteDot() { return kRelaxed; }
 
 int exactSignFlip() {
-  if constexpr (kRelaxed) {
-    // The outermost activations times the outermost codes show both the sign and any saturation.
-    const I8 activations = as<I8>(repeated(0x8080));
-    const U8 codes = as<U8>(repeated(0xffff));
-    if (addDotQuads(I32{}, activations, codes)[0] == 4 * -128 * 255) return 0;
-    const bool isSigned = addDotQuads(I32{}, activations, codes)[0] == 4 * -128 * -1;
-    if (isSigned && addDotQuads(I32{}, activations, as<U8>(activations))[0] == 4 * -128 * -128) return 0x80;
-  }
-  return -1;
+  // It is decided once, since an engine's compilers need not agree on every value: on Arm, one of V8's sums
+  // pairs in 16 bits. The outermost values on which they do agree show both the sign and any saturation.
+  static const int flip = [] {
+    if constexpr (kRelaxed) {
+      const auto timesLowest = [](uint32_t code) {
+        return addDotQuads(I32{}, as<I8>(repeated(0x8181)), as<U8>(repeated(code * 0x101)))[0];
+      };
+      if (timesLowest(0xff) == 4 * -127 * 255) return 0;
+      if (timesLowest(0xff) == 4 * -127 * -1 && timesLowest(0x80) == 4 * -127 * -128) return 0x80;
+    }
+    return -1;
+  }();
+  return flip;
 }
 
 }  // namespace smolder::kernels::quant

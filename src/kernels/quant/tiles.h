@@ -5,6 +5,9 @@
 // exact integer. A tile holds, segment after segment, a header and then the rounded values. Both are 32-bit
 // words, with those of 4 rows side by side. A tile of fewer rows repeats its last, so a lone row fills
 // vectors.
+//
+// Where rounding a segment loses too much, what it left out follows as a segment of its own, over the same
+// codes.
 #pragma once
 
 #include "kernels/quant/scheme.h"
@@ -18,6 +21,8 @@ constexpr int kLongestSegment = 256;
 /// 8-bit activations share a scale in runs this short, so that one large value costs few others their digits.
 constexpr int kUsualSegment = 32;
 constexpr int kTileSlots = 4;
+/// With two repeats, even 8-bit activations have the digits of a float32.
+constexpr int kMostRepeats = 2;
 
 /// The words of a segment's header, for each row.
 enum HeaderWord : uint8_t {
@@ -25,6 +30,8 @@ enum HeaderWord : uint8_t {
   /// What undoes the bias of the codes: minus the bias, times the sum.
   kStartWord,
   kSumWord,
+  /// Whether the next segment holds the remainders of this one.
+  kRepeatWord,
   kHeaderWords,
 };
 
@@ -37,7 +44,8 @@ struct RowScales {
 };
 
 struct Rows {
-  const float* data;
+  /// float32, or int8 if the rounding `hasCodes`.
+  const void* data;
   int stride;
   int count;
   RowScales scales;
@@ -54,9 +62,16 @@ struct Rounding {
   bool isTelescoped;
   /// The bias of the codes as the dot product sees them.
   int bias;
+  /// Whether the rows are int8 codes already, and what to add to them if activations are wide.
+  bool hasCodes;
+  int codeOffset;
+  /// The typical size of the weights at each step of the padded depth. If null, no segment repeats.
+  const float* weightSizes;
 
   int paddedDepth() const { return roundUp(depth, kDepthStep); }
-  uint64_t tileBytes() const {
+  /// From one tile to the next, and what one takes if nothing repeats.
+  uint64_t tileBytes() const { return usualTileBytes() * (weightSizes != nullptr ? 1 + kMostRepeats : 1); }
+  uint64_t usualTileBytes() const {
     return kTileSlots * (uint64_t{isWide ? 2U : 1U} * paddedDepth() +
                          uint64_t{4} * kHeaderWords * ceilDiv(depth, segment));
   }
@@ -105,7 +120,8 @@ void multiplyTransposedRow(const Strip& strip, const Packed& from, int firstCell
 /// Whether this build has an 8-bit dot product.
 bool hasByteDot();
 
-/// The `flip` under which this CPU's 8-bit dot product is exact for any codes, or -1 if there is none.
+/// The `flip` under which this CPU's 8-bit dot product is exact, or -1 if there is none. If it is not 0, two
+/// neighbouring products of -128 and -128 may still overflow.
 int exactSignFlip();
 
 }  // namespace smolder::kernels::quant

@@ -93,13 +93,18 @@ void multiplyTransposedRow(const Strip& strip, const Packed& from, int firstCell
     for (int left = rounding.depth; left > 0; left -= rounding.segment) {
       const auto headerWord = [header = words](HeaderWord word) { return load(header + word * kTileSlots); };
       words += kHeaderWords * kTileSlots;
+      const uint8_t* firstCellOfSegment = cell;
       for (int k = 0; k < std::min(left, rounding.segment); k += kCellSide, cell += scheme.panelBytes())
         words = add(sums, cells, cell, words, strip.flip);
       const I32 start = headerWord(kStartWord) - zeroPoint * headerWord(kSumWord);
-      const F32 step = as<F32>(headerWord(kScaleWord));
+      const F32 rowScale = as<F32>(headerWord(kScaleWord));
       for (int i = 0; i < 2 * cells; ++i) {
-        totals[i] = madd(convert<F32>(sums[i] + start), step, totals[i]);
+        totals[i] = madd(convert<F32>(sums[i] + start), rowScale, totals[i]);
         sums[i] = I32{};
+      }
+      if (headerWord(kRepeatWord)[0] != 0) {
+        cell = firstCellOfSegment;
+        left += rounding.segment;
       }
     }
     for (int col = 0; col < cols; col += 4) {

@@ -15,8 +15,36 @@
 namespace smolder::onnx {
 namespace {
 
-/// The first input, rounded to the grid that is the fourth, if any.
-Tensor rounded(const Call& c) { return c.optional(3) ? fakeQuantized(c[0], c[3]) : dequantize(c[0]); }
+/// The first input of a product, and the grid that is the fourth, if any. The integer kernels round to that
+/// as they read. For a gradient, a NaN scale or a depthwise weight, the input is rounded here instead.
+struct Rounded {
+  explicit Rounded(const Call& c) : x(dequantize(c[0])) {
+    if (!c.optional(3)) return;
+    const std::vector<double> numbers = numbersOf(c[3]);
+    const bool fits = numbers[0] > 0 && std::isfinite(numbers[0]) && numbers[1] <= 0 && numbers[2] >= 0 &&
+                      numbers[2] - numbers[1] <= UINT8_MAX;
+    const bool isFloat32 = x.dtype() == DType::Float32 && (!c.optional(2) || c[2].dtype() == DType::Float32);
+    if (fits && isFloat32 && !isTracked(x) && isQuantized(c[1].dtype()) && !isTracked(c[1]) &&
+        c[1].rank() > 1 && c[1].shape()[1] > 1) {
+      grid = {static_cast<float>(numbers[0]), static_cast<int>(numbers[1]), static_cast<int>(numbers[2])};
+    } else {
+      x = fakeQuantized(x, c[3]);
+    }
+  }
+
+  Tensor x;
+  kernels::Grid grid{};
+};
+
+Tensor roundedLinear(Call& c) {
+  const Rounded input(c);
+  return linearOnGrid(input.x, transpose(c[1]), c.optional(2), input.grid);
+}
+
+Tensor roundedConv(Call& c) {
+  const Rounded input(c);
+  return convolve(c, input.x, c[1], c.optional(2), input.grid);
+}
 
 /// Normalize(x, weight, bias) over `axes`. The weight and the bias are vectors along the last dim.
 Tensor normalize(Call& c) {
@@ -102,10 +130,9 @@ Tensor fusedAttention(Call& c) {
 
 SMOLDER_OPERATORS(kPatterns) = {
     // Linear(x, weight [K, N], bias, grid), and QuantizedConv likewise.
-    {"Linear", [](Call& c) { return linear(rounded(c), transpose(c[1]), c.optional(2)); }, "",
-     kSameRank | kTakesQuantized, kNewestVersion},
-    {"QuantizedConv", [](Call& c) { return convolve(c, rounded(c), c[1], c.optional(2)); },
-     SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank | kTakesQuantized, kNewestVersion},
+    {"Linear", roundedLinear, "", kSameRank | kTakesQuantized, kNewestVersion},
+    {"QuantizedConv", roundedConv, SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank | kTakesQuantized,
+     kNewestVersion},
     {"Silu", unary<silu>, "", kElementwise, kNewestVersion},
     {"Normalize", normalize, "axes centered epsilon", kKeepsDType, kNewestVersion},
     {"Rotate", rotate, "", kKeepsDType, kNewestVersion},

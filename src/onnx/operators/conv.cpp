@@ -7,10 +7,11 @@
 
 namespace smolder::onnx {
 
-Tensor convolve(const Call& c, const Tensor& x, const Tensor& weight, const Tensor& bias) {
+Tensor convolve(const Call& c, const Tensor& x, const Tensor& weight, const Tensor& bias,
+                const kernels::Grid& grid) {
   const Sliding window(c, spatialSizesOf(x), spatialSizesOf(weight));
-  return conv(x, weight, bias, window.dims, window.strides, window.dilations, c.integer("group", 1),
-              window.padding());
+  return convOnGrid(x, weight, bias, window.dims, window.strides, window.dilations, c.integer("group", 1),
+                    window.padding(), grid);
 }
 
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/call.h"
+#include "kernels/quant/grid.h"
 
 /// For a row of the operator table.
 #define SMOLDER_WINDOW_ATTRIBUTES \
@@ -37,7 +38,8 @@ struct Sliding {
 /// The sizes after the batch and the channels, of which there must be one to three.
 Dims spatialSizesOf(const Tensor& x);
 
-/// Conv with the node's attributes. `bias` may be missing.
-Tensor convolve(const graph::Call& c, const Tensor& x, const Tensor& weight, const Tensor& bias);
+/// Conv with the node's attributes. `bias` may be missing, and `grid` is as for `convOnGrid`.
+Tensor convolve(const graph::Call& c, const Tensor& x, const Tensor& weight, const Tensor& bias,
+                const kernels::Grid& grid = {});
 
 }  // namespace smolder::onnx

@@ -12,6 +12,7 @@
 #include "ops/elementwise/create.h"
 #include "ops/elementwise/math.h"
 #include "ops/gemm/matmul.h"
+#include "ops/quant/quantize.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/join.h"
 #include "ops/shape/layout.h"
@@ -77,6 +78,12 @@ void composedGradients(const Inputs& in, Grad cotangent, Tensor* gradients) {
   gradients[2] = matmul(transpose(grouped(weights, in.key)), grouped(g, in.key));
 }
 
+/// A quantized tensor counts its elements as bytes from address 0.
+kernels::Strided cacheOperand(const Tensor& x) {
+  if (!isQuantized(x.dtype())) return x.strided();
+  return {kernels::advance(nullptr, x.layout().offset, 1), DType::Uint8, x.strides()};
+}
+
 kernels::Attention describe(const Inputs& in) {
   kernels::Strided mask{};
   if (in.mask) {
@@ -92,8 +99,8 @@ kernels::Attention describe(const Inputs& in) {
           in.query.shape().back(),
           in.value.shape().back(),
           in.query.strided(),
-          in.key.strided(),
-          in.value.strided(),
+          cacheOperand(in.key),
+          cacheOperand(in.value),
           mask,
           in.isCausal,
           static_cast<float>(in.scale)};
@@ -117,7 +124,11 @@ Tensor fused(Inputs& in, DType dtype) {
     in.mask = withContiguousRows(rows, rows.dtype() == DType::Bool ? DType::Bool : DType::Float32);
   }
   const Tensor out = emptyRowsLike(in.query, withLast(in.query, in.value.shape().back()), DType::Float32);
-  kernels::attend(describe(in), out.strided());
+  kernels::Attention problem = describe(in);
+  std::optional<kernels::Packed> codes[2];
+  if (isQuantized(in.key.dtype())) problem.keyCodes = &codes[0].emplace(packedOf(in.key));
+  if (isQuantized(in.value.dtype())) problem.valueCodes = &codes[1].emplace(packedOf(in.value));
+  kernels::attend(problem, out.strided());
   return record(cast(out, dtype))
       .wrtAll({in.query, in.key, in.value}, [in](const autodiff::Step& step, Tensor* gradients) {
         const bool nests =
@@ -161,23 +172,30 @@ Tensor attentionWithDropout(const Tensor& query, const Tensor& key, const Tensor
     const Dims shape = batch + Dims{headsOf(x), positionsOf(x), x.shape().back()};
     Tensor full = shape == x.shape() ? x : expand(x, shape);
     if (headsOf(key) == headsOf(value) || headsOf(x) == headsOf(query)) return full;
-    return repeatInterleave(full, headsOf(query) / headsOf(x), -3);
+    return repeatInterleave(dequantize(full), headsOf(query) / headsOf(x), -3);
   };
   const int features = query.shape().back();
-  Inputs in{batched(query), batched(key), batched(value),
-            mask,           isCausal,     scale.value_or(1 / std::sqrt(std::max(features, 1)))};
+  Inputs in{batched(dequantize(query)), batched(key), batched(value),
+            dequantize(mask),           isCausal,     scale.value_or(1 / std::sqrt(std::max(features, 1)))};
   if (mask) {
-    if (mask.dtype() != DType::Bool && !isFloat(mask.dtype()))
+    if (mask.dtype() != DType::Bool && !isFloat(in.mask.dtype()))
       fail(Fault::DType, "mask must be bool (true shows a key) or a float to add, not {}", mask.dtype());
     requireBroadcastsTo(mask, withLast(in.query, positionsOf(key)), "mask");
   }
 
   const DType dtype = resultType(query, key, value);
   const bool isEmpty = in.query.size() == 0 || in.value.size() == 0;
+  const bool isFused = dtype != DType::Float64 && !isEmpty && !isTracked(mask) && chance == 0;
+  // A few queries read a quantized cache as it is, unless a gradient will read it again.
+  const bool readsCodes =
+      isFused && !isTracked(query) && !isTracked(key) && !isTracked(value) &&
+      kernels::hasFewRows(int64_t{headsOf(in.query) / headsOf(in.key)} * positionsOf(query));
+  for (Tensor* cache : {&in.key, &in.value}) {
+    if (!readsCodes || cache->strides().back() != 1) *cache = dequantize(*cache);
+  }
   const Tensor out =
-      dtype == DType::Float64 || isEmpty || isTracked(mask) || chance > 0
-          ? cast(timesShared(dropout(stream, weightsOf(in, widened(dtype)), chance), in.value), dtype)
-          : fused(in, dtype);
+      isFused ? fused(in, dtype)
+              : cast(timesShared(dropout(stream, weightsOf(in, widened(dtype)), chance), in.value), dtype);
   return std::max({query.rank(), key.rank(), value.rank()}) == 2 ? squeeze(out, Dims{0}) : out;
 }
 

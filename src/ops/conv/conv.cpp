@@ -10,7 +10,7 @@
 #include "ops/spatial.h"
 #include "primitives/correlate.h"
 #include "primitives/fusion.h"
-#include "primitives/quantized_product.h"
+#include "primitives/integer_weights.h"
 #include "tensor/checks.h"
 #include "tensor/promotion.h"
 
@@ -26,7 +26,7 @@ struct Geometry {
 };
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, const Geometry& geometry,
-                bool isBack);
+                bool isBack, Grid grid = {});
 
 /// `x` is on the side of the window's inputs, and `y` on that of its outputs.
 Tensor weightGradient(const Tensor& x, const Tensor& y, const Geometry& geometry) {
@@ -38,9 +38,9 @@ Tensor weightGradient(const Tensor& x, const Tensor& y, const Geometry& geometry
 
 /// Whether the integer kernels take a weight as it is. The few values of a depthwise one are not worth it.
 bool staysQuantized(const Tensor& weight, const Geometry& geometry, bool isBack) {
-  if (!isQuantized(weight.dtype()) || geometry.dtype != DType::Float32) return false;
+  if (!isQuantized(weight.dtype()) || isBack || geometry.dtype != DType::Float32) return false;
   if (geometry.groups > 1 && (weight.shape()[1] == 1 || weight.scheme().blockSize > 0)) return false;
-  return QuantizedWeights::accepts(isBack ? swapDims(weight, 0, 1) : weight);
+  return QuantizedWeights::accepts(weight);
 }
 
 /// [groups, outputs, inputs, depth, height, width], with no history.
@@ -55,19 +55,22 @@ Tensor filtersOf(const Tensor& weight, int groups) {
 struct Correlation {
   Window window;
   bool isBack;
+  Grid grid;
 };
 
-/// `inputs` are the input in the compute dtype, the filters, the input as it was given, and the bias.
+/// `inputs` are the input in the compute dtype, the filters and the bias.
 Tensor runCorrelation(const Tensor* inputs, const void* settings, ResultHook* hook) {
-  const auto& [window, isBack] = *static_cast<const Correlation*>(settings);
-  return (isBack ? correlateBack : correlate)(inputs[0], inputs[1], inputs[3], window, inputs[2], hook);
+  const auto& [window, isBack, grid] = *static_cast<const Correlation*>(settings);
+  return isBack ? correlateBack(inputs[0], inputs[1], inputs[2], window, hook)
+                : correlate(inputs[0], inputs[1], inputs[2], window, hook, grid);
 }
 
 /// Unrecorded. A large float32 one may wait for the elementwise ops that follow it.
 Tensor correlation(const Tensor (&inputs)[kMaxPendingInputs], const Correlation& settings) {
   static_assert(sizeof settings <= kProductSettingsBytes);
-  const auto& [x, filters, source, bias] = inputs;
-  const auto& [window, isBack] = settings;
+  const Tensor& x = inputs[0];
+  const Tensor& filters = inputs[1];
+  const auto& [window, isBack, grid] = settings;
   if (Deferral::mode == Deferral::Off || x.dtype() != DType::Float32 || filters.size() == 0)
     return runCorrelation(inputs, &settings, nullptr);
   const int channels = filters.shape()[0] * filters.shape()[isBack ? 2 : 1];
@@ -78,13 +81,15 @@ Tensor correlation(const Tensor (&inputs)[kMaxPendingInputs], const Correlation&
 }
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, const Geometry& geometry,
-                bool isBack) {
+                bool isBack, Grid grid) {
   // The integer kernels would round an input that has several scales.
-  const bool isIntegral = !isGrouped(x) && staysQuantized(weight.detached(), geometry, isBack);
+  const bool isIntegral =
+      (!isQuantized(x.dtype()) || gridOf(x)) && staysQuantized(weight.detached(), geometry, isBack);
+  if (isIntegral && !grid) grid = gridOf(x);
   const Tensor filters = filtersOf(isIntegral ? weight : dequantize(weight.detached()), geometry.groups);
   const Tensor addend = bias ? contiguous(cast(bias.detached(), geometry.dtype)) : bias;
-  return record(
-             correlation({cast(x.detached(), geometry.dtype), filters, x, addend}, {geometry.window, isBack}))
+  return record(correlation({cast(x.detached(), geometry.dtype), filters, addend},
+                            {geometry.window, isBack, grid}))
       .wrt(x, [weight, geometry, isBack](Grad g) { return convolve(g, weight, {}, geometry, !isBack); })
       .wrt(weight,
            [x, geometry, isBack](Grad g) { return weightGradient(isBack ? g : x, isBack ? x : g, geometry); })
@@ -116,10 +121,11 @@ struct Operands {
       fail(Fault::DType, "{} is not supported; convert the tensor with cast()", dtype);
   }
 
-  Tensor run(const Tensor& bias, const Window& window, int groups, bool isTransposed) const {
+  Tensor run(const Tensor& bias, const Window& window, int groups, bool isTransposed,
+             const Grid& grid = {}) const {
     // Integers are exact in float64 up to 2^53, and wrap on the way back.
     const Geometry geometry{window, groups, isFloat(dtype) ? widened(dtype) : DType::Float64};
-    const Tensor y = convolve(volume, filters, bias, geometry, isTransposed);
+    const Tensor y = convolve(volume, filters, bias, geometry, isTransposed, grid);
     return cast(isFloat(dtype) ? y : cast(y, DType::Int64), dtype);
   }
 
@@ -132,6 +138,11 @@ struct Operands {
 
 Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int dims, const Dims& stride,
             const Dims& dilation, int groups, const std::optional<Dims>& padding) {
+  return convOnGrid(x, weight, bias, dims, stride, dilation, groups, padding, {});
+}
+
+Tensor convOnGrid(const Tensor& x, const Tensor& weight, const Tensor& bias, int dims, const Dims& stride,
+                  const Dims& dilation, int groups, const std::optional<Dims>& padding, const Grid& grid) {
   const Operands operands(x, weight, bias, dims, groups, false);
   Window window = windowOver(spatialSizes(x, dims), spatialSizes(weight, dims), dims, stride,
                              padding.value_or(Dims{0}), dilation);
@@ -144,7 +155,7 @@ Tensor conv(const Tensor& x, const Tensor& weight, const Tensor& bias, int dims,
       axis.output = axis.input;
     }
   }
-  return fromVolume(operands.run(bias, window, groups, false), x, dims);
+  return fromVolume(operands.run(bias, window, groups, false, grid), x, dims);
 }
 
 Tensor convTranspose(const Tensor& x, const Tensor& weight, const Tensor& bias, int dims, const Dims& stride,

@@ -30,42 +30,48 @@ Tensor rightGradient(const Tensor& a, Grad g, bool isShared, bool isTransposed) 
   return isTransposed ? transpose(matmul(transpose(right), left)) : matmul(transpose(left), right);
 }
 
-Tensor runProduct(const Tensor* inputs, const void* dtype, ResultHook* hook) {
+struct Settings {
+  DType dtype;
+  Grid grid;
+};
+
+Tensor produce(const Tensor* inputs, const void* settings, ResultHook* hook) {
+  const auto& [dtype, grid] = *static_cast<const Settings*>(settings);
   const Tensor& a = inputs[0];
   const Tensor& b = inputs[1];
-  return isQuantized(a.dtype()) || isQuantized(b.dtype())
-             ? quantizedProduct(a, b, inputs[2], hook)
-             : denseProduct(a, b, inputs[2], *static_cast<const DType*>(dtype), hook);
+  return isQuantized(a.dtype()) || isQuantized(b.dtype()) ? quantizedProduct(a, b, inputs[2], hook, grid)
+                                                          : denseProduct(a, b, inputs[2], dtype, hook);
 }
 
 /// Unrecorded. A large float32 product may wait for the elementwise ops that follow it.
-Tensor multiplyMatrices(const Tensor& a, const Tensor& b, const Tensor& bias) {
+Tensor multiplyMatrices(const Tensor& a, const Tensor& b, const Tensor& bias, const Grid& grid) {
   const DType dtype = productType(a, b, bias);
+  const Settings settings{dtype, grid};
   const Tensor inputs[kMaxPendingInputs] = {a, b, bias};
   const int depth = a.shape().back();
   const int64_t leastSize = int64_t{a.size()} * b.shape().back() / (depth > 0 ? depth : 1);
   if (Deferral::mode == Deferral::Off || leastSize < kLeastDeferredElements || dtype != DType::Float32)
-    return runProduct(inputs, &dtype, nullptr);
+    return produce(inputs, &settings, nullptr);
   const Dims shape = broadcastShapes(a.shape().slice(0, a.rank() - 2), b.shape().slice(0, b.rank() - 2)) +
                      Dims{a.shape().end()[-2], b.shape().back()};
-  return deferProduct({runProduct, shape, Dims::upTo(shape.size()), depth}, inputs, &dtype, sizeof dtype);
+  return deferProduct({produce, shape, Dims::upTo(shape.size()), depth}, inputs, &settings, sizeof settings);
 }
 
 /// Both factors have rank 2 or more.
-Tensor matrixProduct(const Tensor& a, const Tensor& b, const Tensor& bias) {
+Tensor matrixProduct(const Tensor& a, const Tensor& b, const Tensor& bias, const Grid& grid) {
   const bool isShared = b.rank() == 2;
   const bool isTransposed = b.strides().back() != 1;
-  return record(multiplyMatrices(a, b, bias))
+  return record(multiplyMatrices(a, b, bias, grid))
       .wrt(a, [b](Grad g) { return matmul(g, transpose(b)); })
       .wrt(b, [a, isShared, isTransposed](Grad g) { return rightGradient(a, g, isShared, isTransposed); })
       .wrt(bias);
 }
 
 /// A vector stands for one row on the left and one column on the right, and that dim is dropped again.
-Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias) {
-  if (b.rank() == 1) return squeeze(product(a, unsqueeze(b, 1), bias), Dims{-1});
-  if (a.rank() == 1) return squeeze(product(unsqueeze(a, 0), b, bias), Dims{-2});
-  return matrixProduct(a, b, bias);
+Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, const Grid& grid) {
+  if (b.rank() == 1) return squeeze(product(a, unsqueeze(b, 1), bias, grid), Dims{-1});
+  if (a.rank() == 1) return squeeze(product(unsqueeze(a, 0), b, bias, grid), Dims{-2});
+  return matrixProduct(a, b, bias, grid);
 }
 
 void requireVectors(const Tensor& a, const Tensor& b) {
@@ -83,10 +89,14 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
     fail(Fault::Shape, "shapes {} and {} do not fit: the inner sizes {} and {} must be equal", a.shape(),
          b.shape(), a.shape().back(), depth);
   }
-  return product(a, b, {});
+  return product(a, b, {}, {});
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  return linearOnGrid(x, weight, bias, {});
+}
+
+Tensor linearOnGrid(const Tensor& x, const Tensor& weight, const Tensor& bias, const Grid& grid) {
   requireRank(x, 1, kMaxRank);
   requireRank(weight, 1, 2, "weight");
   if (weight.shape().back() != x.shape().back()) {
@@ -95,9 +105,10 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   }
   const Dims outputs = weight.shape().slice(0, weight.rank() - 1);
   const Tensor right = weight.rank() == 2 ? transpose(weight) : weight;
-  if (!bias || (bias.rank() == 1 && bias.shape() == outputs)) return product(x, right, dequantize(bias));
+  if (!bias || (bias.rank() == 1 && bias.shape() == outputs))
+    return product(x, right, dequantize(bias), grid);
   requireBroadcastsTo(bias, x.shape().slice(0, x.rank() - 1) + outputs, "bias");
-  return add(product(x, right, {}), dequantize(bias));
+  return add(product(x, right, {}, grid), dequantize(bias));
 }
 
 Tensor dot(const Tensor& a, const Tensor& b) {

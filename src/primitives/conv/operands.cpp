@@ -45,25 +45,27 @@ void fillWithBias(const Tensor& volume, const Tensor& bias) {
   fill(volume, bias ? reshaped(bias, {bias.size(), 1, 1, 1}) : Tensor(0));
 }
 
-ConvOperands::ConvOperands(const Tensor& x, const Tensor& y, int groups, const Window& window, bool mustPad,
-                           int paddingCode)
+ConvOperands::ConvOperands(const Tensor& x, const Tensor& y, int groups, const Window& window)
     : conv{.window = window,
            .batch = x.shape()[0],
            .groups = groups,
            .inChannels = x.shape()[1] / groups,
            .outChannels = y.shape()[1] / groups,
            .dtype = y.dtype(),
-           .inType = x.dtype(),
-           .paddingCode = static_cast<uint8_t>(paddingCode),
            .out = y.data(),
            .imageStride = y.strides()[0],
-           .outStrides = {{y.strides()[2], y.strides()[3], y.strides()[4]}}},
-      input(x) {
+           .outStrides = {{y.strides()[2], y.strides()[3], y.strides()[4]}}} {
   const Layout pixels = y.layout().selected(1, 0);
   const std::optional<Layout> even = pixels.reshaped({conv.pixels()});
   conv.isOutEven = even && (conv.pixels() == 1 || even->strides[0] == conv.outPitch());
+}
+
+void ConvOperands::read(const Tensor& x, bool mustPad, int paddingCode) {
+  input = x;
+  conv.inType = x.dtype();
+  conv.paddingCode = static_cast<uint8_t>(paddingCode);
   const bool isReadable = x.layout().permuted(channelsLast()).isRowMajor();
-  if (!isReadable || mustPad || (window.isPadded() && x.shape()[1] < kLeastChannelsInPlace))
+  if (!isReadable || mustPad || (conv.window.isPadded() && x.shape()[1] < kLeastChannelsInPlace))
     input = paddedCopy(x, conv, paddingCode);
   conv.in = input.data();
 }

@@ -73,7 +73,7 @@ void spreadTaps(const Tensor& x, const Tensor& y, const Tensor& filters, const W
       target = slicedView(target, 2 + a, first + kept.begin * axis.stride, kept.size(), axis.stride);
     }
     if (target.size() > 0)
-      fill(target, map2(kernels::kAdd, x.dtype(), target, correlate(source, tap, {}, pointwise, source)));
+      fill(target, map2(kernels::kAdd, x.dtype(), target, correlate(source, tap, {}, pointwise)));
   }
 }
 
@@ -88,7 +88,7 @@ void correlatePhases(const Tensor& target, const Tensor& y, const Tensor& taps, 
   blocks.shape[0] = count;
   blocks.strides[0] = tapStride;
   const Tensor biases = bias ? rowMajor(bias.view(bias.layout().expanded({count, bias.size()}))) : bias;
-  correlateInto(target.view(joined), y, taps.view(blocks), biases, 1, window, y, nullptr);
+  correlateInto(target.view(joined), y, taps.view(blocks), biases, 1, window);
 }
 
 void correlateByPhases(const Tensor& x, const Tensor& y, const Tensor& filters, const Tensor& bias,
@@ -116,7 +116,7 @@ void correlateByPhases(const Tensor& x, const Tensor& y, const Tensor& filters, 
     if (taps.size() == 0) {
       fillWithBias(target, bias);
     } else if (isPlanar || !canJoin) {
-      fill(target, correlate(in, taps, bias, part, in));
+      fill(target, correlate(in, taps, bias, part));
     } else {
       const int first = index % counts[2];
       const Phase phase(window.axes[2], first);
@@ -130,7 +130,7 @@ void correlateByPhases(const Tensor& x, const Tensor& y, const Tensor& filters, 
 }  // namespace
 
 Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias, const Window& window,
-                     const Tensor& /*source*/, ResultHook* hook) {
+                     ResultHook* hook) {
   const Tensor values = decoded(filters);
   const Tensor transposed = permutedView(values, {0, 2, 1, 3, 4, 5});
   const Dims order = correlateOrder(y, filters, window, true);
@@ -142,7 +142,7 @@ Tensor correlateBack(const Tensor& y, const Tensor& filters, const Tensor& bias,
       reversed.axes[a] = Phase(window.axes[a], 0).axis;
       taps = slicedView(taps, 3 + a, window.axes[a].kernel - 1, window.axes[a].kernel, -1);
     }
-    return correlate(y, taps, bias, reversed, y, hook);
+    return correlate(y, taps, bias, reversed, hook);
   }
   const Dims shape =
       Dims{y.shape()[0], transposed.shape()[0] * transposed.shape()[1]} + window.each(&Axis::input);
@@ -166,10 +166,11 @@ Tensor correlateFilters(const Tensor& x, const Tensor& y, int groups, const Wind
   const Tensor cotangent = denseIn(y, channelsLast());
   const bool isDepthwise = groups > 1 && shape[0] == groups && shape[1] == 1 && x.dtype() == DType::Float32;
   // Strides of dims of size 1 are arbitrary, and the kernels read them.
-  const ConvOperands operands(x,
-                              cotangent.view({y.shape(), Layout::dense(y.shape(), channelsLast()).strides,
-                                              cotangent.layout().offset}),
-                              groups, window, isDepthwise);
+  ConvOperands operands(x,
+                        cotangent.view({y.shape(), Layout::dense(y.shape(), channelsLast()).strides,
+                                        cotangent.layout().offset}),
+                        groups, window);
+  operands.read(x, isDepthwise);
   const kernels::Convolution& conv = operands.conv;
   const Tensor parts = Tensor::empty(Dims{kernels::gradientParts(conv)} + shape, x.dtype(),
                                      isDepthwise ? Dims{0, 3, 4, 5, 2, 1} : Dims{0, 1, 3, 4, 5, 2});

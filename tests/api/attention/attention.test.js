@@ -100,6 +100,31 @@ test("a few queries read a long cache of any float dtype", () => {
   );
 });
 
+test("a few queries read a cache whose heads lie between its positions, or that is quantized", () => {
+  const kind = fc.constantFrom(
+    "float32",
+    "float16",
+    {},
+    { blockSize: 8 },
+    { bits: 4, dim: 1, mode: "affine" },
+    { dim: -1 },
+  );
+  const mask = fc.constantFrom(...Object.keys(MASKS));
+  property(
+    [fc.integer({ min: 1, max: 3 }), fc.constantFrom(1, 17, 150), width, width, kind, fc.boolean(), mask, fc.boolean()],
+    (queries, keys, features, valueFeatures, kind, isSwapped, masked, causal) => {
+      const cache = (size, seed) => {
+        const values = sample(isSwapped ? [2, keys, 3, size] : [2, 3, keys, size], seed);
+        const stored = typeof kind === "string" ? values.cast(kind) : values.quantize(kind);
+        return isSwapped ? stored.swapDims(1, 2) : stored;
+      };
+      const [query, key, value] = [sample([2, 6, queries, features], 1), cache(features, 2), cache(valueFeatures, 3)];
+      const settings = { mask: MASKS[masked](queries, keys), causal };
+      assertClose(query.attention(key, value, settings), spelledAttention(query, key, value, settings), 1e-5);
+    },
+  );
+});
+
 test("attention's weights are accurate over the whole range of scores", () => {
   scope(() => {
     const gaps = sample([4096, 1], 1, { low: -80, high: 0 });

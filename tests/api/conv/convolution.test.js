@@ -126,6 +126,24 @@ test("many channels, which are read in place with no padded copy, agree with pla
     );
 });
 
+test("a width of one agrees with plain loops", () => {
+  for (const counts of [
+    [2, 1, 24, 24],
+    [2, 8, 1, 1],
+    [1, 2, 3, 9],
+  ]) {
+    for (const stride of [1, 2])
+      assertConv(
+        [
+          [70, 5, stride, 2, 1],
+          [1, 1, 1, 0, 1],
+        ],
+        counts,
+        { arrange: channelsLast },
+      );
+  }
+});
+
 test("layers that are wide enough for Winograd agree with plain loops", () => {
   const plain = [3, 1, 1, 1];
   for (const [axes, counts] of [
@@ -273,6 +291,38 @@ test("quantized weights give what their values give", () => {
         assertNear(codes[op](weight, settings), codes.dequantize()[op](weight.dequantize(), settings), 1e-5, note);
     }
   }
+});
+
+test("wide quantized layers give what their values give, by whichever method is fastest", () => {
+  const format = fc.constantFrom({ dim: 0 }, { mode: "affine" }, { dim: 0, bits: 4 });
+  const sizes = fc.constantFrom(
+    [
+      [19, 22],
+      [3, 3],
+    ],
+    [
+      [7, 6],
+      [3, 3],
+    ],
+    [[70], [7]],
+    [
+      [9, 9],
+      [1, 1],
+    ],
+  );
+  property(
+    [format, sizes, upTo(40, 15), upTo(70, 9), arrangement],
+    (format, [size, kernel], inputs, outputs, arrange) => {
+      const x = arrange(sample([2, inputs, ...size], 1, { low: -0.2 }));
+      const weight = sample([outputs, inputs, ...kernel], 2).quantize(format);
+      const conv = (a, b) => a[`conv${size.length}d`](b, { padding: 1, bias: sample([outputs], 3) });
+      const exact = (a) => conv(a.cast("float64"), weight.cast("float64"));
+      assertNear(conv(x, weight), exact(x), 0.02);
+      for (const codes of [x.quantize({ mode: "affine" }), x.quantize()])
+        assertNear(conv(codes, weight), exact(codes), 3e-5);
+    },
+    30,
+  );
 });
 
 test("gradients nest", () => {

@@ -105,6 +105,25 @@ test("the first call gives the bits of later ones, which use kept weights", () =
   }
 });
 
+test("long filters, which go by FFT, keep loud parts of a signal out of quiet ones", () => {
+  const channels = fc.constantFrom([1, 1, 1], [2, 1, 1], [1, 2, 3], [2, 2, 1]);
+  const fill = fc.constantFrom(undefined, undefined, 0, -9999, 1e30, NaN);
+  property(
+    [upTo(900, 500), upTo(499, 0), upTo(499, 0), channels, fill],
+    (taps, before, after, [groups, inputs, outputs], fill) => {
+      const plain = sample([2, groups * inputs, 5000], 1);
+      const x = fill === undefined ? plain : plain.sliceAssign(fill, 1, 0, [2500, 4100]);
+      const weight = sample([groups * outputs, inputs, taps], 2).div(20);
+      const settings = { padding: [[before, after]], groups, bias: sample([groups * outputs], 3) };
+      const [got, want] = [x.conv1d(weight, settings), wide(x).conv1d(weight, settings)];
+      const largest = x.abs().max(1, { keepDim: true }).pad(settings.padding).maxPool1d(taps, { stride: 1 }).add(1e-2);
+      assertClose(got.isNan(), want.isNan());
+      assert.equal(count(got.sub(want).abs().gt(largest.mul(1e-4))), 0);
+    },
+    12,
+  );
+});
+
 test("a weight that is not finite reaches only its own outputs of a transposed convolution", () => {
   const spoiled = fc.constantFrom(Infinity, -Infinity, NaN);
   property(

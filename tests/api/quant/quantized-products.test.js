@@ -148,6 +148,47 @@ test("an outlier channel, and tiny or huge activations, stay within 2%", () => {
   }
 });
 
+test("outliers that meet small weights cost the other channels no digits", () => {
+  const usual = fc.constantFrom(...USUAL, { bits: 8, blockSize: 32 }, {});
+  const outliers = fc.tuple(
+    fc.constantFrom(10, 30, 100, 1e3, 1e5),
+    fc.constantFrom(1, 1, 6, 40),
+    fc.constantFrom(1, 7),
+  );
+  property(
+    [rowCounts, fc.constantFrom(32, 75, 320, 576), usual, outliers, fc.boolean(), fc.nat()],
+    (m, k, scheme, [size, count, step], isMatmul, seed) => {
+      manualSeed(seed);
+      const spots = [k >> 2, Math.min((k >> 2) + count * step, k - 8), step];
+      const scaled = (t, by) => t.sliceAssign(t.slice(null, spots).mul(by), null, spots);
+      const [x, values] = [scaled(randn([m, k]), size), scaled(randn([130, k]), 1 / size)];
+      const dim = scheme.blockSize ? 0 : scheme.dim === 0 ? 1 : undefined;
+      const w = isMatmul
+        ? values
+            .transpose()
+            .contiguous()
+            .quantize({ ...scheme, dim })
+            .transpose()
+        : values.quantize(scheme);
+      const got = x.linear(w);
+      assertNear(got, exact(x).linear(exact(w)), 0.02);
+      if (m > 1 && !isMatmul) assertClose(x.slice([1, 2]).linear(w), got.slice([1, 2]), 1e-5);
+    },
+    120,
+  );
+  const [x, w] = [randn([1, 48, 9, 9]), randn([24, 48, 1, 1])];
+  const [loud, faint] = [x.sliceAssign(1000, null, 5), w.sliceAssign(0, null, 5).quantize({ dim: 0 })];
+  assertNear(loud.conv2d(faint), exact(loud).conv2d(exact(faint)), 0.02);
+});
+
+test("the lowest codes of both sides do not overflow, in a convolution either", () => {
+  const lowest = (shape) => full(shape, -1).quantize({ mode: "affine" });
+  for (const rows of [1, 2, 4, 9]) {
+    assertClose(lowest([rows, 64]).linear(lowest([16, 64])), full([rows, 16], 64), 1e-5);
+    assertClose(lowest([1, 64, rows]).conv1d(lowest([16, 64, 1])), full([1, 16, rows], 64), 1e-5);
+  }
+});
+
 test("NaN and infinity spoil their own row, and only that", () => {
   for (const scheme of USUAL) {
     const w = sample([9, 70], 1).quantize(scheme);
