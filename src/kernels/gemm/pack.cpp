@@ -3,7 +3,7 @@
 
 #include "kernels/copy.h"
 #include "kernels/gemm/vectors.h"
-#include "simd/lanes.h"
+#include "simd/integer.h"
 
 namespace smolder::kernels {
 namespace {
@@ -20,26 +20,32 @@ Plane planeOf(const Matrix& matrix) {
 [[gnu::noinline]] void widenGroups(float* to, int step, const Matrix& source, int groups) {
   const auto* from = static_cast<const uint16_t*>(source.data);
   const uint16_t* end = from + 8 * groups;
-  const auto storeWords = [&to](U16 low, U16 high) {
-    store(to, as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, high)));
-    store(to + 4, as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, high)));
-  };
+  const U16 zeros = as<U16>(constant(0U));
   if (source.dtype == DType::Bfloat16) {
-    for (; from != end; from += 8, to += step) storeWords(U16{}, load(from));
+    for (; from != end; from += 8, to += step) {
+      store(to, as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(zeros, load(from))));
+      store(to + 4, as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(zeros, load(from))));
+    }
     return;
   }
-  // Normal numbers only need their bits moved and their exponent rebiased. A group with an exponent of
-  // all zeros or all ones takes the general way.
-  const auto everyHalf = [](uint32_t bits) { return as<U16>(constant(bits << 16 | bits)); };
-  for (; from != end; from += 8, to += step) {
-    const U16 halves = load(from);
-    if (any(((halves + everyHalf(0x0400)) & everyHalf(0x7800)) == 0)) [[unlikely]] {
-      store(to, fromFloat16(loadHalves(from)));
-      store(to + 4, fromFloat16(loadHalves(from + 4)));
-    } else {
-      storeWords(halves << 13,
-                 (as<U16>(as<I16>(halves) >> 3) & everyHalf(0x8fff)) + everyHalf((127 - 15) << 7));
-    }
+  // A finite half's bits, moved down, are a float 2^112 times too small; that holds for subnormal ones too.
+  // If there is an infinity or a NaN, all are done again in the general way.
+  const U16 magnitude = as<U16>(constant(0x7fff7fffU));
+  const auto rebiased = [](U16 words) {
+    return as<F32>(as<I32>(words) >> 3 & constant<int32_t>(0x8fffe000)) * constant(0x1p112F);
+  };
+  U16 largest{};
+  float* const first = to;
+  for (const uint16_t* at = from; at != end; at += 8, to += step) {
+    const U16 halves = load(at);
+    largest = integerMax(largest, halves & magnitude);
+    store(to, rebiased(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(zeros, halves)));
+    store(to + 4, rebiased(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(zeros, halves)));
+  }
+  if (!any(as<I16>(largest) >= 0x7c00)) return;
+  for (to = first; from != end; from += 8, to += step) {
+    store(to, fromFloat16(loadHalves(from)));
+    store(to + 4, fromFloat16(loadHalves(from + 4)));
   }
 }
 

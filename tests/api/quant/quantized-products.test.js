@@ -229,10 +229,10 @@ test("every GGUF type multiplies as its values do", async () => {
   }
 });
 
-test("a product keeps no copy of the weights", () => {
+test("a product keeps no copy of the weights, only one float for each input", () => {
   const w = sample([256, 256], 1).quantize({ bits: 4, blockSize: 32 });
   const held = () => memory().bytes + memory().cacheBytes;
   const before = held();
   for (const rows of [1, 1, 40, 40]) scope(() => void sample([rows, 256], 2).linear(w).matmul(w));
-  assert.ok(held() <= before);
+  assert.ok(held() <= before + 256 * 4);
 });

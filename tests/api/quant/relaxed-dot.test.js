@@ -10,7 +10,7 @@ import { features } from "../../support/lib.js";
 import { withSignedDot } from "../../support/signed-dot.js";
 
 const { relaxedSimd, threads } = features();
-const skip = !relaxedSimd || threads > 1;
+const skipUnless = (applies) => ({ skip: !(applies && relaxedSimd && threads === 1) && "not for this build" });
 
 function passesProducts(flags, settings) {
   const products = fileURLToPath(new URL("./quantized-products.test.js", import.meta.url));
@@ -19,11 +19,11 @@ function passesProducts(flags, settings) {
   assert.equal(status, 0, `${stdout}${stderr}`);
 }
 
-test("where it saturates, as on x86 without VNNI", { skip: skip || process.arch !== "x64" }, () => {
+test("where it saturates, as on x86 without VNNI", skipUnless(process.arch === "x64"), () => {
   passesProducts(["--no-enable-avx-vnni"]);
 });
 
-test("where it is signed, as on Arm", { skip }, (t) => {
+test("where it is signed, as on Arm", skipUnless(true), (t) => {
   const folder = mkdtempSync(join(tmpdir(), "smolder-"));
   t.after(() => rmSync(folder, { recursive: true }));
   const wasm = join(folder, "signed.wasm");
