@@ -7,7 +7,7 @@ import { workloads } from "./lib/workloads.js";
 
 const USAGE = `npm run bench -- [options]
   --only REGEX   rows whose name or group matches
-  --peers LIST   of ort,tfjs,jaxjs,numpyts (default: all), or none
+  --peers LIST   of ort,tfjs,jaxjs,numpyts, and in Chromium litert (default: all), or none
   --threads N    for every library (default: 1)
   --seed N       draws the shapes of the odd_ rows (default: a new one)
   --budget MS    for each timing (default: 150)
@@ -21,7 +21,7 @@ const flag = { type: "boolean" };
 const { values: flags } = parseArgs({
   options: {
     only: text(""),
-    peers: text("ort,tfjs,jaxjs,numpyts"),
+    peers: { type: "string" },
     threads: text(1),
     seed: text(Math.floor(Math.random() * 1e4)),
     budget: text(150),
@@ -33,7 +33,8 @@ const { values: flags } = parseArgs({
   },
 });
 const threads = Number(flags.threads);
-const libraries = ["smolder", ...flags.peers.split(",").filter((name) => name !== "none")];
+const peers = flags.peers ?? `ort,tfjs,jaxjs,numpyts${flags.chromium ? ",litert" : ""}`;
+const libraries = ["smolder", ...peers.split(",").filter((name) => name !== "none")];
 const COLD_STARTS = 3;
 
 /** jax-js sends every op to its workers, so small ones are quicker without them. It is tried both ways. */

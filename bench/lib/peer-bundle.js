@@ -9,6 +9,8 @@ const PACKAGES = [
   "@tensorflow/tfjs-layers",
   "@jax-js/jax",
   "numpy-ts",
+  "@litertjs/core",
+  "flatbuffers",
 ];
 
 /**

@@ -1,6 +1,7 @@
 // Naive float64 references. Each gives one output element by flat index, so that even the
 // largest workloads can be checked at a few hundred sampled positions.
 import { makeInputs, numel, permutedIndex, uniform } from "./inputs.js";
+import { referenceLogits } from "./mobilenet.js";
 import { trainingLosses } from "./reference-training.js";
 
 const SAMPLES = 400;
@@ -82,6 +83,10 @@ const references = {
   matmul,
   matmulInt8: matmul,
   matmulQ4: matmul,
+  mobilenet(_w, inputs) {
+    const logits = referenceLogits(inputs);
+    return (i) => logits[i];
+  },
   conv2d:
     (w, [x, f]) =>
     (i) => {

@@ -33,12 +33,20 @@ export function cellsOf(row) {
 export const LEGEND =
   "Times are in ms, with (GFLOP/s), and [ms in ONNX Runtime's kernels alone, without its copies]. A dash: the peer lacks the op.";
 
-export function summaryOf(rows) {
+function meanOf(rows) {
   const ratios = rows.map(ratioOf).filter(Boolean);
   if (ratios.length === 0) return "No row has a ratio.";
   const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(Math.min(ratio, CAP)), 0) / ratios.length);
   const behind = ratios.filter((ratio) => ratio < 1).length;
   return `Geometric mean of ${ratios.length} ratios, each capped at ${CAP}x: ${mean.toFixed(2)}x. Behind in ${behind}.`;
+}
+
+/** LiteRT.js runs only in Chromium, so it has a mean of its own, and the others' is the same in every engine. */
+export function summaryOf(rows) {
+  if (!rows[0]?.attempts.litert) return meanOf(rows);
+  const others = rows.map(({ attempts: { litert, ...attempts } }) => ({ attempts }));
+  const alone = rows.map(({ attempts: { smolder, litert } }) => ({ attempts: { smolder, litert } }));
+  return `Against the other peers: ${meanOf(others)}\nAgainst LiteRT.js: ${meanOf(alone)}`;
 }
 
 export const failuresOf = ({ workload, attempts }) =>

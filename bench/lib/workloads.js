@@ -7,6 +7,7 @@
 //   firstCall   the first call of a new process or page
 //   startup     from the import to the first result
 import { numel, uniform } from "./inputs.js";
+import * as mobilenet from "./mobilenet.js";
 
 const windowCount = (size, { kernel, stride, pad }) => Math.floor((size + 2 * pad - kernel) / stride) + 1;
 
@@ -101,6 +102,7 @@ const fixed = [
   conv("conv7x7_stem", [1, 3, 224, 224], [64, 3, 7, 7], { stride: 2, pad: 3 }),
   conv("conv_depthwise", [1, 128, 56, 56], [128, 1, 3, 3], { pad: 1, groups: 128 }),
   conv("conv_pointwise", [1, 128, 28, 28], [256, 128, 1, 1]),
+  row("mobilenet_v2", "network", "mobilenet", [[1, 3, 224, 224], ...mobilenet.shapes], [1, 1000], { ranges: [null, ...mobilenet.ranges] }),
 
   pool("maxpool1d", "maxPool", [8, 64, 4096], 3, 1, 1),
   pool("maxpool1d_indices", "maxPoolIndices", [8, 64, 4096], 4, 2, 2),

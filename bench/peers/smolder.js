@@ -1,5 +1,6 @@
 // smolder-tensor, through its public API.
 import { makeInputs } from "../lib/inputs.js";
+import { LAYERS, paddingOf } from "../lib/mobilenet.js";
 
 let lib;
 
@@ -22,6 +23,21 @@ const pool =
     return (x) => x[name](kernel, { stride, padding: pad });
   };
 
+function mobilenet(image, weights) {
+  const results = [];
+  let x = image;
+  for (const [i, layer] of LAYERS.entries()) {
+    const { stride, groups, clamps, adds, pools } = layer;
+    if (pools) x = x.adaptiveAvgPool2d(1);
+    const padding = [paddingOf(layer), paddingOf(layer)];
+    x = x.conv2d(weights[2 * i], { bias: weights[2 * i + 1], stride, groups, padding });
+    if (clamps) x = x.clamp(0, 6);
+    if (adds) x = x.add(results[i - adds]);
+    results.push(x);
+  }
+  return x;
+}
+
 const ops = {
   ...Object.fromEntries(
     ["matmul", "add", "sub", "pow", "exp", "tanh", "gelu", "softmax", "sort", "attention"].map((name) => [
@@ -38,6 +54,10 @@ const ops = {
     ({ attrs: { stride, pad, groups } }) =>
     (x, weight) =>
       x.conv2d(weight, { stride, padding: pad, groups }),
+  mobilenet:
+    () =>
+    (image, ...weights) =>
+      lib.scope(() => mobilenet(image, weights)),
   maxPool: pool("maxPool"),
   maxPoolIndices: pool("maxPool", "WithIndices"),
   avgPool: pool("avgPool"),
