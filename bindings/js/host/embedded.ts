@@ -1,5 +1,5 @@
 /** A wasm file inside a JavaScript module: see host/generated.d.ts. */
-interface Embedded {
+export interface Embedded {
   base64: string;
   sharing: [position: number, value: number][];
 }

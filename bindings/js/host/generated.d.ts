@@ -15,6 +15,11 @@ declare module "#*-wasm" {
   export const sharing: [position: number, value: number][];
 }
 
+declare module "#ort-worker" {
+  /** ort/worker.ts, with all that it imports. */
+  export const script: string;
+}
+
 /** The JavaScript that Emscripten writes. */
 declare module "#glue" {
   export default function createModule(settings: {
