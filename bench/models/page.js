@@ -1,17 +1,31 @@
-// One trial's page. hosts.js serves these paths.
-import { runTrial } from "./trial.js";
+// One trial's page. hosts.js serves these paths, and maps ONNX Runtime's names to the library on trial.
+import { runGeneration } from "./trials/generation.js";
+import { runModel } from "./trials/model.js";
 
 const peer = (path) => new URL(`/peers/${path}`, location.href).href;
 
 const host = {
-  file: (path) => fetch(`/models/${path}`),
-  ort: () => import(peer("onnxruntime-web/dist/ort.wasm.min.mjs")),
+  locate: (path) => `/models/${path}`,
+  bytesOf: async (path) => new Uint8Array(await (await fetch(host.locate(path))).arrayBuffer()),
+  async runtime(_library, numThreads) {
+    const runtime = await import("onnxruntime-web/webgpu");
+    Object.assign(runtime.env.wasm, { numThreads, wasmPaths: peer("onnxruntime-web/dist/") });
+    return runtime;
+  },
+  transformers: () => import("@huggingface/transformers"),
   async wllama() {
     const { Wllama } = await import(peer("@wllama/wllama/esm/index.js"));
     const wllama = new Wllama({ default: peer("@wllama/wllama/esm/wasm/wllama.wasm") }, { suppressNativeLog: true });
     wllama.setCompat(null); // Its fallback would come from a CDN.
     return wllama;
   },
+  peakBytes() {},
 };
 
-globalThis.runTrial = (job) => runTrial(job, host);
+const TRIALS = {
+  model: runModel,
+  generation: runGeneration,
+  gguf: async (...args) => (await import("./trials/gguf.js")).runGguf(...args),
+};
+
+globalThis.runTrial = (job) => TRIALS[job.trial](job, host);

@@ -1,84 +1,64 @@
-// Times the examples' models beside onnxruntime-web and wllama. It uses dist/ as it is, so build first.
+// Times whole models beside onnxruntime-web and wllama. It uses dist/ as it is, so build first.
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { main, SetupError } from "../../scripts/lib/run.js";
 import { peerVersions } from "../lib/peers.js";
-import { CASES } from "./cases.js";
-import { HOSTS } from "./hosts.js";
+import { modelsTable, threadsTable } from "./catalogue.js";
+import { openChromium, openNode } from "./hosts.js";
+import { generationTable, ggufTable } from "./language.js";
 
-const USAGE = `usage: node --import tsx bench/models/run.js [options]
+const USAGE = `usage: npm run bench:models -- [TABLE...] [options]
+  models          the catalogue's ONNX files: a run, the first result and peak memory
+  generation      tokens a second through transformers.js
+  threads         two threads against one, on the large models
+  gguf            GGUF files beside wllama, in Chromium; only when it is named
+  --only REGEX    rows whose names match
+  --budget MS     about how long to time each library on a model (default 600)
   --threads N     for every library (default 1)
-  --only REGEX    of: ${Object.keys(CASES).join(", ")}
-  --hosts LIST    node,chromium (default both; wllama runs only in Chromium)
-  --peers LIST    ort,wllama (default both), or none
-  --budget MS     about how long to time each set-up (default 3000)`;
+  --bytes         sessions are made from bytes that the program holds, not from a path or URL
+  --chromium      in a page, where memory is not measured
+  --no-peers      ours alone
+  --markdown      prints the tables for docs/performance.md`;
 
-const { values: flags } = parseArgs({
+const TABLES = { models: modelsTable, generation: generationTable, threads: threadsTable, gguf: ggufTable };
+
+const flag = { type: "boolean" };
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
   options: {
-    threads: { type: "string", default: "1" },
     only: { type: "string", default: "" },
-    hosts: { type: "string", default: "node,chromium" },
-    peers: { type: "string", default: "ort,wllama" },
-    budget: { type: "string", default: "3000" },
-    help: { type: "boolean" },
+    budget: { type: "string", default: "600" },
+    threads: { type: "string", default: "1" },
+    bytes: flag,
+    chromium: flag,
+    "no-peers": flag,
+    markdown: flag,
+    help: flag,
   },
 });
-const [threads, budgetMs] = [Number(flags.threads), Number(flags.budget)];
-const PEERS = ["ort", "wllama"];
-
-const row = (...cells) =>
-  console.log(`| ${cells.map((cell, i) => (i > 0 ? cell.padStart(9) : cell.padEnd(34))).join(" | ")} |`);
-
-/** A peer that fails or gives another answer is reported, and fails the run. */
-async function resultsOf(host, { job, setups, agrees }, libraries) {
-  const results = [];
-  for (const setup of setups.filter(({ library }) => libraries.includes(library))) {
-    try {
-      const result = await host.run({ ...job, ...setup, threads, budgetMs });
-      if (results.length > 0 && !agrees(results[0].answer, result.answer)) throw new Error("its answer is not ours");
-      results.push({ ...result, library: setup.library });
-    } catch (error) {
-      if (setup.library === "smolder") throw error;
-      console.error(`${setup.library} failed on ${setup.path}: ${error.message}`);
-      process.exitCode = 1;
-    }
-  }
-  return results;
-}
-
-function report(name, figures, results) {
-  for (const [unit, figureOf] of Object.entries(figures)) {
-    const best = (values) =>
-      values.length === 0 ? undefined : unit === "ms" ? Math.min(...values) : Math.max(...values);
-    const [ours, ...peers] = ["smolder", ...PEERS].map((library) =>
-      best(results.filter((result) => result.library === library).map(figureOf)),
-    );
-    const rival = best(peers.filter(Boolean));
-    const ratio = rival && `${(unit === "ms" ? rival / ours : ours / rival).toFixed(2)}x`;
-    row(`${name}, ${unit}`, ...[ours, ...peers].map((value) => value?.toFixed(1) ?? ""), ratio ?? "");
-  }
-}
 
 await main(async () => {
   if (flags.help) return console.log(USAGE);
-  const names = Object.keys(CASES).filter((name) => new RegExp(flags.only).test(name));
-  const [hosts, peers] = [flags.hosts.split(","), flags.peers.split(",")];
-  const isKnown = hosts.every((name) => name in HOSTS) && peers.every((name) => [...PEERS, "none"].includes(name));
-  if (!isKnown || names.length === 0 || !(threads >= 1) || !(budgetMs > 0)) throw new SetupError(USAGE);
-  const cases = new Map();
-  for (const name of names) cases.set(name, await CASES[name]());
+  const names = positionals.length > 0 ? positionals : ["models", "generation", "threads"];
+  const [threads, budgetMs, only] = [Number(flags.threads), Number(flags.budget), new RegExp(flags.only)];
+  if (!names.every((name) => Object.hasOwn(TABLES, name)) || !(threads >= 1) || !(budgetMs > 0))
+    throw new SetupError(USAGE);
+  const settings = {
+    threads,
+    budgetMs,
+    isWanted: (name) => only.test(name),
+    isFromBytes: flags.bytes,
+    isMarkdown: flags.markdown,
+    peers: !flags["no-peers"],
+  };
 
-  console.log(
-    `${cpus()[0]?.model}; ort is onnxruntime-web ${peerVersions["onnxruntime-web"]}, wllama ${peerVersions["@wllama/wllama"]}`,
-  );
-  for (const hostName of hosts) {
-    const host = await HOSTS[hostName]();
-    const libraries = ["smolder", ...peers.filter((peer) => peer !== "wllama" || hostName === "chromium")];
+  const versions = ["onnxruntime-web", "@wllama/wllama"].map((name) => `${name} ${peerVersions[name]}`);
+  console.log([cpus()[0]?.model, ...versions].join("; "));
+  for (const name of names) {
+    const host = await (flags.chromium || name === "gguf" ? openChromium() : openNode());
     try {
-      console.log(`\n${host.engine}, ${threads} thread${threads > 1 ? "s" : ""}\n`);
-      row("", "smolder", ...PEERS, "to best");
-      row("-".repeat(34), ...Array(4).fill("--------:"));
-      for (const [name, timed] of cases) report(name, timed.figures, await resultsOf(host, timed, libraries));
+      console.log(`\n${host.engine}${name === "threads" ? "" : `, ${threads} thread${threads > 1 ? "s" : ""}`}\n`);
+      await TABLES[name](host, settings);
     } finally {
       await host.close();
     }

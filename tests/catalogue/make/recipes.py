@@ -10,6 +10,7 @@ from sources import (
     optimum,
     pretrained,
     pytorch,
+    renamed_input,
     seeded,
     statically_quantized,
     wheel,
@@ -68,4 +69,8 @@ RECIPES = {
     "t5-encoder": (optimum("google-t5/t5-small", "text2text-generation", "encoder_model.onnx"), feeds.sentences),
     "distilgpt2": (optimum("distilbert/distilgpt2", "text-generation-with-past"), feeds.language_model(12, 64)),
     "wav2vec2": (optimum("facebook/wav2vec2-base-960h", SPEECH), feeds.waveform),
+    # These three serve tests/apps alone.
+    "resnet50-pixel-values": (renamed_input("resnet50", "pixel_values"), feeds.images(*[(1, 64, 64)] * 2, name="pixel_values")),
+    "distilbert-sst2": (optimum("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "text-classification"), feeds.sentences),
+    "distilbert-sst2-int8": (dynamically_quantized("distilbert-sst2"), feeds.sentences),
 }

@@ -104,6 +104,20 @@ def pytorch(build, dynamo, is_resizable=True, **settings):
     return write
 
 
+def renamed_input(name, new_name):
+    def write(path, make):
+        import onnx
+
+        model = onnx.load(make(name))
+        (only,) = model.graph.input
+        for node in model.graph.node:
+            node.input[:] = [new_name if each == only.name else each for each in node.input]
+        only.name = new_name
+        onnx.save(model, path)
+
+    return write
+
+
 def dynamically_quantized(name):
     def write(path, make):
         from onnx import TensorProto
