@@ -31,7 +31,9 @@ async function trial(host, entry, settings) {
   const job = { ...settings, trial: "model", path: `catalogue/${entry.name}`, dataFile, feeds };
   return checkedTrial(host, job, async (outputs) => {
     const forward = () =>
-      Object.fromEntries(outputs.map(({ name, type, dims, data }) => [name, tensor(data, { dtype: type, shape: dims })]));
+      Object.fromEntries(
+        outputs.map(({ name, type, dims, data }) => [name, tensor(data, { dtype: type, shape: dims })]),
+      );
     return (await faultsOf({ outputs, forward }, entry, casePath))[0];
   });
 }
@@ -46,7 +48,7 @@ export async function modelsTable(host, { isWanted, isMarkdown, peers, ...settin
   for (const entry of MODELS.filter(({ name }) => isWanted(name))) {
     const pair = [await trial(host, entry, { ...settings, library: "smolder" })];
     pair.push(peers ? await trial(host, entry, { ...settings, library: "ort" }) : undefined);
-    if (settings.threads === 1) onOneThread.set(entry.name, pair[0]);
+    if (settings.threads === 1) onOneThread.set(entry.name, pair[0] && { ms: pair[0].ms });
     print([labelOf(entry), ...FIGURES.flatMap((figureOf) => cellsOf(pair, figureOf))]);
     if (pair.every(Boolean)) rows.push({ ...entry, ratios: FIGURES.map((figureOf) => ratioOf(pair, figureOf)) });
   }

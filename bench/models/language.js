@@ -24,8 +24,8 @@ const rateCells = (pair) => ["generation", "prompt"].flatMap((rate) => cellsOf(p
 
 /** Ours, then the peer's if it `agrees` with ours. */
 async function pairOf(host, job, peer, agrees) {
-  let ours;
-  const first = await checkedTrial(host, { ...job, library: "smolder" }, (answer) => void (ours = answer));
+  const first = await checkedTrial(host, { ...job, library: "smolder" });
+  const ours = first?.answer;
   const faultOf = (theirs) => !agrees(ours, theirs) && `it generated ${theirs}, and we ${ours}`;
   return [first, peer && first && (await checkedTrial(host, { ...job, library: peer }, faultOf))];
 }

@@ -23,10 +23,10 @@ export function geometricMean(ratios) {
 /** Undefined if the trial fails or `faultOf` its answer names a fault, which is reported and fails the benchmark. */
 export async function checkedTrial(host, job, faultOf) {
   try {
-    const { answer, ...figures } = await host.run(job);
-    const fault = await faultOf(answer);
+    const result = await host.run(job);
+    const fault = await faultOf?.(result.answer);
     if (fault) throw new Error(fault);
-    return figures;
+    return result;
   } catch (error) {
     console.error(`${job.library} failed on ${job.path ?? `${job.name}, ${job.dtype}`}: ${error.message}`);
     process.exitCode = 1;

@@ -1,6 +1,7 @@
 // Bundles the TypeScript of bindings/js, with Emscripten's glue, into the package's entries.
 import { copyFileSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { copyOrtTypes, workerModule } from "./ort.js";
 import { root, run } from "./run.js";
 
 /**
@@ -31,9 +32,9 @@ const withoutZipWorkers = {
 
 function entryPoints() {
   const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  return Object.values(exports)
-    .filter(({ types }) => types)
-    .map(({ types, default: script }) => ({
+  return Object.entries(exports)
+    .filter(([name, { types }]) => types && !name.includes("*"))
+    .map(([, { types, default: script }]) => ({
       in: types.replace("./dist/types", "./bindings/js").replace(/\.d\.ts$/, ".ts"),
       out: script.replace(/^\.\/dist\/|\.js$/g, ""),
     }));
@@ -42,20 +43,26 @@ function entryPoints() {
 /** @param {{ dist: string, generated: Record<string, string>, isDraft: boolean }} settings */
 export async function bundle({ dist, generated, isDraft }) {
   const { build } = await import("esbuild");
-  await build({
+  const settingsFor = (/** @type {Record<string, string>} */ sources) => ({
     absWorkingDir: root,
-    entryPoints: entryPoints(),
-    outdir: dist,
-    plugins: [serving(generated), withoutZipWorkers],
+    plugins: [serving(sources), withoutZipWorkers],
     bundle: true,
-    splitting: true,
-    format: "esm",
     target: "es2022",
     minify: !isDraft,
   });
-  for (const name of ["crc-32", "pbf"])
+  await build({
+    ...settingsFor({ ...generated, "ort-worker": await workerModule(settingsFor, generated) }),
+    entryPoints: entryPoints(),
+    outdir: dist,
+    splitting: true,
+    format: "esm",
+  });
+  for (const name of ["comlink", "crc-32", "pbf"])
     copyFileSync(join(root, "node_modules", name, "LICENSE"), resolve(root, dist, `LICENSE-${name}.txt`));
 }
 
 /** Writes dist/types, and fails if the TypeScript does not fit itself or the core. */
-export const writeTypes = () => run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings/js"]);
+export function writeTypes() {
+  run(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "bindings/js"]);
+  copyOrtTypes();
+}

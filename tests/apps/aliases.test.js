@@ -18,7 +18,7 @@ for (const name of ["webpack", "next", "react", "react-dom"])
 async function assertRuns(t, url) {
   for (const proxy of [false, true]) {
     const page = await visit(t, url);
-    await page.evaluate((given) => void (globalThis.app.env.wasm.proxy = given), proxy);
+    await page.evaluate((given) => Object.assign(globalThis.app.env.wasm, { proxy: given }), proxy);
     assert.ok(await page.evaluate(() => globalThis.app.isOneRuntime));
     await assertPipeline(page, "quantizedEmbeddings");
     assert.equal(page.workers().length, Number(proxy));
@@ -30,19 +30,36 @@ const html = (body) => (_, response) => response.setHeader("content-type", "text
 test("Vite's dev server", async (t) => {
   const server = { middlewareMode: true, ws: false, hmr: false, fs: { allow: [appsDir] } };
   const optimizeDeps = { entries: ["index.html"] };
-  const vite = await createServer({ root: app, configFile: false, logLevel: "error", resolve: { alias: ALIAS }, server, optimizeDeps });
+  const vite = await createServer({
+    root: app,
+    configFile: false,
+    logLevel: "error",
+    resolve: { alias: ALIAS },
+    server,
+    optimizeDeps,
+  });
   t.after(() => vite.close());
-  const withoutClient = { "/@vite/client": (_, response) => response.setHeader("content-type", "text/javascript").end() };
+  const withoutClient = {
+    "/@vite/client": (_, response) => response.setHeader("content-type", "text/javascript").end(),
+  };
   await assertRuns(t, await serveApp(t, { ...withoutClient, "/": vite.middlewares }));
 });
 
 test("webpack", async (t) => {
-  const config = { mode: "production", entry: "./main.js", optimization: { minimize: false }, resolve: { alias: ALIAS } };
+  const config = {
+    mode: "production",
+    entry: "./main.js",
+    optimization: { minimize: false },
+    resolve: { alias: ALIAS },
+  };
   const script = `require("webpack")(${JSON.stringify(config)}, (error, stats) => {
     console.log(JSON.stringify([error, stats.toJson().errors]));
   });`;
   assert.deepEqual(JSON.parse(await node([write("webpack.cjs", script)])), [null, []]);
-  await assertRuns(t, await serveApp(t, { "/dist/": join(app, "dist"), "/": html('<script src="/dist/main.js"></script>') }));
+  await assertRuns(
+    t,
+    await serveApp(t, { "/dist/": join(app, "dist"), "/": html('<script src="/dist/main.js"></script>') }),
+  );
 });
 
 const NEXT_LINES = {
@@ -54,7 +71,10 @@ for (const [bundler, line] of Object.entries(NEXT_LINES)) {
   test(`Next.js ${bundler}`, async (t) => {
     // Turbopack follows no link out of its root.
     const root = JSON.stringify(cacheDir);
-    write("next/next.config.mjs", `const root = ${root}; export default { output: "export", outputFileTracingRoot: root, ${line} };`);
+    write(
+      "next/next.config.mjs",
+      `const root = ${root}; export default { output: "export", outputFileTracingRoot: root, ${line} };`,
+    );
     await node([join(tools, "node_modules/next/dist/bin/next"), "build", bundler], { cwd: join(app, "next") });
     await assertRuns(t, await serveApp(t, { "/": join(app, "next/out") }));
   });
@@ -75,6 +95,10 @@ test("an import map", async (t) => {
     const isOneRuntime = transformers.env.backends.onnx.wasm === env.wasm;
     globalThis.app = { env, isOneRuntime, pipeline: (name) => runPipeline(transformers, name, "/models/") };
   </script>`;
-  const routes = { "/page": html(page), "/transformers/": join(appsDir, "node_modules/@huggingface/transformers/dist"), "/": app };
+  const routes = {
+    "/page": html(page),
+    "/transformers/": join(appsDir, "node_modules/@huggingface/transformers/dist"),
+    "/": app,
+  };
   await assertRuns(t, `${await serveApp(t, routes)}/page`);
 });

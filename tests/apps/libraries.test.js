@@ -33,7 +33,7 @@ for (const name of NAMES)
 
 test("transformers.js in Chromium, with env.wasm.proxy", async (t) => {
   const page = await open(t);
-  await page.evaluate(() => void (globalThis.app.env.wasm.proxy = true));
+  await page.evaluate(() => Object.assign(globalThis.app.env.wasm, { proxy: true }));
   await assertPipeline(page, "transcript");
   assert.equal(page.workers().length, 1);
 });

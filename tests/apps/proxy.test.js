@@ -1,8 +1,8 @@
 // `env.wasm.proxy` and the image helpers, which need a page.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ISOLATION } from "../../scripts/lib/serve.js";
 import { encodeModel } from "../../bench/peers/onnx-writer.js";
+import { ISOLATION } from "../../scripts/lib/serve.js";
 import { app, serveApp, visit } from "./support.js";
 
 const WEIGHTS = Float32Array.of(2, 3);
@@ -24,7 +24,8 @@ const FILES = {
 async function open(t, headers) {
   const script = `import * as ort from "/node_modules/smolder-tensor/dist/ort.js"; ort.env.wasm.proxy = true; globalThis.app = ort;`;
   const routes = {
-    "/page": (_, response) => response.setHeader("content-type", "text/html").end(`<script type="module">${script}</script>`),
+    "/page": (_, response) =>
+      response.setHeader("content-type", "text/html").end(`<script type="module">${script}</script>`),
     "/files/": (request, response) => response.end(FILES[request.url.slice("/files/".length)]),
     "/": app,
   };
@@ -44,7 +45,11 @@ async function scale() {
   const failure = (promise) => promise.catch(({ name }) => name);
   const wrongShape = await failure(sessions[0].run({ x: x.reshape([2]) }));
   await sessions[0].release();
-  const errors = [wrongShape, await failure(sessions[0].run({ x })), await failure(InferenceSession.create("files/w.bin"))];
+  const errors = [
+    wrongShape,
+    await failure(sessions[0].run({ x })),
+    await failure(InferenceSession.create("files/w.bin")),
+  ];
   return { y: [...y.data], kept: [x.data.length, bytes.length > 0], errors, threads: env.wasm.numThreads };
 }
 
@@ -79,14 +84,17 @@ test("the page's timers run while the proxy computes, and not without it", async
 });
 
 test("an image goes in, and an unread output becomes one", async (t) => {
-  const pixels = await (await open(t)).evaluate(async (model) => {
-    const { InferenceSession, Tensor, env } = globalThis.app;
-    env.wasm.proxy = false;
-    const image = new ImageData(32, 32);
-    image.data.set([255, 51, 0, 255]);
-    const session = await InferenceSession.create(model);
-    const { y } = await session.run({ x: await Tensor.fromImage(image) });
-    return [...y.toImageData().data.subarray(0, 4), y.toDataURL().slice(0, 14)];
-  }, encodeModel({ inputs: { x: {} }, outputs: { y: {} }, nodes: [{ op: "Relu", inputs: ["x"], outputs: ["y"] }] }));
+  const pixels = await (await open(t)).evaluate(
+    async (model) => {
+      const { InferenceSession, Tensor, env } = globalThis.app;
+      env.wasm.proxy = false;
+      const image = new ImageData(32, 32);
+      image.data.set([255, 51, 0, 255]);
+      const session = await InferenceSession.create(model);
+      const { y } = await session.run({ x: await Tensor.fromImage(image) });
+      return [...y.toImageData().data.subarray(0, 4), y.toDataURL().slice(0, 14)];
+    },
+    encodeModel({ inputs: { x: {} }, outputs: { y: {} }, nodes: [{ op: "Relu", inputs: ["x"], outputs: ["y"] }] }),
+  );
   assert.deepEqual(pixels, [255, 51, 0, 255, "data:image/png"]);
 });

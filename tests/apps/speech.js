@@ -18,7 +18,11 @@ export async function speak() {
   const ids = [...`^${PHONEMES}`].flatMap((phoneme) => [...idsOf[phoneme], ...idsOf._]).concat(idsOf.$);
   const piper = await loadOnnx(join(modelFolder("piper"), "model.onnx"));
   const int64 = (values) => tensor(values, { dtype: "int64" });
-  const { output } = piper.forward({ input: int64([ids]), input_lengths: int64([ids.length]), scales: tensor([0, 1, 0]) });
+  const { output } = piper.forward({
+    input: int64([ids]),
+    input_lengths: int64([ids.length]),
+    scales: tensor([0, 1, 0]),
+  });
   const wave = output.data();
   const step = audio.sample_rate / RATE;
   const sampleAt = (_, i) => {

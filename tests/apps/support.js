@@ -5,10 +5,10 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { join } from "node:path";
 import { after } from "node:test";
 import { promisify } from "node:util";
+import { peersDir } from "../../bench/lib/peers.js";
 import { launchChromium } from "../../scripts/lib/engines.js";
 import { root } from "../../scripts/lib/run.js";
 import { serve } from "../../scripts/lib/serve.js";
-import { peersDir } from "../../bench/lib/peers.js";
 import { NAMES } from "./app/pipelines.js";
 import { APP_MODELS, appModel } from "./models.js";
 import { appsDir } from "./packages.js";
@@ -58,13 +58,15 @@ const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
 
 const sameEmbeddings = (leastCosine) => (got, want) => {
   assert.equal(got.length, want.length);
-  for (const [i, row] of got.entries()) assert.ok(dot(row, want[i]) > leastCosine, `the cosine is ${dot(row, want[i])}`);
+  for (const [i, row] of got.entries())
+    assert.ok(dot(row, want[i]) > leastCosine, `the cosine is ${dot(row, want[i])}`);
   assert.ok(dot(got[0], got[1]) > dot(got[0], got[2]) + 0.3);
 };
 
 const sameLabels = (tolerance) => (got, want) => {
   assert.deepEqual(...[got, want].map((all) => all.map(({ label }) => label)));
-  for (const [i, { score }] of got.entries()) assert.ok(Math.abs(score - want[i].score) < tolerance, `the score is ${score}`);
+  for (const [i, { score }] of got.entries())
+    assert.ok(Math.abs(score - want[i].score) < tolerance, `the score is ${score}`);
 };
 
 const sameText = (pattern) => (got, want) => {

@@ -39,7 +39,8 @@ async function wllama({ path, prompt, promptText, newTokens, threads }, host) {
 export async function runGguf(job, host) {
   const run = await { smolder, wllama }[job.library](job, host);
   const runs = [await run()];
-  for (const end = performance.now() + job.budgetMs; runs.length < 2 || performance.now() < end; ) runs.push(await run());
+  for (const end = performance.now() + job.budgetMs; runs.length < 2 || performance.now() < end; )
+    runs.push(await run());
   const best = (rate) => Math.max(...runs.map((each) => each[rate]));
   return { answer: runs[0].answer, prompt: best("prompt"), generation: best("generation") };
 }

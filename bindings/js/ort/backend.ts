@@ -1,5 +1,11 @@
 // What `onnxruntime-common` asks of a backend. It has checked the forms of the arguments, and chosen the provider.
-import { type Backend, env, type InferenceSession, type InferenceSessionHandler, type Tensor } from "onnxruntime-common";
+import {
+  type Backend,
+  env,
+  type InferenceSession,
+  type InferenceSessionHandler,
+  type Tensor,
+} from "onnxruntime-common";
 import { expected } from "../core/arguments.js";
 import { DTypeError, ShapeError, TensorError } from "../core/errors.js";
 import { features, init } from "../host/init.js";

@@ -24,7 +24,7 @@ interface Connection {
 
 /** An error loses its class on the way. */
 function rethrow(error: Error): never {
-  const Kind = errors[error?.name as keyof typeof errors];
+  const Kind = new Map(Object.entries(errors)).get(error?.name);
   throw Kind ? new Kind(error.message) : error;
 }
 

@@ -26,6 +26,9 @@ export interface Signature {
   outputMetadata: InferenceSession.ValueMetadata[];
 }
 
+/** ONNX Runtime Web reads -1 as unsigned. */
+const UNNAMED_DIM = 2 ** 32 - 1;
+
 const withSizes = (value: ValueInfo, sizes: Settings["sizes"]): ValueInfo => ({
   ...value,
   shape: value.shape?.map((size) => sizes.get(size as string) ?? size),
@@ -38,7 +41,7 @@ const metadataOf = ({ name, dtype = "float32", shape = [], isSequence, isOptiona
         name,
         isTensor: true,
         type: dtype,
-        shape: shape.map((size) => (size === "?" ? "" : size)),
+        shape: shape.map((size) => (size === "?" ? UNNAMED_DIM : size)),
       }) as InferenceSession.ValueMetadata;
 
 export class Session {

@@ -195,10 +195,26 @@ const running = (feedsFor, options, runOptions) => async (runtime) =>
   (await runtime.InferenceSession.create(MODEL, options)).run(feedsFor(runtime), runOptions);
 const withX = (...args) => running(({ Tensor }) => ({ x: new Tensor(...args) }));
 
-bothFail("a missing feed", /'x' is missing/, running(() => ({})));
-bothFail("an unknown feed", /no input "other"/, running((runtime) => ({ ...feedsOf(runtime), other: feedsOf(runtime).x })));
-bothFail("an array as a feed", /^ArgumentError: run: the input "x" must be a Tensor/, running(() => ({ x: WEIGHT })));
-bothFail("null as a feed", /^ArgumentError/, running(() => ({ x: null })));
+bothFail(
+  "a missing feed",
+  /'x' is missing/,
+  running(() => ({})),
+);
+bothFail(
+  "an unknown feed",
+  /no input "other"/,
+  running((runtime) => ({ ...feedsOf(runtime), other: feedsOf(runtime).x })),
+);
+bothFail(
+  "an array as a feed",
+  /^ArgumentError: run: the input "x" must be a Tensor/,
+  running(() => ({ x: WEIGHT })),
+);
+bothFail(
+  "null as a feed",
+  /^ArgumentError/,
+  running(() => ({ x: null })),
+);
 bothFail("a wrong type", /^DTypeError: run: the input "x" must be float32/, withX("float64", [1, 2], [1, 2]));
 bothFail("strings", /^DTypeError.*string/, withX("string", ["a", "b"], [1, 2]));
 bothFail("a wrong shape", /^ShapeError.*\[batch, 2\].*\[1, 3\]/, withX("float32", [1, 2, 3], [1, 3]));

@@ -4,7 +4,11 @@ import { test } from "node:test";
 import { encodeModel } from "../../../bench/peers/onnx-writer.js";
 import { root } from "../../../scripts/lib/run.js";
 
-const MODEL = encodeModel({ inputs: { x: {} }, outputs: { y: {} }, nodes: [{ op: "Neg", inputs: ["x"], outputs: ["y"] }] });
+const MODEL = encodeModel({
+  inputs: { x: {} },
+  outputs: { y: {} },
+  nodes: [{ op: "Neg", inputs: ["x"], outputs: ["y"] }],
+});
 
 const PROGRAM = `
   import { createRequire } from "node:module";

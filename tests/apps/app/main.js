@@ -1,6 +1,6 @@
 import * as transformers from "@huggingface/transformers";
-import * as all from "onnxruntime-web/all";
 import ort from "onnxruntime-web";
+import * as all from "onnxruntime-web/all";
 import { runPipeline } from "./pipelines.js";
 import { listenTo, spansIn } from "./voice.js";
 

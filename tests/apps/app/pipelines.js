@@ -38,7 +38,12 @@ export const NAMES = Object.keys(USES);
 /** `models` is the path or URL of a folder, and `speech` has samples at 16 kHz. */
 export async function runPipeline(transformers, name, models, speech) {
   const { env, pipeline } = transformers;
-  Object.assign(env, { localModelPath: models, allowLocalModels: true, allowRemoteModels: false, useBrowserCache: false });
+  Object.assign(env, {
+    localModelPath: models,
+    allowLocalModels: true,
+    allowRemoteModels: false,
+    useBrowserCache: false,
+  });
   const [task, model, dtype, use] = USES[name];
   const loaded = await pipeline(task, model, { dtype });
   const outcome = await use(loaded, transformers, speech);
