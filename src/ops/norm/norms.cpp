@@ -7,6 +7,7 @@
 #include "ops/elementwise/create.h"
 #include "ops/elementwise/math.h"
 #include "ops/reduce/reduce.h"
+#include "ops/shape/join.h"
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
 #include "ops/terms.h"
@@ -192,6 +193,21 @@ struct BatchNormRule {
   }
 };
 
+/// Group normalization of one channels-last image, which stays so. A group's moments follow from those of
+/// its channels, which have no gradient.
+Tensor groupNormByChannels(const Tensor& image, int groups, const Tensor& weight, const Tensor& bias, double eps) {
+  const Terms scope;
+  const Tensors channels = batchNormByBatch(image, weight, bias, eps);
+  if (groups == image.shape()[1]) return channels[0];
+  const auto groupMean = [groups](Term values) {
+    const Term rows = values.reshaped({groups, -1});
+    return term(expand, term(mean, rows, Dims{1}, true), rows->shape()).reshaped({-1});
+  };
+  const Term center = groupMean(channels[1]);
+  const Term offset = Term(channels[1]) - center;
+  return batchNorm(image, center, groupMean(Term(channels[2]) + times(offset, offset)), weight, bias, eps);
+}
+
 }  // namespace
 
 Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
@@ -210,6 +226,14 @@ Tensor groupNorm(const Tensor& input, int groups, const Tensor& weight, const Te
     fail(Fault::Shape, "{} groups must divide the {} channels of shape {}", groups, shape[1], shape);
   const DType dtype = floating(resultType(input, weight, bias));
   const Tensor x = cast(input, widened(dtype));
+  // Below this many elements an image, moving the channels first costs less than the steps on the moments.
+  constexpr int kLeastImage = 1 << 14;
+  if (x.strides()[1] == 1 && shape[1] >= 4 && x.size() / kLeastImage >= std::max(shape[0], 1) &&
+      (groups == shape[1] || !isTracked(x))) {
+    Tensors images = splitEvenly(x, 1, 0);
+    for (Tensor& image : images) image = groupNormByChannels(image, groups, weight, bias, eps);
+    return cast(images.size() == 1 ? images[0] : cat(images, 0), dtype);
+  }
   const Tensor scale = weight ? parameter(weight, x, 1, "the weight") : full({shape[1]}, 1.0, x.dtype());
   const Tensor shift = parameter(bias, x, 1, "the bias");
   const Tensor grouped = x.size() == 0 ? x : reshape(x, {shape[0] * groups, -1});

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { assertClose, property, sample, viewsOf } from "../../support/check.js";
-import { full, tensor, vjp } from "../../support/lib.js";
+import { full, grad, tensor, vjp } from "../../support/lib.js";
 
 const seed = fc.nat(1e6);
 const length = fc.constantFrom(1, 2, 3, 4, 5, 15, 16, 17, 33, 511, 512, 513, 1030);
@@ -111,6 +111,28 @@ test("batchNorm with the batch's own statistics, and groupNorm, in either memory
     },
     20,
   );
+});
+
+test("groupNorm of large channels-last images", () => {
+  for (const batch of [1, 2]) {
+    const x = sample([batch, 41, 35, 12], batch, { low: 2, high: 4 }).mul(sample([12], 3)).permute([0, 3, 1, 2]);
+    const [weight, bias] = [sample([12], 4), sample([12], 5)];
+    for (const groups of [1, 3, 12]) {
+      const normalized = (image) => image.groupNorm(groups, { weight, bias });
+      assertClose(normalized(x), normalized(x.cast("float64").contiguous()), 1e-5);
+      const slope = grad((image) => normalized(image).sin().sum());
+      assertClose(slope(x), slope(x.cast("float64").contiguous()), 1e-4);
+    }
+  }
+});
+
+test("logSoftmax and crossEntropy keep the digits of a small loss", () => {
+  for (const [dtype, margin] of [["float32", 18], ["float64", 40]]) {
+    const logits = tensor([[-margin, 0, -margin]], { dtype });
+    const loss = Math.log1p(2 * Math.exp(-margin));
+    assertClose([logits.logSoftmax(1).data()[1] / loss], [-1], 1e-5);
+    assertClose([logits.crossEntropy(tensor([1], { dtype: "int32" })).item() / loss], [1], 1e-5);
+  }
 });
 
 test("crossEntropy with classes", () => {
