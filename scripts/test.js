@@ -165,7 +165,7 @@ const SLOW_SUITES = {
     const options = ["--import=./tests/support/use-checked.js"];
     for (const name of wasmFilesIn(dist)) {
       // The builds differ only in their kernels, so the faults are tried on one.
-      const folders = ["tests/conformance", ...(name.includes("relaxed") ? [] : ["tests/faults"])];
+      const folders = ["tests/conformance", ...(name.includes("relaxed") ? [] : ["tests/faults", "tests/onnx/faults"])];
       nodeTests(`checked, ${name}`, folders, { ...on(dist, name), options });
     }
   },

@@ -8,9 +8,13 @@ import { cacheDir, root, run } from "../../scripts/lib/run.js";
 
 const folder = join(root, "tests/onnx/generate");
 
-export const python = () => pythonWith("onnx-operators", join(folder, "requirements.txt"));
+const python = () => pythonWith("onnx-operators", join(folder, "requirements.txt"));
 
-/** One value for each line that the script writes. They are made again whenever a file of generate/ changes. */
+/**
+ * One value for each line that the script writes. They are made again whenever a file of generate/ changes.
+ * @param {string} script
+ * @param {string[]} args
+ */
 export function generated(script, ...args) {
   const hash = createHash("sha256").update([script, ...args].join());
   for (const path of filesIn(folder, /\.(py|txt)$/)) hash.update(readFileSync(path));
@@ -20,5 +24,8 @@ export function generated(script, ...args) {
     run(python(), ["-B", join(folder, script), partial, ...args]);
     renameSync(partial, path);
   }
-  return readFileSync(path, "utf8").trimEnd().split("\n").map(JSON.parse);
+  return readFileSync(path, "utf8")
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 }

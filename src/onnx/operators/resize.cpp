@@ -76,7 +76,10 @@ Tensor resizeNearest(const Call& c, const Tensor& x, int dim, const ResizedAxis&
   const Tensor positions = Tensor::empty({axis.output, 1}, DType::Int32);
   auto* position = positions.data<int32_t>();
   for (int i = 0; i < axis.output; ++i) position[i] = axis.clamped(nearest(axis.source(i), rounding));
-  if (widened(x.dtype()) != x.dtype() || !isFloat(x.dtype())) return indexSelect(x, dim, flatten(positions));
+  // The table's kernel moves many rows at once, which repays its set-up only if there are many.
+  constexpr int kLeastRows = 16;
+  if (x.dtype() != DType::Float32 || x.size() / axis.input < kLeastRows)
+    return takeAlong(x, dim, flatten(positions));
   return resampleDim(x, dim, positions, full(positions.shape(), 1.0, DType::Float64));
 }
 

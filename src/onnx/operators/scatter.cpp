@@ -30,12 +30,17 @@ Tensor productsAt(const Tensor& positions, const Tensor& values, int size) {
   });
 }
 
+using Writer = FunctionRef<Tensor(const Tensor& x, const Tensor& values, Combine how, Update update)>;
+
 /// `write` scatters the updates, and `read` gathers from the same places.
-Tensor scatterReducing(const Call& c, FunctionRef<Tensor(const Tensor&, const Tensor&, Combine)> write,
-                       FunctionRef<Tensor(const Tensor&)> read) {
+Tensor scatterReducing(Call& c, Writer write, FunctionRef<Tensor(const Tensor&)> read) {
   const Tensor& x = c[0];
   const auto reduction = c.choice<Reduction>("reduction");
-  if (reduction < Reduction::Mul) return write(x, c[2], static_cast<Combine>(reduction));
+  if (reduction < Reduction::Mul) {
+    const Tensor taken = c.take(0).tensor;
+    return write(taken, c[2], static_cast<Combine>(reduction),
+                 taken.isSoleOwner() ? Update::InPlace : Update::Copy);
+  }
   if (reduction == Reduction::Mul) {
     const Tensor positions = read(reshape(iota(x.size()), x.shape()));
     requireShape(c[2], positions.shape(), "the updates");
@@ -44,8 +49,9 @@ Tensor scatterReducing(const Call& c, FunctionRef<Tensor(const Tensor&, const Te
   }
   const bool isReal = isFloat(x.dtype());
   const DType dtype = isReal ? DType::Float64 : x.dtype() == DType::Uint64 ? x.dtype() : DType::Int64;
-  const Tensor counts = write(full(x.shape(), 1.0, dtype), 1.0, Combine::Add);
-  return likeInput(c, (isReal ? ops::div : divFloor)(write(cast(x, dtype), c[2], Combine::Add), counts));
+  const Tensor counts = write(full(x.shape(), 1.0, dtype), 1.0, Combine::Add, Update::Copy);
+  return likeInput(
+      c, (isReal ? ops::div : divFloor)(write(cast(x, dtype), c[2], Combine::Add, Update::Copy), counts));
 }
 
 Tensor scatterElements(Call& c) {
@@ -53,13 +59,18 @@ Tensor scatterElements(Call& c) {
   requireShape(c[2], c[1].shape(), "the updates");
   return scatterReducing(
       c,
-      [&](const Tensor& x, const Tensor& values, Combine how) { return scatter(x, axis, c[1], values, how); },
+      [&](const Tensor& x, const Tensor& values, Combine how, Update update) {
+        return scatterAs(x, axis, c[1], values, how, update);
+      },
       [&](const Tensor& x) { return gather(x, axis, c[1]); });
 }
 
 Tensor scatterTuples(Call& c) {
   return scatterReducing(
-      c, [&](const Tensor& x, const Tensor& values, Combine how) { return scatterNd(x, c[1], values, how); },
+      c,
+      [&](const Tensor& x, const Tensor& values, Combine how, Update update) {
+        return scatterNdAs(x, c[1], values, how, update);
+      },
       [&](const Tensor& x) { return gatherNd(x, c[1]); });
 }
 

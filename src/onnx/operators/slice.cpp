@@ -70,8 +70,7 @@ Tensor padPeriodically(const Tensor& x, int dim, double before, double after, Pa
 Tensor padAxes(const Tensor& input, const Dims& axes, Numbers pads, PadMode mode, const Tensor& value) {
   // With the dims in the order of memory, the result lies as the input does.
   const Dims order = input.layout().memoryOrder();
-  Dims places = order;
-  for (int place = 0; place < order.size(); ++place) places[order[place]] = place;
+  const Dims places = inverted(order);
   Tensor x = permute(input, order);
   double amounts[kMaxRank][2] = {};
   for (int i = 0; i < axes.size(); ++i) {
@@ -96,7 +95,11 @@ Tensor padAxes(const Tensor& input, const Dims& axes, Numbers pads, PadMode mode
     x = padPeriodically(x, dim, before, after, mode);
     before = after = 0;
   }
-  return permute(pad(x, Numbers(amounts[0], 2 * x.rank()), mode, value), places);
+  const Numbers pairs(amounts[0], 2 * x.rank());
+  Tensor y = pad(x, pairs, mode, value);
+  // The core takes the value as a plain number.
+  if (value && isTracked(value)) y = where(pad(zeros(x.shape(), DType::Bool), pairs, mode, 1.0), value, y);
+  return permute(y, places);
 }
 
 Tensor padOperator(Call& c) {

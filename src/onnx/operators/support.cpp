@@ -25,12 +25,21 @@ Dims reversed(Dims dims) {
   return dims;
 }
 
+Dims inverted(const Dims& order) {
+  Dims places = order;
+  for (int place = 0; place < order.size(); ++place) places[order[place]] = place;
+  return places;
+}
+
 Tensor along(const Tensor& vector, int dim, int rank) {
   return reshape(vector, Dims::filled(rank, 1).with(dim, vector.size()));
 }
 
 Tensor takeAlong(const Tensor& x, int dim, const Tensor& indices) {
-  return reshape(indexSelect(x, dim, flatten(indices)),
+  // Rows of a matrix are wanted as rows, even from a transposed one.
+  const Dims order = x.rank() > 2 ? x.layout().memoryOrder() : Dims::upTo(x.rank());
+  const Dims places = inverted(order);
+  return reshape(permute(indexSelect(permute(x, order), places[dim], flatten(indices)), places),
                  x.shape().slice(0, dim) + indices.shape() + sizesFrom(x, dim + 1));
 }
 

@@ -43,9 +43,12 @@ int countOf(const Tensor& x, int first, int last);
 Tensor asMatrix(const Tensor& x, int axis);
 Dims reversed(Dims dims);
 
+/// The permutation that undoes `order`.
+Dims inverted(const Dims& order);
+
 /// A vector that lies along `dim` of a tensor of `rank` dims, and broadcasts over the others.
 Tensor along(const Tensor& vector, int dim, int rank);
-/// The slices of `dim` at `indices`, which may have any shape.
+/// The slices of `dim` at `indices`, which may have any shape. A channels-last tensor stays so.
 Tensor takeAlong(const Tensor& x, int dim, const Tensor& indices);
 /// Pads one dim with `value`. A negative amount crops.
 Tensor padDim(const Tensor& x, int dim, int before, int after, double value = 0);

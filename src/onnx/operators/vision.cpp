@@ -78,9 +78,14 @@ Tensor deformConv(Call& c) {
 }
 
 Tensor roiAlignOperator(Call& c) {
+  // The work grows with its square, whatever the sizes of the tensors.
+  constexpr int kMostSamples = 256;
+  const int samples = c.integer("sampling_ratio", 0);
+  if (samples > kMostSamples)
+    fail(Fault::Argument, "sampling_ratio {} is over the limit of {}", samples, kMostSamples);
   const Tensor boxes = cat({unsqueeze(cast(c[2], DType::Float32), 1), c[1]}, 1);
   return roiAlign(c[0], boxes, {c.integer("output_height", 1), c.integer("output_width", 1)},
-                  c.number("spatial_scale", 1), c.integer("sampling_ratio", 0),
+                  c.number("spatial_scale", 1), samples,
                   c.version() >= 16 && !c.flag("coordinate_transformation_mode"), c.flag("mode"));
 }
 

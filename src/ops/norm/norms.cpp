@@ -195,7 +195,8 @@ struct BatchNormRule {
 
 /// Group normalization of one channels-last image, which stays so. A group's moments follow from those of
 /// its channels, which have no gradient.
-Tensor groupNormByChannels(const Tensor& image, int groups, const Tensor& weight, const Tensor& bias, double eps) {
+Tensor groupNormByChannels(const Tensor& image, int groups, const Tensor& weight, const Tensor& bias,
+                           double eps) {
   const Terms scope;
   const Tensors channels = batchNormByBatch(image, weight, bias, eps);
   if (groups == image.shape()[1]) return channels[0];

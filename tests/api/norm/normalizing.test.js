@@ -115,7 +115,9 @@ test("batchNorm with the batch's own statistics, and groupNorm, in either memory
 
 test("groupNorm of large channels-last images", () => {
   for (const batch of [1, 2]) {
-    const x = sample([batch, 41, 35, 12], batch, { low: 2, high: 4 }).mul(sample([12], 3)).permute([0, 3, 1, 2]);
+    const x = sample([batch, 41, 35, 12], batch, { low: 2, high: 4 })
+      .mul(sample([12], 3))
+      .permute([0, 3, 1, 2]);
     const [weight, bias] = [sample([12], 4), sample([12], 5)];
     for (const groups of [1, 3, 12]) {
       const normalized = (image) => image.groupNorm(groups, { weight, bias });
@@ -127,7 +129,10 @@ test("groupNorm of large channels-last images", () => {
 });
 
 test("logSoftmax and crossEntropy keep the digits of a small loss", () => {
-  for (const [dtype, margin] of [["float32", 18], ["float64", 40]]) {
+  for (const [dtype, margin] of [
+    ["float32", 18],
+    ["float64", 40],
+  ]) {
     const logits = tensor([[-margin, 0, -margin]], { dtype });
     const loss = Math.log1p(2 * Math.exp(-margin));
     assertClose([logits.logSoftmax(1).data()[1] / loss], [-1], 1e-5);

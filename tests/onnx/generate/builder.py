@@ -57,16 +57,19 @@ def declared(name, array, shape=None):
 
 
 class Builder(random.Random):
-    def __init__(self, seed):
+    """`variables` are the inputs that hold data, as against settings such as a scale factor."""
+
+    def __init__(self, seed, feeds_weights=False):
         super().__init__(seed)
+        self.feeds_weights = feeds_weights
         self.numbers = np.random.default_rng(seed)
         self.opset = self.randint(7, 26)
         self.count = 0
-        self.nodes, self.inputs, self.initializers, self.pool = [], [], [], []
+        self.nodes, self.inputs, self.initializers, self.pool, self.variables = [], [], [], [], []
 
     def attempt(self, make):
         """Runs a recipe, and undoes it if it is rejected."""
-        lists = [self.nodes, self.inputs, self.initializers, self.pool]
+        lists = [self.nodes, self.inputs, self.initializers, self.pool, self.variables]
         lengths = [len(items) for items in lists]
         try:
             make(self)
@@ -110,6 +113,10 @@ class Builder(random.Random):
         self.inputs.append(self.named(array))
         return self.inputs[-1]
 
+    def variable(self, array):
+        self.variables.append(self.feed(array))
+        return self.variables[-1]
+
     def constant(self, values, dtype=None):
         """An initializer or a Constant node, and now and then a feed, which nothing can fold."""
         array = np.asarray(values, dtype)
@@ -126,7 +133,7 @@ class Builder(random.Random):
         return None if values is None else self.constant(values, "int64")
 
     def weight(self, shape, dtype="float32", low=-1, high=1):
-        return self.constant(self.array(shape, dtype, low, high))
+        return (self.variable if self.feeds_weights else self.constant)(self.array(shape, dtype, low, high))
 
     def pick(self, dtypes=FLOATS, ranks=range(1, 5), exact=False, empty=False, sizes=(1, 2, 3, 4, 5, 6, 9)):
         """A value that is there already, most often a recent one, or else a new input."""
@@ -140,7 +147,7 @@ class Builder(random.Random):
         shape = [self.choice(sizes) for _ in range(self.choice(ranks))]
         if empty and shape and self.coin(0.1):
             shape[self.randrange(len(shape))] = 0
-        self.pool.append(self.feed(self.array(shape, self.choice(dtypes))))
+        self.pool.append(self.variable(self.array(shape, self.choice(dtypes))))
         return self.pool[-1]
 
     def partner(self, x, exact=False):

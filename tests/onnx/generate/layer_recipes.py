@@ -91,7 +91,7 @@ def global_pool(b):
 @recipe
 def unpool(b):
     options = {"kernel_shape": [2, 2], "strides": [2, 2]}
-    x = b.feed(b.array([2, 3, 4, 6]))
+    x = b.variable(b.array([2, 3, 4, 6]))
     b.add("MaxUnpool", *b.add("MaxPool", x, outputs=2, **options), **options)
 
 
@@ -176,7 +176,7 @@ def channel_norm(b):
     if kind == "Lp":
         return b.add("LpNormalization", b.add("Cosh", x), axis=b.axis(x.rank), p=b.maybe(1))
     if kind == "MeanVariance":
-        return b.add("MeanVarianceNormalization", b.feed(b.array([2, 3, 4, 5])), axes=b.maybe([1, 3]))
+        return b.add("MeanVarianceNormalization", b.variable(b.array([2, 3, 4, 5])), axes=b.maybe([1, 3]))
     options = {"epsilon": 0.1, "num_groups": groups_of(b, x) if kind == "Group" else None}
     return b.add(f"{kind}Normalization", x, b.weight(x.shape[1:2]), b.weight(x.shape[1:2]), **options)
 
@@ -216,7 +216,7 @@ def spelled_out_activation(b):
 @recipe
 def spelled_out_attention(b):
     query = b.pick(SINGLE, [3, 4])
-    key, value = (b.feed(b.array(query.shape[:-2] + [5, query.shape[-1]], low=-1, high=1)) for _ in range(2))
+    key, value = (b.variable(b.array(query.shape[:-2] + [5, query.shape[-1]], low=-1, high=1)) for _ in range(2))
     last = query.rank - 1
     scores = b.add("MatMul", b.add("Tanh", query), b.add("Transpose", key, perm=[*range(last - 1), last, last - 1]))
     scores = b.add(b.choice(["Mul", "Div"]), scores, b.constant(b.choice([0.5, 2]), "float32"))

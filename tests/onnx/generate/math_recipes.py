@@ -189,7 +189,7 @@ def fourier(b):
 def spectrogram(b):
     size = b.choice([8, 12, 16])
     window = b.add(b.choice(["HannWindow", "HammingWindow", "BlackmanWindow"]), b.longs(size), periodic=b.maybe(0))
-    signal = b.feed(b.array([2, 40, 1]))
+    signal = b.variable(b.array([2, 40, 1]))
     b.add("STFT", signal, b.longs(b.randint(1, 9)), b.maybe(window), b.longs(size), onesided=b.maybe(0))
 
 

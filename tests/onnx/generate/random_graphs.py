@@ -1,4 +1,7 @@
-"""Writes seeded random graphs, with native ONNX Runtime's outputs. Arguments: the file, a first seed, a count."""
+"""Writes seeded random graphs, with native ONNX Runtime's outputs. 
+
+Arguments: the file, a first seed, a count, and "short" for graphs of one recipe whose weights are inputs.
+"""
 
 import sys
 
@@ -14,9 +17,9 @@ RTOL = 1e-4
 ATOL = 1e-5
 
 
-def case_of(seed):
-    b = Builder(seed)
-    length = b.randint(1, 25)
+def case_of(seed, is_short):
+    b = Builder(seed, feeds_weights=is_short)
+    length = 1 if is_short else b.randint(1, 25)
     while len(b.nodes) < length:
         b.attempt(b.choice(RECIPES))
     used = {name for node in b.nodes for name in node.input}
@@ -36,15 +39,15 @@ def case_of(seed):
             if array.shape != value.array.shape or not np.allclose(array, value.array, RTOL, atol):
                 raise Rejected(value.name)
     expected = {value.name: value.array for value in outputs}
-    kinds = [node.op_type for node in b.nodes]
-    return encode_case(f"seed {seed}", model, feeds, expected, rtol=RTOL, atol=atol, kinds=kinds)
+    names = {"kinds": [node.op_type for node in b.nodes], "variables": [value.name for value in b.variables]}
+    return encode_case(f"seed {seed}", model, feeds, expected, rtol=RTOL, atol=atol, **names)
 
 
 if __name__ == "__main__":
-    path, first, count = sys.argv[1:]
+    path, first, count, *flags = sys.argv[1:]
     with open(path, "w") as file:
         for seed in range(int(first), int(first) + int(count)):
             try:
-                file.write(case_of(seed))
+                file.write(case_of(seed, "short" in flags))
             except Rejected:
                 pass
