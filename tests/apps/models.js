@@ -1,5 +1,5 @@
 // Folders as transformers.js wants them: the catalogue's ONNX files, with their repositories' settings and tokenizers.
-import { existsSync, linkSync, mkdirSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MODEL_CACHE, modelPath } from "../../examples/hub.ts";
 import { modelFolder } from "../catalogue/folder.js";
@@ -18,12 +18,24 @@ const FOLDERS = {
   sst2: {
     files: {
       "distilbert/distilbert-base-uncased-finetuned-sst-2-english": ["config.json"],
-      "distilbert/distilbert-base-uncased": TOKENIZER,
+      // The vocabulary is the same, and the model's own settings name no special tokens.
+      "sentence-transformers/all-MiniLM-L6-v2": TOKENIZER,
     },
     onnx: { model_quantized: "distilbert-sst2-int8" },
   },
   resnet: {
-    files: { "microsoft/resnet-50": ["config.json", "preprocessor_config.json"] },
+    files: { "microsoft/resnet-50": ["config.json"] },
+    // The repository's own file gives the size in a form that transformers.js no longer reads.
+    preprocessor: {
+      image_processor_type: "ConvNextImageProcessor",
+      size: { shortest_edge: 224 },
+      crop_pct: 0.875,
+      resample: 3,
+      do_resize: true,
+      do_normalize: true,
+      image_mean: [0.485, 0.456, 0.406],
+      image_std: [0.229, 0.224, 0.225],
+    },
     onnx: { model: "resnet50-pixel-values" },
   },
   whisper: {
@@ -44,9 +56,10 @@ export async function appModel(name) {
     mkdirSync(dirname(path), { recursive: true });
     if (!existsSync(path)) linkSync(await find(), path);
   };
-  const { files, onnx } = FOLDERS[name];
+  const { files, onnx, preprocessor } = FOLDERS[name];
   for (const [repository, names] of Object.entries(files))
     for (const file of names) await link(file, () => modelPath(repository, file));
   for (const [stem, model] of Object.entries(onnx))
     await link(`onnx/${stem}.onnx`, () => join(modelFolder(model), "model.onnx"));
+  if (preprocessor) writeFileSync(join(APP_MODELS, name, "preprocessor_config.json"), JSON.stringify(preprocessor));
 }
