@@ -114,11 +114,19 @@ void scanPicks(DType dtype, const Along& along, void* out, const void* in) {
   }
 }
 
-/// A target is the largest or smallest value, so where any value is NaN, the target is too.
-SMOLDER_INLINE auto matches(auto value, auto target) { return (value == target) | (value != value); }
-
 template <class T>
-void findFirstOf(const Along& along, int32_t* out, const void* in, const void* targets) {
+void findFirstOf(DType dtype, const Along& along, int32_t* out, const void* in, const void* targets) {
+  // Half floats are told by their bits: zeros have none but the sign, and NaN lies above infinity.
+  const uint16_t magnitude = isHalf(dtype) ? 0x7fff : 0xffff;
+  const uint16_t infinity = dtype == DType::Float16 ? 0x7c00 : dtype == DType::Bfloat16 ? 0x7f80 : 0xffff;
+  // A target is the largest or smallest value, so where any value is NaN, the target is too.
+  const auto matches = [=] [[gnu::always_inline]] (auto value, auto target) {
+    if constexpr (sizeof(T) == 2) {
+      return (value == target) | (((value | target) & magnitude) == 0) | ((value & magnitude) > infinity);
+    } else {
+      return (value == target) | (value != value);
+    }
+  };
   eachStrip(along, [=](Strip strip) {
     const T* from = static_cast<const T*>(in) + strip.offset;
     const T* target = static_cast<const T*>(targets) + strip.lane;
@@ -176,7 +184,7 @@ void findFirst(DType dtype, const Along& along, int32_t* out, const void* in, co
   const auto run = dtype == DType::Float32   ? findFirstOf<float>
                    : dtype == DType::Float64 ? findFirstOf<double>
                                              : kBySize[__builtin_ctz(itemSize(dtype))];
-  run(along, out, in, targets);
+  run(dtype, along, out, in, targets);
 }
 
 }  // namespace smolder::kernels

@@ -16,7 +16,6 @@ struct Along {
 void scan(Reduction reduction, DType dtype, const Along& along, void* out, const void* in);
 
 /// The first position along the dim that holds the value of `targets`, [outer, inner]. NaN matches NaN.
-/// For any dtype but the half floats.
 void findFirst(DType dtype, const Along& along, int32_t* out, const void* in, const void* targets);
 
 }  // namespace smolder::kernels

@@ -1,5 +1,7 @@
 #include "kernels/reduce/fold.h"
 
+#include <type_traits>
+
 #include "kernels/reduce/reducers.h"
 
 namespace smolder::kernels {
@@ -16,6 +18,8 @@ struct Loops {
   static constexpr int kWidth = kLanes<Lane>;
   /// Rows of a column that are folded before they join the total.
   static constexpr int kRun = 32;
+  /// Loops over 64-bit integers are rare, and long in code.
+  static constexpr bool kIsUnrolled = !std::is_integral_v<T> || sizeof(T) < 8;
 
   SMOLDER_INLINE static V at(const T* from) { return Way::enter(loadAs<Lane>(from)); }
 
@@ -31,14 +35,14 @@ struct Loops {
       while (i + kWidth <= cols) {
         const int end = cols - i > 8 * kRun * kWidth ? i + 8 * kRun * kWidth : cols;
         V a = splat(Way::kStart), b = a, c = a, d = a;
-        for (; i + 8 * kWidth <= end; i += 8 * kWidth) {
+        for (; kIsUnrolled && i + 8 * kWidth <= end; i += 8 * kWidth) {
           a = Way::join(a, Way::join(at(x + i), at(x + i + kWidth)));
           b = Way::join(b, Way::join(at(x + i + 2 * kWidth), at(x + i + 3 * kWidth)));
           c = Way::join(c, Way::join(at(x + i + 4 * kWidth), at(x + i + 5 * kWidth)));
           d = Way::join(d, Way::join(at(x + i + 6 * kWidth), at(x + i + 7 * kWidth)));
         }
         for (; i + kWidth <= end; i += kWidth) a = Way::join(a, at(x + i));
-        a = Way::join(Way::join(a, b), Way::join(c, d));
+        if (kIsUnrolled) a = Way::join(Way::join(a, b), Way::join(c, d));
         if constexpr (kWidth == 16) {
           for (int lane = 2; lane < kWidth; ++lane) total = Way::join(total, a[lane]);
         }
@@ -97,6 +101,10 @@ Folds foldsFor(Reduction reduction, DType computeType) {
   switch (reduction) {
     case Reduction::Max: return picks<true>(computeType);
     case Reduction::Min: return picks<false>(computeType);
+    case Reduction::NanMax: return kFolds<PickNumber<true>>;
+    case Reduction::NanMin: return kFolds<PickNumber<false>>;
+    case Reduction::Any: return picks<true>(DType::Uint8);
+    case Reduction::All: return picks<false>(DType::Uint8);
     case Reduction::SumOfSquares:
       return isFloat32 ? kFolds<Add<float, double, double, true>> : kFolds<Add<double, double, double, true>>;
     case Reduction::Product:

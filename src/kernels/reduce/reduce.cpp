@@ -61,17 +61,19 @@ int dimToCut(const Dims& shape, const Dims& strides, int blocks) {
 }  // namespace
 
 DType totalType(Reduction reduction, DType dtype) {
-  if (reduction == Reduction::Max || reduction == Reduction::Min)
-    return dtype <= DType::Uint8 ? DType::Uint8 : widened(dtype);
+  if (reduction >= Reduction::Any) return DType::Uint8;
+  if (reduction >= Reduction::Max) return dtype <= DType::Uint8 ? DType::Uint8 : widened(dtype);
   return isFloat(dtype) ? DType::Float64 : DType::Int64;
 }
 
 void reduce(Reduction reduction, const Dims& shape, const Strided& totals, int totalCount,
             const Strided& given) {
   const bool isSum = reduction == Reduction::Sum || reduction == Reduction::SumOfSquares;
-  const DType computeType = isSum ? widened(given.dtype) : totals.dtype;
-  // A bool is a byte of 0 or 1, so it needs no converting.
-  const Strided input{given.data, given.dtype == DType::Bool ? DType::Uint8 : given.dtype, given.strides};
+  // A bool is a byte of 0 or 1, so it needs no converting. Nor does any byte, to be told from zero.
+  const bool isTruth = reduction >= Reduction::Any;
+  const bool isByte = given.dtype == DType::Bool || (isTruth && itemSize(given.dtype) == 1);
+  const DType computeType = isSum ? widened(given.dtype) : isTruth && !isByte ? DType::Bool : totals.dtype;
+  const Strided input{given.data, isByte ? DType::Uint8 : given.dtype, given.strides};
   const Folds folds = foldsFor(reduction, computeType);
   folds.start(totals.data, totalCount);
   const int elements = elementCount(shape);

@@ -6,7 +6,9 @@
 
 namespace smolder::kernels {
 
-enum class Reduction : uint8_t { Sum, SumOfSquares, Product, Max, Min };
+/// The totals of `Any` and `All` are bytes that are zero for false. `NanMax` and `NanMin` pass over NaN, and
+/// are only for what widens to float32.
+enum class Reduction : uint8_t { Sum, SumOfSquares, Product, Max, Min, NanMax, NanMin, Any, All };
 
 /// The dtype of the totals of a reduction of `dtype`.
 DType totalType(Reduction reduction, DType dtype);

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "simd/simd.h"
+#include "simd/lanes.h"
 
 namespace smolder::kernels {
 
@@ -47,6 +47,21 @@ struct Pick {
                          simd::as<simd::I32>(b != b));  // All ones is a NaN, which then stays.
     } else {
       return b != b ? b : best;
+    }
+  }
+};
+
+/// A pick among float32 in which NaN counts as the start.
+template <bool IsMax>
+struct PickNumber : Pick<float, IsMax> {
+  SMOLDER_INLINE static auto join(auto a, auto b) {
+    return IsMax ? simd::fastMax(a, b) : simd::fastMin(a, b);
+  }
+  SMOLDER_INLINE static auto enter(auto x) {
+    if constexpr (sizeof(x) == 16) {
+      return join(simd::constant(PickNumber::kStart), x);
+    } else {
+      return join(PickNumber::kStart, x);
     }
   }
 };

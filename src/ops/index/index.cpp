@@ -51,12 +51,13 @@ Tensor takeAtOffsets(const Tensor& x, const Tensor& offsets) {
 
 Tensor recordPicks(Tensor out, const Tensor& x, const Tensor& positions, const Tensor& values) {
   const auto shareAmongTies = [x, positions, values](const autodiff::Step& step, Tensor* gradients) {
-    const Tensor stays = cast(eq(x, step.output), widened(x.dtype()));
-    const Tensor wins = cast(eq(values, take(step.output, positions)), stays.dtype());
-    const Tensor ties = put(stays, positions, wins, Combine::Add);
-    const Tensor share = div(step.cotangent, where(eq(ties, 0.0), 1.0, ties));
-    gradients[0] = mul(share, stays);
-    gradients[1] = mul(take(share, positions), wins);
+    const Terms scope;
+    const Term stays = term(eq, x, step.output).as(widened(x.dtype()));
+    const Term wins = term(eq, values, term(take, step.output, positions)).as(stays->dtype());
+    const Term ties = term(put, stays, positions, wins, Combine::Add);
+    const Term share = over(step.cotangent, term(maximum, ties, number(1)));
+    gradients[0] = times(share, stays);
+    gradients[1] = times(term(take, share, positions), wins);
   };
   return record(std::move(out)).wrtAll({x, values}, shareAmongTies).keepingOutput();
 }
@@ -76,10 +77,12 @@ Tensor put(const Tensor& x, const Tensor& positions, const Tensor& values, Combi
   return record(std::move(out))
       .wrt(x, [positions, shape = values.shape()](
                   Grad g) { return put(g, positions, zeros(shape, g.dtype()), Combine::Replace); })
-      .wrt(values, [positions](Grad g) {
-        const Tensor order = reshape(iota(positions.size()), {1, positions.size(), 1});
-        const Tensor lastWriter = putIntoZeros({1, g.shape()[1], 1}, positions, order, Combine::Replace);
-        return where(eq(take(lastWriter, positions), order), take(g, positions), 0.0);
+      .wrt(values, [positions](Grad g) -> Tensor {
+        const Terms scope;
+        const Term order = term(iota, positions.size()).reshaped({1, positions.size(), 1});
+        const Term lastWriter = term(putIntoZeros, {1, g.shape()[1], 1}, positions, order, Combine::Replace);
+        return either(term(eq, term(take, lastWriter, positions), order), term(take, g, positions),
+                      number(0));
       });
 }
 

@@ -8,6 +8,7 @@
 #include "ops/elementwise/halves.h"
 #include "ops/shape/layout.h"
 #include "ops/sort/order.h"
+#include "ops/terms.h"
 #include "primitives/reducing.h"
 
 namespace smolder::ops {
@@ -15,25 +16,21 @@ namespace {
 
 DType sumType(DType dtype) { return isFloat(dtype) ? dtype : DType::Int64; }
 
-Tensor extreme(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
-  const Reducing over(x, dims);
-  if (over.count == 0)
-    fail(Fault::Shape, "there is nothing to pick from in dims {} of shape {}", over.dims, x.shape());
-  return over.finish(sharedAmongTies(cast(totalsOf(reduction, x, over), x.dtype()), x, over.dims), keepDim);
-}
-
 Tensor truth(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
-  const Tensor totals = totalsOf(reduction, x.dtype() == DType::Uint8 ? x : cast(x, DType::Bool), over);
+  const Tensor totals = totalsOf(reduction, x, over);
   return over.finish(cast(gt(totals, 0.0), x.dtype() == DType::Uint8 ? DType::Uint8 : DType::Bool), keepDim);
 }
 
 /// For each element, the product of the others that it is reduced with. It never divides, so zeros are safe.
 Tensor productOfOthers(const Tensor& x, const Dims& dims) {
-  if (dims.empty()) return full({}, 1.0, x.dtype());
+  const Terms scope;
+  if (dims.empty()) return term(full, {}, number(1), x.dtype());
   const int dim = dims.back();
-  const Tensor within = mul(productBefore(x, dim), flip(productBefore(flip(x, Dims{dim}), dim), Dims{dim}));
-  return mul(within, productOfOthers(prod(x, Dims{dim}, true), dims.slice(0, dims.size() - 1)));
+  const Dims last = {dim};
+  const Term after = term(flip, term(productBefore, term(flip, x, last), dim), last);
+  return times(times(term(productBefore, x, dim), after),
+               term(productOfOthers, term(prod, x, last, true), dims.slice(0, dims.size() - 1)));
 }
 
 }  // namespace
@@ -53,6 +50,13 @@ Tensor mean(const Tensor& x, const SomeDims& dims, bool keepDim) {
   return over.finish(record(cast(div(totals, count), floating(x.dtype()))).wrt(x, spread), keepDim);
 }
 
+Tensor extreme(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
+  const Reducing over(x, dims);
+  if (over.count == 0)
+    fail(Fault::Shape, "there is nothing to pick from in dims {} of shape {}", over.dims, x.shape());
+  return over.finish(sharedAmongTies(cast(totalsOf(reduction, x, over), x.dtype()), x, over.dims), keepDim);
+}
+
 Tensor max(const Tensor& x, const SomeDims& dims, bool keepDim) {
   return extreme(Reduction::Max, x, dims, keepDim);
 }
@@ -68,10 +72,10 @@ Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim) {
 }
 
 Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim) {
-  return truth(Reduction::Max, x, dims, keepDim);
+  return truth(Reduction::Any, x, dims, keepDim);
 }
 Tensor all(const Tensor& x, const SomeDims& dims, bool keepDim) {
-  return truth(Reduction::Min, x, dims, keepDim);
+  return truth(Reduction::All, x, dims, keepDim);
 }
 
 bool hasAny(const Tensor& mask) { return any(mask, {}, false).item() != 0; }

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "kernels/reduce/reduce.h"
 #include "tensor/tensor.h"
 
 namespace smolder::ops {
@@ -16,6 +17,9 @@ Tensor min(const Tensor& x, const SomeDims& dims, bool keepDim);
 Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim);
 Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim);
 Tensor all(const Tensor& x, const SomeDims& dims, bool keepDim);
+
+/// `max`, `min` and their like.
+Tensor extreme(kernels::Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim);
 
 bool hasAny(const Tensor& mask);
 

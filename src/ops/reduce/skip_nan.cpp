@@ -14,7 +14,10 @@ Term withNanAs(Term x, double value) { return term(nanToNum, x, value, INFINITY,
 Tensor nanExtreme(const Tensor& x, const SomeDims& dims, bool keepDim, bool isMax) {
   const Terms scope;
   const double worst = isMax ? -INFINITY : INFINITY;
-  const Term best = term(isMax ? max : min, withNanAs(x, worst), dims, keepDim);
+  using kernels::Reduction;
+  const Term best = widened(x.dtype()) == DType::Float32
+                        ? term(extreme, isMax ? Reduction::NanMax : Reduction::NanMin, x, dims, keepDim)
+                        : term(isMax ? max : min, withNanAs(x, worst), dims, keepDim);
   if (!hasAny(term(eq, best, number(worst)))) return best;
   return either(term(all, term(isNan, x), dims, keepDim), number(NAN), best);
 }

@@ -8,6 +8,7 @@
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/math.h"
+#include "ops/terms.h"
 #include "primitives/reducing.h"
 
 namespace smolder::ops {
@@ -36,17 +37,23 @@ Tensor wideNorm(const Tensor& x, const Reducing& over, double p) {
       return mul(x, cast(overLength(g, y), x.dtype()));
     });
   }
-  return record(pow(total(pow(abs(x.detached()), p)), 1 / p)).wrt(x, [x, p](Grad g, const Tensor& y) {
-    const Tensor isFlat = where(eq(y, 0.0), eq(y, y), eq(x, 0.0));
-    return where(isFlat, 0.0, mul(mul(g, sign(x)), pow(where(isFlat, 1.0, overLength(abs(x), y)), p - 1)));
-  });
+  const Terms scope;
+  const Term powers = term(pow, term(abs, Term(x).detached()), number(p));
+  const auto rule = [x, p](Grad g, const Tensor& y) -> Tensor {
+    const Terms scope;
+    const Term isFlat = either(term(eq, y, number(0)), term(eq, y, y), term(eq, x, number(0)));
+    const Term shares = either(isFlat, number(1), term(overLength, term(abs, x), y));
+    return either(isFlat, number(0), times(times(g, term(sign, x)), term(pow, shares, number(p - 1))));
+  };
+  return record(term(pow, term(sum, powers, over.dims, true), number(1 / p))).wrt(x, rule);
 }
 
 }  // namespace
 
 Tensor overLength(const Tensor& g, const Tensor& y) {
-  const Tensor isZero = eq(y, 0.0);
-  return where(isZero, 0.0, div(g, where(isZero, 1.0, y)));
+  const Terms scope;
+  const Term isZero = term(eq, y, number(0));
+  return either(isZero, number(0), over(g, either(isZero, number(1), y)));
 }
 
 Tensor variance(const Tensor& x, const SomeDims& dims, bool keepDim, double correction) {

@@ -49,12 +49,17 @@ Tensor scan(Reduction reduction, const Tensor& x, int axis) {
   return cast(out, dtype);
 }
 
-Tensor sumFromEnd(const Tensor& x, int axis) { return flip(cumsum(flip(x, Dims{axis}), axis), Dims{axis}); }
+Term reversed(Term x, int axis) { return term(flip, x, Dims{axis}); }
+
+Tensor sumFromEnd(const Tensor& x, int axis) {
+  const Terms scope;
+  return reversed(term(cumsum, reversed(x, axis), axis), axis);
+}
 
 /// Moved toward the front along `axis`, or with a negative `count` toward the end, with `filler` in the gap.
-Tensor shifted(const Tensor& x, int axis, int count, double filler) {
+Term shifted(Term x, int axis, int count, double filler) {
   const double amounts[] = {-static_cast<double>(count), static_cast<double>(count)};
-  return moveDim(pad(moveDim(x, axis, -1), amounts, PadMode::Constant, filler), -1, axis);
+  return term(pad, x.moved(axis, -1), amounts, PadMode::Constant, number(filler)).moved(-1, axis);
 }
 
 /// s[i] = g[i] + x[i + 1] s[i + 1], by doubling the reach each round. It never divides, so zeros are safe.
@@ -62,8 +67,9 @@ Tensor carriedBack(Grad g, const Tensor& x, int axis) {
   Tensor sums = g;
   Tensor factors = shifted(x, axis, 1, 0);
   for (int64_t reach = 1; reach < x.shape()[axis]; reach *= 2) {
-    sums = add(sums, mul(factors, shifted(sums, axis, static_cast<int>(reach), 0)));
-    factors = mul(factors, shifted(factors, axis, static_cast<int>(reach), 0));
+    const Terms round;
+    sums = Term(sums) + times(factors, shifted(sums, axis, static_cast<int>(reach), 0));
+    factors = times(factors, shifted(factors, axis, static_cast<int>(reach), 0));
   }
   return sums;
 }
@@ -71,12 +77,14 @@ Tensor carriedBack(Grad g, const Tensor& x, int axis) {
 Tensor runningPick(Reduction reduction, const Tensor& x, int dim) {
   const int axis = normalizeDim(dim, x.rank());
   if (x.rank() == 0) return x;
-  return record(scan(reduction, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) {
+  return record(scan(reduction, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) -> Tensor {
+    const Terms scope;
     // As in PyTorch, the latest of equal values takes the gradient.
-    const Tensor positions =
-        reshape(iota(x.shape()[axis]), Dims::filled(x.rank(), 1).with(axis, x.shape()[axis]));
-    const Tensor sources = cummax(where(where(eq(x, x), eq(x, y), ne(x, x)), positions, 0.0), axis);
-    return scatter(zeros(x.shape(), g.dtype()), axis, sources, g, Combine::Add);
+    const int length = x.shape()[axis];
+    const Term positions = term(iota, length).reshaped(Dims::filled(x.rank(), 1).with(axis, length));
+    const Term isPicked = either(term(eq, x, x), term(eq, x, y), term(ne, x, x));
+    const Term sources = term(cummax, either(isPicked, positions, number(0)), axis);
+    return term(scatter, term(zeros, x.shape(), g.dtype()), axis, sources, g, Combine::Add);
   });
 }
 
@@ -91,7 +99,7 @@ Tensor overOneDim(const Tensor& x, std::optional<int> dim, bool keepDim,
 
 Tensor positionOfExtreme(const Tensor& x, int axis, bool isMax) {
   if (x.shape()[axis] == 1) return zeros(x.shape(), DType::Int32);
-  const Block block(x, axis, isHalf(x.dtype()) ? DType::Float32 : x.dtype());
+  const Block block(x, axis, x.dtype());
   const Tensor targets = inOrder((isMax ? max : min)(block.values, Dims{axis}, true), block.order);
   Tensor out = Tensor::empty(targets.shape(), DType::Int32, block.order);
   kernels::findFirst(targets.dtype(), block.along, out.data<int32_t>(), block.values.data(), targets.data());
@@ -131,15 +139,17 @@ Tensor cumsum(const Tensor& x, int dim) {
 Tensor cumprod(const Tensor& x, int dim) {
   if (isTrackedHalf(x)) return cast(cumprod(widen(x), dim), x.dtype());
   const int axis = normalizeDim(dim, x.rank());
-  return record(scan(Reduction::Product, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) {
+  return record(scan(Reduction::Product, x, axis)).wrt(x, [x, axis](Grad g, const Tensor& y) -> Tensor {
+    const Terms scope;
     if (x.size() <= 1) return g;
-    if (!hasAny(eq(y, 0.0))) return div(sumFromEnd(mul(g, y), axis), x);
-    return mul(productBefore(x, axis), carriedBack(g, x, axis));
+    if (!hasAny(term(eq, y, number(0)))) return over(term(sumFromEnd, times(g, y), axis), x);
+    return times(term(productBefore, x, axis), term(carriedBack, g, x, axis));
   });
 }
 
 Tensor productBefore(const Tensor& x, int dim) {
-  return x.size() == 0 ? x : cumprod(shifted(x, dim, -1, 1), dim);
+  const Terms scope;
+  return x.size() == 0 ? Term(x) : term(cumprod, shifted(x, dim, -1, 1), dim);
 }
 
 Tensor cummax(const Tensor& x, int dim) { return runningPick(Reduction::Max, x, dim); }
@@ -217,9 +227,11 @@ Tensors topk(const Tensor& x, int count, int dim, bool isLargest) {
     fail(Fault::Argument, "k is {}, but must be from 0 to the size of dim {} of shape {}", count, dim,
          x.shape());
   }
-  const Tensor indices = firstInOrder(x, axis, count, isLargest);
+  const Terms scope;
+  const Term indices = term(firstInOrder, x, axis, count, isLargest);
   // With the dim last, the indices are row-major already.
-  return {moveDim(gather(moveDim(x, axis, -1), -1, moveDim(indices, axis, -1)), -1, axis), indices};
+  return listOf(
+      {term(gather, Term(x).moved(axis, -1), -1, indices.moved(axis, -1)).moved(-1, axis), indices});
 }
 
 }  // namespace smolder::ops

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { assertClose, property, sample, seeded, viewsOf } from "../../support/check.js";
-import { arange, scope, tensor, vjp } from "../../support/lib.js";
+import { arange, scope, tensor, vjp, zeros } from "../../support/lib.js";
 
 const SPECIAL = [NaN, Infinity, -Infinity, 0, -0];
 const length = fc.constantFrom(1, 3, 4, 9, 40, 41, 100, 257, 2047, 2050, 5001);
@@ -202,4 +202,32 @@ test("a few picks from a large view are those from its copy", () => {
     for (const pick of picks)
       for (const view of [x, ...viewsOf(x)]) assertClose(pick(view), vjp(pick, [x], pick(x)).value);
   });
+});
+
+test("half floats pick zeros of either sign, and NaN, as float32 does", () => {
+  const rows = tensor([
+    [1, -0, 0, 2],
+    [-1, 0, -0, -Infinity],
+    [Infinity, 1, NaN, NaN],
+  ]);
+  for (const dtype of ["float16", "bfloat16"])
+    for (const op of ["argmin", "argmax"])
+      for (const dim of [0, 1]) assertClose(rows.cast(dtype)[op](dim), rows[op](dim));
+});
+
+test("any, all and nanMax see one odd element of a long tensor", () => {
+  for (const dtype of ["int8", "uint8", "int16", "float16", "float32", "float64"]) {
+    scope(() => {
+      const x = zeros([3, 70_001], { dtype }).sliceAssign(
+        dtype === "int16" ? 256 : dtype === "int8" ? -1 : 2,
+        1,
+        69_999,
+      );
+      assertClose(x.any(1), [0, 1, 0]);
+      assertClose(x.eq(0).cast(dtype).all(1), [1, 0, 1]);
+      if (!dtype.includes("float")) return;
+      assertClose(x.maskedFill(x.eq(0), NaN).nanMax(1), [NaN, 2, NaN]);
+      assertClose(x.maskedFill(x.eq(0), NaN).nanMin(), [2]);
+    });
+  }
 });
