@@ -1,6 +1,6 @@
 // A model behind a session, in whichever thread computes.
 import type { InferenceSession } from "onnxruntime-common";
-import "../methods/index.js";
+import "../methods/install.js";
 import { during } from "../core/entry.js";
 import { DisposedError, DTypeError, ShapeError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
