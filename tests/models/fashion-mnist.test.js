@@ -10,7 +10,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { gzipSync } from "node:zlib";
+import { stripedImages as images, stripedLabels as labels } from "../support/idx.js";
 
 const REAL_DATA = process.env.SMOLDER_FASHION_MNIST ?? "/usr/share/datasets/fashion-mnist";
 /** What reference.py prints with its default seed, in PyTorch 2.10. */
@@ -28,18 +28,6 @@ async function run(data) {
   });
   return [...stdout.matchAll(/([\d.]+)% test accuracy/g)].map(([, percent]) => Number(percent));
 }
-
-function idx(shape, valueAt) {
-  const header = Buffer.from(Uint32Array.of(0x800 + shape.length, ...shape).buffer).swap32();
-  const values = Uint8Array.from({ length: shape.reduce((a, b) => a * b) }, (_, index) => valueAt(index));
-  return gzipSync(Buffer.concat([header, values]));
-}
-
-/** Each class is a bright row of its own. */
-const images = idx([500, 28, 28], (index) =>
-  Math.floor((index % 784) / 28) === 2 * (Math.floor(index / 784) % 10) ? 255 : 0,
-);
-const labels = idx([500], (index) => index % 10);
 
 test("it downloads its data once, and learns it", async (t) => {
   let requests = 0;
