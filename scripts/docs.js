@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { cachedPackages } from "./lib/dependencies.js";
 import { main, root, SetupError, say } from "./lib/run.js";
 
-const ENTRIES = ["index", "nn/index", "optim/index", "io/index"];
+const ENTRIES = ["index", "nn/index", "optim/index", "io/index", "onnx/index"];
 const out = join(root, "build", "reference");
 
 await main(async () => {

@@ -9,7 +9,8 @@ import * as optim from "smolder-tensor/optim";
 import { main, parseCount } from "../command.js";
 import { loadExamples } from "../fashion-mnist/data.js";
 
-const USAGE = "usage: npx tsx examples/fine-tune/train.ts MODEL.onnx DATA_FOLDER [--steps 100] [--train REGEX] [--out FILE]";
+const USAGE =
+  "usage: npx tsx examples/fine-tune/train.ts MODEL.onnx DATA_FOLDER [--steps 100] [--train REGEX] [--out FILE]";
 
 /** reference.py has the same. */
 const [BATCH_SIZE, LR, MOMENTUM, TEST_COUNT] = [32, 0.01, 0.9, 500];

@@ -26,6 +26,9 @@ test("fine-tuning an exported ResNet-18 gives PyTorch's losses", (t) => {
   const want = lossesOf(cataloguePython(), "-B", "-W", "ignore", example("reference.py"));
   const got = lossesOf(process.execPath, "--import=tsx", example("train.ts"));
   assert.deepEqual([got.length, want.length], [STEPS, STEPS]);
-  assert.ok(got.every((loss, step) => Math.abs(loss - want[step]) < 1e-3), `${got} against ${want}`);
+  assert.ok(
+    got.every((loss, step) => Math.abs(loss - want[step]) < 1e-3),
+    `${got} against ${want}`,
+  );
   assert.ok(got.at(-1) < got[0] / 2);
 });

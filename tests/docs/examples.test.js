@@ -4,6 +4,7 @@ import { test } from "node:test";
 import * as lib from "smolder-tensor";
 import * as io from "smolder-tensor/io";
 import * as nn from "smolder-tensor/nn";
+import * as onnx from "smolder-tensor/onnx";
 import * as optim from "smolder-tensor/optim";
 import { parseSource, read, sourceFiles } from "./samples.js";
 
@@ -33,7 +34,7 @@ const membersOf = ([name, value]) =>
     .filter((member) => member !== "constructor")
     .map((member) => `${name}.${member}`);
 
-for (const [entry, exports] of Object.entries({ core: lib, nn, optim, io })) {
+for (const [entry, exports] of Object.entries({ core: lib, nn, optim, io, onnx })) {
   test(`every public name of ${entry} has an example`, () => {
     const names = [...Object.keys(exports), ...Object.entries(exports).flatMap(membersOf)];
     assert.ok(names.length > 0);

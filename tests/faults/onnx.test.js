@@ -8,14 +8,20 @@ import { FormatError, OutOfMemoryError, ones, scope, TensorError } from "../supp
 import { bools, encodeModel, floats, longs, node, valuesOf, variedModel } from "../support/onnx.js";
 import { allocatedBytes, core } from "./core.js";
 
-const feedOf = ({ dtype, shape = [2, 3] }) => ones(shape.map((size) => (size < 8 ? size : 2)), { dtype });
+const feedOf = ({ dtype, shape = [2, 3] }) =>
+  ones(
+    shape.map((size) => (size < 8 ? size : 2)),
+    { dtype },
+  );
 
 /** Loads and runs a model, and gives its outputs' values or its error. */
 async function attempt(bytes, settings) {
   let model;
   try {
     model = await loadOnnx(bytes, settings);
-    return scope(() => valuesOf(model.forward(Object.fromEntries(model.inputs.map((input) => [input.name, feedOf(input)])))));
+    return scope(() =>
+      valuesOf(model.forward(Object.fromEntries(model.inputs.map((input) => [input.name, feedOf(input)])))),
+    );
   } catch (error) {
     if (!(error instanceof TensorError)) throw error;
     return error;
@@ -63,7 +69,12 @@ test("every operator, with inputs and outputs that are missing or of the wrong k
     yes: bools([1], []),
     bytes: { data: Uint8Array.of(1, 2, 3, 4, 5, 6), shape: [3, 2] },
   };
-  const inputs = { x: { shape: [2, 3] }, image: { shape: ["n", 2, 3, 3] }, unknown: {}, ids: { dtype: "int64", shape: [2] } };
+  const inputs = {
+    x: { shape: [2, 3] },
+    image: { shape: ["n", 2, 3, 3] },
+    unknown: {},
+    ids: { dtype: "int64", shape: [2] },
+  };
   const names = [...Object.keys(constants), ...Object.keys(inputs), "x", "image", "list", "-"];
   for (const [index, opType] of opTypes.entries()) {
     const random = seeded(index);
@@ -72,7 +83,10 @@ test("every operator, with inputs and outputs that are missing or of the wrong k
     for (let trial = 0; trial < 12; trial++) {
       const given = Array.from({ length: pick([0, 1, 1, 2, 2, 3, 3, 4, 5, 8]) }, () => pick(names));
       const outputs = pick([["y"], ["y"], ["y"], ["", "y"], ["z", "y"], ["z", "", "w", "y"]]);
-      const nodes = [node("list = SplitToSequence x"), { ...node(["y =", opType, ...given].join(" "), attrs), outputs }];
+      const nodes = [
+        node("list = SplitToSequence x"),
+        { ...node(["y =", opType, ...given].join(" "), attrs), outputs },
+      ];
       const bytes = encodeModel({ inputs, constants, nodes, outputs: ["y"], opset: pick([11, 13, 18, 29, 29]) });
       const note = `${opType}(${given}) -> ${outputs}, ${JSON.stringify(attrs)}`;
       const outcome = await attempt(bytes).catch((cause) => {

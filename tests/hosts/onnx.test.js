@@ -9,7 +9,11 @@ import { currentNode } from "../../scripts/lib/engines.js";
 import { ISOLATION } from "../../scripts/lib/serve.js";
 import { app, exec, node, pageFor, serveDuring, tool, visit, write } from "./support.js";
 
-const model = encodeModel({ inputs: ["x"], nodes: [{ op: "MatMul", inputs: ["x", "x"], outputs: ["y"] }], outputs: ["y"] });
+const model = encodeModel({
+  inputs: ["x"],
+  nodes: [{ op: "MatMul", inputs: ["x", "x"], outputs: ["y"] }],
+  outputs: ["y"],
+});
 
 const program = (entry) =>
   write(

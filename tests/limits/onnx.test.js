@@ -21,10 +21,16 @@ function layers(count, width) {
   });
 }
 
-const meanOf = (model) => Object.values(model.forward({ v0: ones(model.inputs[0].shape) }))[0].mean().item();
+const meanOf = (model) =>
+  Object.values(model.forward({ v0: ones(model.inputs[0].shape) }))[0]
+    .mean()
+    .item();
 
 test("models that nobody disposes of leave the heap, and one that is still held comes back", async () => {
-  for (const [bytes, count] of [[layers(8, 512), 50], [layers(500, 2), 220]]) {
+  for (const [bytes, count] of [
+    [layers(8, 512), 50],
+    [layers(500, 2), 220],
+  ]) {
     const kept = await loadOnnx(bytes);
     meanOf(kept);
     for (let i = 0; i < count; i++) assert.equal(meanOf(await loadOnnx(bytes, { trainable: i % 2 === 0 })), 1);

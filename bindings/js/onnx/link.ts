@@ -18,11 +18,16 @@ import type {
   NodeProto,
   SparseTensorProto,
   TensorProto,
+  ValueInfoProto,
 } from "./proto.js";
 import { Scope } from "./scope.js";
 import { domainOf, type ValueInfo, valueInfoOf, versionsOf } from "./signature.js";
 import { denseProto, layoutOf } from "./tensors.js";
 
+/** Before it, every initializer had to be listed as an input. */
+const FIRST_IR_WITH_DEFAULTS = 4;
+/** Some exporters still list them all. Those are weights, and must be constants for the passes to work on. */
+const MOST_DEFAULTS = 8;
 /** The input whose declared type an operator must know. */
 const PACKED_INPUTS = new Map([
   ["QuantizeLinear", 2],
@@ -51,7 +56,9 @@ export class Linker {
   readonly names: Names = [""];
   readonly inputs: ValueInfo[];
   readonly outputs: ValueInfo[];
-  /** The trainable initializers. They follow `inputs` as inputs of the graph. */
+  /** Inputs that may be fed, by the initializers that stand in for them. They follow `inputs` in the graph. */
+  readonly defaults = new Map<TensorProto, ValueInfoProto>();
+  /** The trainable initializers, which are the graph's last inputs. */
   readonly parameters = new Map<TensorProto, Value>();
   /** The dense form of each sparse tensor. */
   readonly sparse = new Map<SparseTensorProto, TensorProto>();
@@ -63,6 +70,7 @@ export class Linker {
   constructor(model: ModelProto, graph: GraphProto, isTrainable: boolean) {
     this.functions = new Functions(model.functions);
     if (isTrainable) this.findParameters(graph);
+    if ((model.irVersion ?? 0) >= FIRST_IR_WITH_DEFAULTS) this.findDefaults(graph);
     const opsets = new Map(versionsOf(model.opsets));
     this.graph(graph, { scope: new Scope(), opsets }, Infinity);
     this.faults.refuseIfAny();
@@ -80,10 +88,16 @@ export class Linker {
     return initializers.concat(sparseInitializers.map((sparse) => this.dense(sparse)));
   }
 
-  /** Older files list their initializers as inputs too. */
   private fedInputs(graph: GraphProto) {
     const initialized = new Set(this.initializersOf(graph).map(({ name }) => name));
     return (graph.inputs ?? []).filter(({ name }) => !initialized.has(name));
+  }
+
+  private findDefaults(graph: GraphProto): void {
+    const inputs = new Map(graph.inputs?.map((input) => [input.name, input]));
+    const listed = this.initializersOf(graph).filter(({ name }) => inputs.has(name));
+    for (const proto of listed.length <= MOST_DEFAULTS ? listed : [])
+      if (!this.parameters.has(proto)) this.defaults.set(proto, inputs.get(proto.name) ?? {});
   }
 
   private findParameters(graph: GraphProto): void {
@@ -106,8 +120,9 @@ export class Linker {
     const isMain = this.depth === 0;
     if (this.depth++ > MOST_NESTING) tooDeep();
     const scope = new Scope(outer.scope, graph, firstFixed);
-    const inputs = (isMain ? this.fedInputs(graph) : (graph.inputs ?? [])).map((input) => scope.input(input, isMain));
-    const given = new Set(isMain ? [] : graph.inputs?.map(({ name }) => name));
+    const declared = isMain ? [...this.fedInputs(graph), ...this.defaults.values()] : (graph.inputs ?? []);
+    const inputs = declared.map((input) => scope.input(input, isMain));
+    const given = new Set(declared.map(({ name }) => name));
     for (const proto of this.initializersOf(graph))
       if (!given.has(proto.name)) scope.define(proto.name ?? "", this.constant(proto));
     this.description.values(isMain ? [...inputs, ...this.parameters.values()] : inputs);

@@ -13,7 +13,7 @@ import { OnnxModel } from "./model.js";
 import { Program } from "./program.js";
 import { type GraphProto, type ModelProto, modelSchema, type TensorProto } from "./proto.js";
 import { Decoder } from "./protobuf.js";
-import { metadataOf } from "./signature.js";
+import { metadataOf, valueInfoOf } from "./signature.js";
 import { isExternal, scatterSparse, tensorHooks, tensorOf } from "./tensors.js";
 
 interface OnnxSettings {
@@ -77,22 +77,28 @@ async function parse(load: Load, reader: Reader, stream: Stream, settings: Parti
   const model = await readModel(load, reader, stored);
   // A model that cannot run is refused before its external data is fetched.
   const linked = load.run(() => new Linker(model, model.graph, isTrainable));
-  const { description, parameters, sparse, inputs, outputs, names } = linked;
+  const { description, defaults, parameters, sparse, inputs, outputs, names } = linked;
 
-  const used = new Set<TensorProto>([...description.weights, ...parameters.keys()]);
+  const used = new Set<TensorProto>([...description.weights, ...defaults.keys(), ...parameters.keys()]);
   const usedSparse = [...sparse].filter(([, dense]) => used.has(dense));
   const parts = usedSparse.flatMap(([{ values = {}, indices = {} }]) => [values, indices]);
   await readExternal(load, stream, [...used, ...parts].filter(isExternal), externalData);
   for (const [proto, dense] of usedSparse) dense.elements = scatterSparse(load, proto);
 
   const trained = [...parameters.keys()].map((proto): [string, Tensor] => [proto.name ?? "", tensorOf(load, proto)]);
+  const standIns = [...defaults].map(([proto, input]) => ({
+    input: valueInfoOf(input, "input"),
+    tensor: tensorOf(load, proto),
+  }));
   const weights = description.weights.map((proto) => tensorOf(load, proto));
   for (const proto of stored) if (!used.has(proto) && isTensor(proto.elements)) proto.elements.dispose();
   const program = load.run(() => new Program(description.words, weights, names, isSkipped));
   for (const tensor of program.tensors) load.make(() => tensor);
-  for (const [, tensor] of trained) slotOf(tensor).patience = 0; // From now on it may be parked like any other.
+  // From now on these may be parked like any other tensor.
+  for (const [, tensor] of trained) slotOf(tensor).patience = 0;
+  for (const { tensor } of standIns) slotOf(tensor).patience = 0;
   const signature = { inputs: Object.freeze(inputs), outputs: Object.freeze(outputs), metadata: metadataOf(model) };
-  return new OnnxModel({ program, ...signature }, trained);
+  return new OnnxModel({ program, defaults: standIns, ...signature }, trained);
 }
 
 const start = loader<OnnxModel, OnnxSettings>("loadOnnx", parse, ["externalData", "trainable", "skipPasses"]);

@@ -27,6 +27,8 @@ export type ForwardOptions = Options<{
 export interface Parts {
   program: Program;
   inputs: readonly ValueInfo[];
+  /** The inputs that have initializers. */
+  defaults: readonly { input: ValueInfo; tensor: Tensor }[];
   outputs: readonly ValueInfo[];
   metadata: OnnxMetadata;
 }
@@ -51,25 +53,31 @@ function finishOutput(output: ValueInfo, value: OnnxValue): OnnxValue {
   return dtype?.endsWith("float16") ? value?.map((item) => item.cast(dtype)) : value;
 }
 
-function run({ program, inputs, outputs }: Parts, parameters: Tensor[], feeds: unknown, settings: ForwardOptions) {
+function refuseStrangers({ inputs, defaults }: Parts, feeds: object): void {
+  const known = [...inputs, ...defaults.map(({ input }) => input)];
+  const stranger = Object.keys(feeds).find((name) => !known.some((input) => input.name === name));
+  if (stranger !== undefined)
+    refuse(ArgumentError, `the model has no input ${quote(stranger)}; it has ${namesOf(known)}`);
+}
+
+function run(parts: Parts, parameters: Tensor[], feeds: unknown, settings: ForwardOptions) {
+  const { program, inputs, defaults, outputs } = parts;
+  program.requireAlive();
   const places = placesOf(outputs, options(settings, ["outputs"]).outputs);
   if (!isPlainObject(feeds)) expected("the feeds", `an object of tensors by name: ${namesOf(inputs)}`, feeds);
-  const names = Object.keys(feeds);
-  const refuseStrangers = () => {
-    const stranger = names.find((name) => !inputs.some((input) => input.name === name));
-    if (stranger !== undefined)
-      refuse(ArgumentError, `the model has no input ${quote(stranger)}; it has ${namesOf(inputs)}`);
-  };
   let known = 0;
+  const feedOf = ({ name }: ValueInfo) => (Object.hasOwn(feeds, name) && ++known ? feeds[name] : undefined);
   const values = inputs.map((input, place) => {
-    const given = Object.hasOwn(feeds, input.name) && ++known ? feeds[input.name] : undefined;
+    const given = feedOf(input);
     if (given != null) return checkFeed(input, given);
     if (input.isOptional || (settings?.outputs && !program.needs(places, place))) return undefined;
-    refuseStrangers();
+    refuseStrangers(parts, feeds);
     return refuseFeed(ArgumentError, input, "it is missing");
   });
-  if (known < names.length) refuseStrangers();
-  const results = program.run(values.concat(parameters), places);
+  for (const { input, tensor } of defaults) values.push(checkFeed(input, feedOf(input) ?? tensor));
+  for (const parameter of parameters) values.push(parameter);
+  if (known < Object.keys(feeds).length) refuseStrangers(parts, feeds);
+  const results = program.run(values, places);
   return Object.fromEntries(
     places.map((place, index) => [outputs[place].name, finishOutput(outputs[place], results[index])]),
   );
@@ -176,16 +184,17 @@ export class OnnxModel extends Module {
    * ```
    */
   override quantize(settings?: ModuleQuantizeOptions): this {
-    const { program, inputs } = this.#parts;
+    const { program, inputs, defaults } = this.#parts;
     const quantize = quantizer(settings);
     const quantized = (tensor: Tensor, name: string, { outputDim, isEmbedding }: Role) => {
       const isWeight = outputDim !== undefined && (isFloat(tensor) || tensor.quantization);
       return (isWeight && quantize({ names: [name], tensor, outputDim, isEmbedding })) || tensor;
     };
     scoped("quantize", () => {
+      during("quantize", () => program.requireAlive());
       const { roles } = program;
       const weights = program.weights.map((weight, place) => quantized(weight, roles[place].name, roles[place]));
-      const first = weights.length + inputs.length;
+      const first = weights.length + inputs.length + defaults.length;
       const parameters = [...this.initializers].map(([name, tensor], place) => ({
         name,
         tensor,
@@ -212,6 +221,7 @@ export class OnnxModel extends Module {
   override dispose(): void {
     super.dispose();
     for (const tensor of this.#parts.program.tensors) tensor.dispose();
+    for (const { tensor } of this.#parts.defaults) tensor.dispose();
   }
 }
 

@@ -95,6 +95,10 @@ export class Program {
     return [...this.weights, this.description];
   }
 
+  requireAlive(): void {
+    if (this.description.isDisposed) refuse(DisposedError, "the model was disposed");
+  }
+
   private namingNodes<Result>(body: () => Result): Result {
     try {
       return body();
@@ -105,7 +109,6 @@ export class Program {
 
   /** The description, with its graph built. */
   private built(): Handle {
-    if (this.description.isDisposed) refuse(DisposedError, "the model was disposed");
     // The graph holds the weights, so it must leave the heap first if they are to follow: it is touched last.
     for (const weight of this.weights) handle(weight);
     const description = handle(this.description);

@@ -104,7 +104,7 @@ test("sparse initializers, and each form of Constant", async () => {
   assert.deepEqual([g.shape, g.data(), h.data()], [[], BigInt64Array.of(2n ** 63n - 1n), BigInt64Array.of(-1n, 2n)]);
 });
 
-test("initializers that are also inputs are not fed, and nodes may be in any order", async () => {
+test("initializers that are also inputs need not be fed, and nodes may be in any order", async () => {
   const model = await load({
     inputs: { w: { shape: [1] }, x: { shape: [1] } },
     constants: { w: floats([2]) },
@@ -113,6 +113,20 @@ test("initializers that are also inputs are not fed, and nodes may be in any ord
   });
   assert.deepEqual(model.inputs, [{ name: "x", dtype: "float32", shape: [1] }]);
   assert.deepEqual(valuesOf(model.forward({ x: tensor([3]) })), { z: [-6] });
+  assert.deepEqual(valuesOf(model.forward({ x: tensor([3]), w: tensor([5]) })), { z: [-15] });
+});
+
+test("they are constants in a file of IR version 3, or one that lists many", async () => {
+  for (const [count, irVersion] of [
+    [1, 3],
+    [9, 10],
+  ]) {
+    const constants = Object.fromEntries(Array.from({ length: count }, (_, i) => [`w${i}`, floats([2])]));
+    const bytes = encodeModel({ inputs: constants, constants, nodes: [node("y = Neg w0")], outputs: ["y"] });
+    const model = await loadOnnx(concat([int(1, irVersion), bytes.subarray(2)]));
+    assert.deepEqual([model.inputs, model.appliedPasses, model.forward({}).y.toArray()], [[], ["foldConstants"], [-2]]);
+    assert.throws(() => model.forward({ w0: tensor([5]) }), /no input "w0"/);
+  }
 });
 
 test("the pieces in which a file arrives do not matter", async () => {
