@@ -153,6 +153,13 @@ const SLOW_SUITES = {
     for (const name of ["smolder.wasm", "smolder-relaxed-threads.wasm"])
       nodeTests(`onnx, ${name}`, ["tests/onnx"], on("dist", name));
   },
+  async catalogue() {
+    // Here rather than in the tests, since the first run takes longer than a suite may.
+    const { modelFolder } = await import("../tests/catalogue/folder.js");
+    for (const { name } of (await import("../tests/catalogue/models.js")).MODELS) modelFolder(name);
+    await chromiumPath();
+    nodeTests("catalogue", ["tests/catalogue"], { concurrency: 1 });
+  },
   gguf: () => nodeTests("gguf", ["tests/files/llama-cpp"]),
   webkit() {
     requireDebianPackages("webkit2gtk-driver", "xvfb", "xauth");

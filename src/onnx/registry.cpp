@@ -22,8 +22,11 @@ const Operator* findOperator(std::string_view name, int version) {
 }
 
 const Operator& newestOperator(Key name) {
-  const Operator* op =
-      findNewest([name](std::string_view other) { return Key(other) == name; }, kNewestVersion);
+  // Passes ask for the same few, thousands of times.
+  static const Operator* recent[61];
+  const Operator*& op = recent[name.hash % std::size(recent)];
+  if (op == nullptr || Key(std::string_view(op->name)) != name)
+    op = findNewest([name](std::string_view other) { return Key(other) == name; }, kNewestVersion);
   if (op == nullptr) fail(Fault::Format, "a pass needs an operator that is missing");
   return *op;
 }

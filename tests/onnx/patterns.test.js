@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { loadOnnx } from "smolder-tensor/onnx";
 import { distance } from "../catalogue/compare.js";
-import { grad, profile, scope } from "../support/lib.js";
+import { grad, profile, scope, tensor } from "../support/lib.js";
 import { bytesOf, feedsOf } from "./cases.js";
 import { generated } from "./python.js";
 import { assertMatches } from "./sketches.js";
@@ -22,7 +22,15 @@ function gradientsOf(model, testCase) {
   return { ...grad(loss)(floats), ...ofParameters };
 }
 
-for (const testCase of generated("pattern_cases.py")) {
+const cases = generated("pattern_cases.py");
+
+test("a steady signal has PyTorch's phase", async () => {
+  const model = await loadOnnx(bytesOf(cases.find(({ name }) => name === "a phase").model));
+  const [phase] = Object.values(model.forward({ [model.inputs[0].name]: tensor([Array(8).fill([-1, 0])]) }));
+  assert.deepEqual(phase.toArray(), [[Math.fround(Math.PI), ...Array(7).fill(0)]]);
+});
+
+for (const testCase of cases) {
   const load = (settings) => loadOnnx(bytesOf(testCase.model), settings);
 
   test(testCase.name, async () => {

@@ -19,6 +19,16 @@ Value* softmaxByParts(Match& m) {
   return m.buildNode(m.root.is("Sub") ? "LogSoftmax(x)" : "Softmax(x)").set("axis", *axes).output();
 }
 
+/// PyTorch's exporter writes atan2 so that it is wrong where y is 0: -pi for pi, and NaN at the origin. ONNX
+/// Runtime's transforms hide that with rounding noise, where ours give exact zeros. Vocoders depend on it.
+Value* phaseOfSpectrum(Match& m) {
+  const Node* source = m['y']->producer;
+  while (source != nullptr && (onlyMoves(source) || source->is("Gather") || source->is("Slice")) &&
+         source->input(0) != nullptr)
+    source = source->input(0)->producer;
+  return source != nullptr && (source->is("STFT") || source->is("DFT")) ? m.build("Phase(y, x)") : nullptr;
+}
+
 constexpr Rule kRules[] = {
     {"Mul(x, 0.5, Add(Erf(Div(x, 1.41421356) | Mul(x, 0.70710678)), 1)"
      "  | Sub(1, Erf(Mul(Neg(x), 0.70710678) | Mul(x, -0.70710678))))",
@@ -36,6 +46,8 @@ constexpr Rule kRules[] = {
     {"Div(Mul(x, c=Clip(Add(x, 3), _, _)), 6.0) | Mul(x, Div(c=Clip(Add(x, 3), _, _), 6.0))"
      "  | Mul(x, c=Clip(Add(x, 3), _, _), 0.16666667)",
      hardSwishByClip},
+    {"Where(Less(x, 0), Where(Greater(y, 0), Add(a=Atan(Div(y, x)), 3.14159265), Sub(a, 3.14159265)), a)",
+     phaseOfSpectrum},
     {"Div(e=Exp(Sub(x, t=ReduceMax(x, _))), s=ReduceSum(e, _))", softmaxByParts},
     {"Sub(d=Sub(x, t=ReduceMax(x, _)), Log(s=ReduceSum(Exp(d), _)))", softmaxByParts},
 };

@@ -10,8 +10,6 @@
 namespace smolder::graph {
 namespace {
 
-constexpr int kMostGridSteps = 255;
-
 bool hasConstantInputs(Match& m) {
   return isConstant(m['c']) && isConstant(m['s']) && isConstantOrAbsent(m['z']);
 }
@@ -84,29 +82,30 @@ Value* pack(Match& m, Packings& done) {
   return result;
 }
 
-Value* takeGrid(Match& m) {
-  if (!isConstant(m['w']) || !isQuantized(m['w']->constant.dtype())) return nullptr;
-  if (const Tensor& grid = m['g']->constant) {
-    const std::vector<double> numbers = numbersOf(grid);
-    if (numbers[1] > 0 || numbers[2] < 0 || numbers[2] - numbers[1] > kMostGridSteps) return nullptr;
-    // Rounding twice changes nothing, and lets the first rounding be the only user of its input.
-    if (!hasOneUse(m['f'])) m['x'] = m['f'];
-  }
-  return m.build(m.root.is("Conv") ? "QuantizedConv@(x, w, b, g)" : "Linear(x, w, b, g)");
+/// The grid on which a value lies, because it was rounded or dequantized from bytes; or null.
+Value* gridOf(Match& m, const Value* value) {
+  while (onlyMoves(value->producer) && value->producer->input(0) != nullptr)
+    value = value->producer->input(0);
+  if (const Node* rounding = producerOf(value, "FakeQuantize")) return rounding->input(1);
+  const Node* source = producerOf(value, "DequantizeLinear");
+  if (source == nullptr || source->input(0) == nullptr || source->has("output_dtype")) return nullptr;
+  m['s'] = source->input(1);
+  m['z'] = source->input(2);
+  const std::optional<DType> dtype = (m['z'] != nullptr ? m['z'] : source->input(0))->dtype;
+  if (m['s'] == nullptr || !isOneNumber(m['s']) || !isOneNumber(m['z'])) return nullptr;
+  if (dtype != DType::Int8 && dtype != DType::Uint8) return nullptr;
+  return m.buildNode("ByteGrid(s, z)").set("low", dtype == DType::Int8 ? INT8_MIN : 0).output();
 }
 
-/// An input that was dequantized from bytes lies on a grid already.
-Value* inferGrid(Match& m) {
-  const std::optional<double> scale = scalarOf(m['s']);
-  const std::optional<double> zeroPoint = m['z'] != nullptr ? scalarOf(m['z']) : 0;
-  const std::optional<DType> dtype = (m['z'] != nullptr ? m['z'] : m['c'])->dtype;
-  if (!scale || !(*scale > 0) || !zeroPoint || (dtype != DType::Int8 && dtype != DType::Uint8))
-    return nullptr;
-  const double low = (dtype == DType::Int8 ? INT8_MIN : 0) - *zeroPoint;
-  const double grid[] = {*scale, low, low + kMostGridSteps};
-  m['g'] = m.constant(tensorOf(grid, DType::Float32));
-  m['x'] = m['f'];
-  return takeGrid(m);
+Value* takeGrid(Match& m) {
+  if (!isConstant(m['w']) || !isQuantized(m['w']->constant.dtype())) return nullptr;
+  m['g'] = gridOf(m, m['x']);
+  if (m['g'] == nullptr) return nullptr;
+  // If the rounded input has other uses, it is rounded twice: that changes nothing, and leaves the first
+  // rounding the only user of its own input, and so an epilogue.
+  const Node* rounding = producerOf(m['x'], "FakeQuantize");
+  if (rounding != nullptr && (hasOneUse(m['x']) || !m['g']->constant)) m['x'] = rounding->input(0);
+  return m.build(m.root.is("Conv") ? "QuantizedConv@(x, w, b, g)" : "Linear(x, w, b, g)");
 }
 
 /// Constant folding would give up on these once their tables, which become float32, had outgrown its room.
@@ -118,8 +117,7 @@ Value* packBits(Match& m) {
 
 constexpr Rule kRules[] = {
     {"PackedBits(c, s, z?)", packBits},
-    {"Linear(f=FakeQuantize(x, g), w, b?) | Conv(f=FakeQuantize(x, g), w, b?)", takeGrid},
-    {"Linear(f=DequantizeLinear(c, s, z?), w, b?) | Conv(f=DequantizeLinear(c, s, z?), w, b?)", inferGrid},
+    {"Linear(x, w, b?) | Conv(x, w, b?)", takeGrid},
 };
 
 }  // namespace

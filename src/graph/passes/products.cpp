@@ -45,26 +45,32 @@ constexpr Rule kRules[] = {
 /// A product that an elementwise node follows is better left alone: that runs as its epilogue.
 bool isJoinable(const Node& node) {
   if (!node.is("Linear") || !isConstant(node.input(1)) || !isConstantOrAbsent(node.input(2))) return false;
-  return std::ranges::none_of(node.output()->consumers,
-                              [](const Node* user) { return user->hasTrait(kElementwise); });
+  if (node.input(2) != nullptr && node.input(2)->shape != Dims{node.input(1)->size(1)}) return false;
+  return hasOneUse(node.input(1)) && std::ranges::none_of(node.output()->consumers, [](const Node* user) {
+           return user->hasTrait(kElementwise);
+         });
 }
 
-Value* join(Match& m) {
+/// `isAhead` marks, by their results, the nodes that come after the root: only those can move up to it.
+Value* join(Match& m, std::vector<uint8_t>& isAhead) {
+  isAhead[m.root.output()->id] = 0;
   if (!isJoinable(m.root)) return nullptr;
   const Tensor& first = m['w']->constant;
   std::vector<Node*> members{&m.root};
   int size = first.size();
-  // The root is the earliest of its group, since any earlier member would have taken it in.
   for (Node* other : m['x']->consumers) {
-    if (other == &m.root || other->graph != m.root.graph || !isJoinable(*other) || other->input(3) != m['g'])
+    if (!isJoinable(*other) || other->graph != m.root.graph || other->input(0) != m['x'] ||
+        other->input(3) != m['g'])
       continue;
+    const size_t id = other->output()->id;
+    if (id >= isAhead.size() || isAhead[id] == 0) continue;
     const Tensor& weight = other->input(1)->constant;
-    if (weight.size() > kMostJoinedElements - size || !hasOneUse(other->input(1))) continue;
+    if (weight.size() > kMostJoinedElements - size) continue;
     if (!canJoinColumns(first, weight)) continue;
     members.push_back(other);
     size += weight.size();
   }
-  if (members.size() < 2 || !hasOneUse(m['w'])) return nullptr;
+  if (members.size() < 2) return nullptr;
 
   Tensors weights;
   Tensors biases;
@@ -89,6 +95,10 @@ Value* join(Match& m) {
 }  // namespace
 
 bool fuseLinear(Model& model) { return applyRules(model, kRules); }
-bool joinProducts(Model& model) { return applyRule(model, "Linear(x, w, b?, g?)", &join); }
+
+bool joinProducts(Model& model) {
+  std::vector<uint8_t> isAhead(model.values.size(), 1);
+  return applyRule(model, "Linear(x, w, b?, g?)", [&](Match& m) { return join(m, isAhead); });
+}
 
 }  // namespace smolder::graph

@@ -11,11 +11,6 @@
 namespace smolder::graph {
 namespace {
 
-bool isOneNumber(const Value* value) {
-  return value == nullptr || scalarOf(value) || value->rank() == 0 ||
-         (producerOf(value, "DynamicQuantizeLinear") != nullptr && value->producer->output() != value);
-}
-
 /// An integer product and its two scales, as a float product of what the integers stand for.
 Value* rescale(Match& m) {
   const bool isConv = m.node('i').is("ConvInteger");
@@ -42,11 +37,6 @@ Value* rescale(Match& m) {
 constexpr Rule kRescaling[] = {
     {"Mul(c=Cast(" INTEGER_PRODUCT " | Add(" INTEGER_PRODUCT ", b)), s, t)", rescale},
 };
-
-bool onlyMoves(const Node* node) {
-  return node != nullptr && (node->is("Reshape") || node->is("Flatten") || node->is("Transpose") ||
-                             node->is("Squeeze") || node->is("Unsqueeze") || node->is("MaxPool"));
-}
 
 /// A quantization and its inverse, with any nodes between that only move or pick elements.
 Value* roundTrip(Match& m) {

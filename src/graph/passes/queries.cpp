@@ -34,6 +34,16 @@ std::optional<Dims> listOf(const Node& node, Key key, int input) {
   return std::nullopt;
 }
 
+bool isOneNumber(const Value* value) {
+  return value == nullptr || scalarOf(value) || value->rank() == 0 ||
+         (producerOf(value, "DynamicQuantizeLinear") != nullptr && value->producer->output() != value);
+}
+
+bool onlyMoves(const Node* node) {
+  return node != nullptr && (node->is("Reshape") || node->is("Flatten") || node->is("Transpose") ||
+                             node->is("Squeeze") || node->is("Unsqueeze") || node->is("MaxPool"));
+}
+
 bool isReduction(const Node& node) { return std::string_view(node.op->name).starts_with("Reduce"); }
 
 std::optional<Dims> keptAxesOf(const Node& reduction) {

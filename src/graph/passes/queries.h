@@ -17,11 +17,15 @@ bool hasOneUse(const Value* value);
 std::optional<double> scalarOf(const Value* value);
 /// The same, if broadcasting it adds no dim to the result of `user`.
 std::optional<double> scalarOf(const Value* value, const Node& user);
+/// Whether a scale or zero point is known to have one element, or is left out.
+bool isOneNumber(const Value* value);
 
 /// A short list that a node has as an attribute or as a constant input. It is empty if there is neither.
 /// Nothing if it is not known at load.
 std::optional<Dims> listOf(const Node& node, Key key, int input);
 
+/// Whether each element of its result is one of its first input's.
+bool onlyMoves(const Node* node);
 bool isReduction(const Node& node);
 /// The axes of a reduction that keeps its dims. They count from the end if the input's rank is known.
 std::optional<Dims> keptAxesOf(const Node& reduction);

@@ -1,79 +1,67 @@
-// Rotary position embedding, written out in slices and products, becomes Rotate(x, cosines, sines).
+// Rotary position embedding, written out in slices and products, becomes Rotate.
 #include "graph/passes/passes.h"
 #include "graph/passes/pattern.h"
 #include "graph/passes/queries.h"
-#include "ops/elementwise/compare.h"
-#include "ops/shape/slice.h"
+#include "graph/passes/symbolic_shapes.h"
 
 namespace smolder::graph {
 namespace {
 
-/// The value of which `part` is one half along the last dim, or null.
-Value* wholeOf(const Value* part, int half) {
+/// The value of which `part` is the first or the second member of each pair along the last dim, or null.
+Value* wholeOf(const Value* part, int member, bool isInterleaved) {
   const Node* node = part->producer;
   Value* whole = node != nullptr ? node->input(0) : nullptr;
-  if (whole == nullptr || part->size(-1) < 1 || whole->size(-1) != 2 * part->size(-1)) return nullptr;
-  if (node->is("Split")) return node->outputs.size() == 2 && node->outputs[half] == part ? whole : nullptr;
-  const std::optional<Dims> starts = listOf(*node, "starts", 1);
+  const int pairs = part->size(-1);
+  if (whole == nullptr || pairs < 1 || whole->size(-1) != 2 * pairs) return nullptr;
+  if (node->is("Split"))
+    return !isInterleaved && node->outputs.size() == 2 && node->outputs[member] == part ? whole : nullptr;
+  // With one axis, the sizes show that it is the last, and where the slice ends.
   const std::optional<Dims> steps = listOf(*node, "steps", 4);
-  // With one axis and a step of 1, the sizes show that it is the last axis, and where the slice ends.
-  const bool isHalf =
-      node->is("Slice") && starts == Dims{half * part->size(-1)} && (steps == Dims() || steps == Dims{1});
-  return isHalf ? whole : nullptr;
+  const bool fits = node->is("Slice") &&
+                    listOf(*node, "starts", 1) == Dims{isInterleaved ? member : member * pairs} &&
+                    (isInterleaved ? steps == Dims{2} : steps == Dims() || steps == Dims{1});
+  return fits ? whole : nullptr;
 }
 
-/// Whether the two halves of a table's last dim are the same.
-bool repeatsItself(const Value* table) {
-  constexpr int kMostSteps = 12;
-  for (int step = 0; step < kMostSteps && table != nullptr; ++step) {
-    const int size = table->size(-1);
-    if (size < 2 || size % 2 != 0) return false;
-    if (const Tensor& values = table->constant)
-      return ops::allClose(ops::narrow(values, -1, 0, size / 2), ops::narrow(values, -1, size / 2, size / 2),
-                           0, 0) != 0;
-    const Node* node = table->producer;
-    if (node == nullptr || node->input(0) == nullptr) return false;
-    table = node->input(0);
-    if (node->is("Concat"))
-      return node->inputs.size() == 2 && node->input(1) == table &&
-             isLastAxis(node->integer("axis", 0), table);
-    const std::optional<Dims> axes = listOf(*node, "axes", 3);
-    const bool keepsRows = node->is("Cos") || node->is("Sin") || node->is("Cast") || node->is("Unsqueeze") ||
-                           node->is("Squeeze") || node->is("Reshape") || node->is("Expand") ||
-                           (node->is("Mul") && scalarOf(node->input(1))) ||
-                           (node->is("Gather") && node->integer("axis", 0) == 0 && table->rank() > 1) ||
-                           (node->is("Slice") && axes && axes->size() == 1 && table->rank() > 1 &&
-                            !isLastAxis((*axes)[0], table));
-    if (!keepsRows || table->size(-1) != size) return false;
-  }
-  return false;
+/// `a` and `b` must be the members of the pairs of `x`, which `j` joins again, and the tables `width` wide.
+bool hasPairs(Match& m, bool isInterleaved, int width) {
+  return m['x'] != nullptr && wholeOf(m['a'], 0, isInterleaved) == m['x'] &&
+         wholeOf(m['b'], 1, isInterleaved) == m['x'] && isLastAxis(m.node('j').integer("axis", 0), m['j']) &&
+         m['c']->size(-1) == width && m['s']->size(-1) == width;
 }
 
-/// `a` and `b` must be the halves of `x`, which `j` joins again.
-bool joinsHalves(Match& m) {
-  return m['x'] != nullptr && wholeOf(m['a'], 0) == m['x'] && wholeOf(m['b'], 1) == m['x'] &&
-         isLastAxis(m.node('j').integer("axis", 0), m['j']);
+/// Tables as wide as `x` have each angle twice, as PairTables checks once for all layers.
+Value* byFullTables(Match& m, bool isInterleaved) {
+  if (!hasPairs(m, isInterleaved, m['x']->size(-1))) return nullptr;
+  return m.build(isInterleaved ? "Rotate{interleaved=1}(x, c, s, PairTables{interleaved=1}(c, s))"
+                               : "Rotate(x, c, s, PairTables(c, s))");
 }
 
 constexpr Rule kRules[] = {
-    {"Add(Mul(x, c), Mul(j=Concat(Neg(b), a), s))",
-     [](Match& m) {
-       const int size = m['x']->size(-1);
-       const bool fits = joinsHalves(m) && m['c']->size(-1) == size && m['s']->size(-1) == size &&
-                         repeatsItself(m['c']) && repeatsItself(m['s']);
-       return fits ? m.build("Rotate(x, c, s)") : nullptr;
-     }},
+    {"Add(Mul(x, c), Mul(j=Concat(Neg(b), a), s))", [](Match& m) { return byFullTables(m, false); }},
     {"j=Concat(Sub(Mul(a, c), Mul(b, s)), Add(Mul(b, c), Mul(a, s)))",
      [](Match& m) {
-       m['x'] = wholeOf(m['a'], 0);
-       const int size = m['a']->size(-1);
-       const bool fits = joinsHalves(m) && m['c']->size(-1) == size && m['s']->size(-1) == size;
-       return fits ? m.build("Rotate(x, c, s)") : nullptr;
+       m['x'] = wholeOf(m['a'], 0, false);
+       return hasPairs(m, false, m['a']->size(-1)) ? m.build("Rotate(x, c, s)") : nullptr;
      }},
 };
 
 }  // namespace
 
-bool fuseRotary(Model& model) { return applyRules(model, kRules); }
+bool fuseRotary(Model& model) {
+  SymbolicShapes shapes;
+  const auto interleaved = [&](Match& m) {
+    shapes.inferAll(model);
+    Sizes stacked = shapes[m['a']].shape;
+    stacked.push_back(2);
+    const bool isStack = shapes[m['j']].shape == stacked && shapes[m['r']].shape == shapes[m['x']].shape &&
+                         m['p']->size(-1) == 1 && m['q']->size(-1) == 1;
+    return isStack ? byFullTables(m, true) : nullptr;
+  };
+  const bool hasFired = applyRule(
+      model, "Add(Mul(x, c), Mul(r=Reshape(j=Concat(p=Unsqueeze(Neg(b), _), q=Unsqueeze(a, _)), _), s))",
+      interleaved);
+  return applyRules(model, kRules) || hasFired;
+}
 
 }  // namespace smolder::graph

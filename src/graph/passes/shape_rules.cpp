@@ -268,15 +268,15 @@ void Inference::slice() {
     const Size start = (*starts)[i];
     const Size end = (*ends)[i];
     Size& size = shape[axis];
-    const bool isKnown = step == 1 && start.known() && end.known() && size.known();
+    const bool isKnown = step > 0 && start.known() && end.known() && size.known();
     if (step == 1 && start == 0 && (end == kFar || end == size || (isKnown && end.known() > size.known())))
       continue;
     takesAll = false;
-    elements = isKnown ? part(elements, *start.known(), *end.known()) : Sizes();
+    elements = isKnown && step == 1 ? part(elements, *start.known(), *end.known()) : Sizes();
     if (isKnown) {
       const int whole = std::max(*size.known(), 0);
       const auto place = [whole](int at) { return std::clamp(at < 0 ? at + whole : at, 0, whole); };
-      size = std::max(place(*end.known()) - place(*start.known()), 0);
+      size = ceilDiv(std::max(place(*end.known()) - place(*start.known()), 0), step);
     } else {
       size = unknownResult(Function::Slice, Size::unknown(size, step), Size::unknown(start, end));
     }

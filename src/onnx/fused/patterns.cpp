@@ -10,40 +10,20 @@
 #include "ops/gemm/matmul.h"
 #include "ops/norm/norms.h"
 #include "ops/norm/softmax.h"
-#include "ops/quant/quantize.h"
 
 namespace smolder::onnx {
 namespace {
 
-/// The first input of a product, and the grid that is the fourth, if any. The integer kernels round to that
-/// as they read. For a gradient, a NaN scale or a depthwise weight, the input is rounded here instead.
-struct Rounded {
-  explicit Rounded(const Call& c) : x(dequantize(c[0])) {
-    if (!c.optional(3)) return;
-    const std::vector<double> numbers = numbersOf(c[3]);
-    const bool fits = numbers[0] > 0 && std::isfinite(numbers[0]) && numbers[1] <= 0 && numbers[2] >= 0 &&
-                      numbers[2] - numbers[1] <= UINT8_MAX;
-    const bool isFloat32 = x.dtype() == DType::Float32 && (!c.optional(2) || c[2].dtype() == DType::Float32);
-    if (fits && isFloat32 && !isTracked(x) && isQuantized(c[1].dtype()) && !isTracked(c[1]) &&
-        c[1].rank() > 1 && c[1].shape()[1] > 1) {
-      grid = {static_cast<float>(numbers[0]), static_cast<int>(numbers[1]), static_cast<int>(numbers[2])};
-    } else {
-      x = fakeQuantized(x, c[3]);
-    }
-  }
-
-  Tensor x;
-  kernels::Grid grid{};
-};
-
-Tensor roundedLinear(Call& c) {
-  const Rounded input(c);
-  return linearOnGrid(input.x, transpose(c[1]), c.optional(2), input.grid);
+/// Linear(x, weight [K, N], bias, grid).
+Tensor linearNode(Call& c) {
+  const GridInput input(c[0], c.optional(3));
+  return linearOnGrid(input.x, transpose(c[1]), wide(c.optional(2)), input.grid);
 }
 
-Tensor roundedConv(Call& c) {
-  const Rounded input(c);
-  return convolve(c, input.x, c[1], c.optional(2), input.grid);
+/// QuantizedConv(x, weight, bias, grid).
+Tensor quantizedConv(Call& c) {
+  const GridInput input(c[0], c[3]);
+  return convolve(c, input.x, c[1], wide(c.optional(2)), input.grid);
 }
 
 /// Normalize(x, weight, bias) over `axes`. The weight and the bias are vectors along the last dim.
@@ -77,15 +57,41 @@ Tensor normalize(Call& c) {
 
 bool broadcastsTo(const Dims& shape, const Dims& target) { return broadcastShapes(shape, target) == target; }
 
-/// Rotate(x, cosines, sines). The tables have half of the last dim, or have that twice over.
+/// The first or the second member of each pair along the last dim.
+Tensor memberOf(const Call& c, const Tensor& x, int member) {
+  const int last = x.rank() - 1;
+  const int pairs = x.shape()[last] / 2;
+  const bool isInterleaved = c.flag("interleaved");
+  return select(reshape(x, x.shape().slice(0, last) + (isInterleaved ? Dims{pairs, 2} : Dims{2, pairs})),
+                isInterleaved ? -1 : -2, member);
+}
+
+/// The cosines and the sines for each pair, stacked, from tables that have them for each member. If the two
+/// members' differ, or may come to, it gives a number.
+Tensor pairTables(Call& c) {
+  const Dims shape = broadcastShapes(c[0].shape(), c[1].shape());
+  const Tensor both = stack({expand(c[0], shape), expand(c[1], shape)}, 0);
+  const Tensor first = memberOf(c, both, 0);
+  return isTracked(both) || hasAny(ne(first, memberOf(c, both, 1))) ? zeros({}, DType::Bool)
+                                                                    : contiguous(first);
+}
+
+/// Rotate(x, cosines, sines) with tables for each pair, or Rotate(x, cosines, sines, PairTables).
 Tensor rotate(Call& c) {
-  const Dims tables = broadcastShapes(c[1].shape(), c[2].shape());
-  const Tensor shaped = expand(c[0], broadcastShapes(c[0].shape(), tables.with(tables.size() - 1, 1)));
-  const int pairs = shaped.shape().back() / 2;
-  const bool isVector = shaped.rank() == 1;
-  const Tensor y = rotatePairs(isVector ? unsqueeze(shaped, 0) : shaped, narrow(c[1], -1, 0, pairs),
-                               narrow(c[2], -1, 0, pairs), false);
-  return isVector ? select(y, 0, 0) : y;
+  const bool isInterleaved = c.flag("interleaved");
+  const Tensor& paired = c.optional(3);
+  if (paired && paired.rank() == 0) {
+    const Tensor turned = stack({neg(memberOf(c, c[0], 1)), memberOf(c, c[0], 0)}, isInterleaved ? -1 : -2);
+    return add(mul(c[0], c[1]), mul(reshape(turned, c[0].shape()), c[2]));
+  }
+  const Dims tables = paired ? sizesFrom(paired, 1) : broadcastShapes(c[1].shape(), c[2].shape());
+  const auto table = [&](int which) {
+    return paired ? select(paired, 0, which) : expand(c[1 + which], tables);
+  };
+  const Dims shape = broadcastShapes(c[0].shape(), tables.with(tables.size() - 1, 1));
+  const Tensor x = expand(c[0], shape.size() == 1 ? Dims{1} + shape : shape);
+  const Tensor y = rotatePairs(x, table(0), table(1), isInterleaved);
+  return shape.size() == 1 ? select(y, 0, 0) : y;
 }
 
 /// FusedAttention(query, transposed key, value, mask). Each head of the key and the value serves `repeats` of
@@ -128,14 +134,18 @@ Tensor fusedAttention(Call& c) {
   return matmul(c.flag("guarded") ? where(isNan(weights), 0.0, weights) : weights, repeated(value));
 }
 
+/// Adding 0 drops the sign of a zero.
+Tensor phase(const Tensor& y, const Tensor& x) { return ops::atan2(add(y, 0.0), add(x, 0.0)); }
+
 SMOLDER_OPERATORS(kPatterns) = {
-    // Linear(x, weight [K, N], bias, grid), and QuantizedConv likewise.
-    {"Linear", roundedLinear, "", kSameRank | kTakesQuantized, kNewestVersion},
-    {"QuantizedConv", roundedConv, SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank | kTakesQuantized,
+    {"Linear", linearNode, "", kSameRank | kTakesQuantized, kNewestVersion},
+    {"QuantizedConv", quantizedConv, SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank | kTakesQuantized,
      kNewestVersion},
+    {"Phase", binary<phase>, "", kElementwise, kNewestVersion},
     {"Silu", unary<silu>, "", kElementwise, kNewestVersion},
     {"Normalize", normalize, "axes centered epsilon", kKeepsDType, kNewestVersion},
-    {"Rotate", rotate, "", kKeepsDType, kNewestVersion},
+    {"PairTables", pairTables, "interleaved", 0, kNewestVersion},
+    {"Rotate", rotate, "interleaved", kKeepsDType, kNewestVersion},
     {"FusedAttention", fusedAttention, "fill guarded heads repeats scale", kKeepsDType, kNewestVersion},
 };
 

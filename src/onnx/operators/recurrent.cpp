@@ -107,7 +107,7 @@ struct CustomCell {
   }
 
   void operator()(const Tensor& input, Tensors& state) const {
-    const Tensor carried = linear(state[0], layer.hiddenWeight, layer.hiddenBias);
+    const Tensor carried = product(state[0], layer.hiddenWeight, layer.hiddenBias);
     if (layer.cell == Cell::Gru) return gruStep(input, carried, state[0]);
     if (layer.cell == Cell::Lstm) return lstmStep(add(input, carried), state[0], state[1]);
     state[0] = activate(0, add(input, carried));
@@ -119,10 +119,12 @@ struct CustomCell {
   double clip;
   bool isCoupled;
   Tensor peepholes;
+  Product product;
 };
 
 /// The output, the last hidden state, and an LSTM's last cell state, with time and batch as leading dims.
-Tensors runDirection(const Call& c, RecurrentLayer layer, const Activation* activations, int direction) {
+Tensors runDirection(const Call& c, RecurrentLayer layer, const Activation* activations, int direction,
+                     Product product) {
   const bool isBatchFirst = c.flag("layout");
   const bool isLstm = layer.cell == Cell::Lstm;
   const int gates = isLstm ? 4 : layer.cell == Cell::Gru ? 3 : 1;
@@ -153,13 +155,14 @@ Tensors runDirection(const Call& c, RecurrentLayer layer, const Activation* acti
                           size,
                           c.number("clip", INFINITY),
                           c.flag("input_forget"),
-                          part(7, 0, {3 * size}, "a direction of P")};
-  bool isUsual = !c.has("clip") && !custom.isCoupled && !custom.peepholes;
+                          part(7, 0, {3 * size}, "a direction of P"),
+                          product != nullptr ? product : linear};
+  bool isUsual = product == nullptr && !c.has("clip") && !custom.isCoupled && !custom.peepholes;
   if (gates == 1 && activations[0].kind == Activation::Relu) layer.cell = Cell::RnnRelu;
   for (int i = 0; i < gates - 1 || (i == 0 && layer.cell == Cell::RnnTanh); ++i)
     isUsual &= activations[i].kind == (i == 0 && gates > 1 ? Activation::Sigmoid : Activation::Tanh);
   if (isUsual) return recurrent(layer, x, state[0], isLstm ? state[1] : Tensor(), c.optional(4));
-  const Tensor inputs = linear(wide(x), layer.inputWeight, layer.inputBias);
+  const Tensor inputs = custom.product(wide(x), layer.inputWeight, layer.inputBias);
   for (Tensor& value : state) value = value ? wide(value) : zeros(stateShape, inputs.dtype());
   return unroll(inputs, std::move(state), c.optional(4), layer.isReverse, custom);
 }
@@ -179,7 +182,8 @@ SMOLDER_OPERATORS(kRecurrent) = {
 
 }  // namespace
 
-Tensor runRecurrent(Call& c, Cell cell, FunctionRef<Tensor(int input, int direction)> weightOf) {
+Tensor runRecurrent(Call& c, Cell cell, FunctionRef<Tensor(int input, int direction)> weightOf,
+                    Product product) {
   const auto way = c.choice<Direction>("direction");
   const int directions = way == Direction::Both ? 2 : 1;
   const int perDirection = cell == Cell::Lstm ? 3 : cell == Cell::Gru ? 2 : 1;
@@ -193,7 +197,7 @@ Tensor runRecurrent(Call& c, Cell cell, FunctionRef<Tensor(int input, int direct
                                        .isReverse = way == Direction::Reverse || direction == 1,
                                        .gateOrder = GateOrder::Onnx,
                                        .linearBeforeReset = c.flag("linear_before_reset")},
-                                      &activations[direction * perDirection], direction);
+                                      &activations[direction * perDirection], direction, product);
   }
   // The directions lie next to the features in memory, where exporters move them anyway.
   Tensors& outputs = results[0];

@@ -12,8 +12,12 @@
 
 namespace smolder::onnx {
 
+using Product = Tensor (*)(const Tensor& x, const Tensor& weight, const Tensor& bias);
+
 /// Runs a node whose inputs, apart from the second and third, are those of ONNX's operator for `cell`.
-/// `weightOf` gives one direction's `[gates * hidden, features]` from one of those two inputs.
-Tensor runRecurrent(graph::Call& c, ops::Cell cell, FunctionRef<Tensor(int input, int direction)> weightOf);
+/// `weightOf` gives one direction's `[gates * hidden, features]` from one of those two inputs. A `product`
+/// takes the place of `linear` in an LSTM.
+Tensor runRecurrent(graph::Call& c, ops::Cell cell, FunctionRef<Tensor(int input, int direction)> weightOf,
+                    Product product = nullptr);
 
 }  // namespace smolder::onnx

@@ -2,6 +2,7 @@
 
 #include "graph/quantized_weights.h"
 #include "onnx/operators/support.h"
+#include "ops/quant/quantize.h"
 
 namespace smolder::onnx {
 
@@ -53,6 +54,18 @@ Tensor fakeQuantized(const Tensor& x, const Tensor& grid) {
   return mul(record(ops::round(steps)).wrt(steps), numbers[0]);
 }
 
+GridInput::GridInput(const Tensor& input, const Tensor& gridTensor) : x(dequantize(input)) {
+  if (!gridTensor) return;
+  const float* numbers = gridTensor.data<float>();
+  const bool isOfBytes = numbers[1] <= 0 && numbers[2] >= 0 && numbers[2] - numbers[1] <= UINT8_MAX;
+  if (isTracked(x) || x.dtype() != DType::Float32 || !isOfBytes || !std::isnormal(numbers[0]) ||
+      numbers[0] < 0) {
+    x = fakeQuantized(x, gridTensor);
+  } else {
+    grid = {numbers[0], static_cast<int>(numbers[1]), static_cast<int>(numbers[2])};
+  }
+}
+
 namespace {
 
 Tensor spreadTable(const Call& c, const Tensor& table) {
@@ -80,6 +93,14 @@ Tensor dynamicQuantizeLinear(Call& c) {
   return c.wants(0) ? quantized(c.node, c[0], scale, zeroPoint) : Tensor();
 }
 
+/// The grid of the bytes from `low` on, for a scale and a zero point. With a scale of 0, any grid has the
+/// values.
+Tensor byteGrid(Call& c) {
+  const double low = c.number("low") - c.scalar(1, 0);
+  const double grid[] = {c.scalar(0) != 0 ? c.scalar(0) : 1, low, low + UINT8_MAX};
+  return tensorOf(grid, DType::Float32);
+}
+
 void checkTypes(const Node& node) {
   for (const Key key : {Key("output_dtype"), Key("precision")})
     if (node.integer(key, 0) != 0) dtypeOf(node.integer(key));
@@ -97,6 +118,7 @@ SMOLDER_OPERATORS(kLinearQuantization) = {
     {.name = "com.microsoft.DequantizeLinear", .attributes = "axis", .body = "DequantizeLinear@(a, b, c)"},
     // Passes make the rest. Dequantize is a DequantizeLinear that may be folded.
     {"Dequantize", dequantizeLinear, kDequantizing, kKeepsShape, kNewestVersion},
+    {"ByteGrid", byteGrid, "low", 0, kNewestVersion},
     {"DynamicGrid", unary<dynamicGrid>, "", 0, kNewestVersion},
     {"FakeQuantize", binary<fakeQuantized>, "", kSameShape, kNewestVersion},
 };

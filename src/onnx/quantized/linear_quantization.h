@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/call.h"
+#include "kernels/quant/grid.h"
 
 namespace smolder::onnx {
 
@@ -18,5 +19,14 @@ Tensor spread(const Tensor& table, const Tensor& x, int axis, int blockSize = 0)
 Tensor dynamicGrid(const Tensor& x);
 /// `x` rounded to a grid. Its gradient passes straight through, within the grid's range.
 Tensor fakeQuantized(const Tensor& x, const Tensor& grid);
+
+/// The input of a quantized product. Either it has been rounded, or the kernel is to round it to `grid`.
+struct GridInput {
+  /// `gridTensor` may be missing.
+  GridInput(const Tensor& input, const Tensor& gridTensor);
+
+  Tensor x;
+  kernels::Grid grid = {};
+};
 
 }  // namespace smolder::onnx

@@ -65,8 +65,14 @@ struct GateWeights : Counted {
   Tensor packed[2][2];
 };
 
+/// ONNX Runtime rounds the whole input at once, and the hidden state at each step.
+Tensor dynamicProduct(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  const GridInput input(x, dynamicGrid(x));
+  return linearOnGrid(input.x, weight, bias, input.grid);
+}
+
 Tensor quantizedLstm(Call& c) {
-  return runRecurrent(c, Cell::Lstm, [&](int input, int direction) {
+  const auto weightOf = [&](int input, int direction) {
     const int tables = 6 + 2 * input;
     Tensor& kept = c.state<GateWeights>().packed[input - 1][direction];
     if (kept && c.isConstant(input) && c.isConstant(tables) && c.isConstant(tables + 1)) return kept;
@@ -76,7 +82,8 @@ Tensor quantizedLstm(Call& c) {
     if (!kept)
       fail(Fault::Shape, "a weight must be of 8 bits, with one scale for each direction or each gate");
     return kept;
-  });
+  };
+  return runRecurrent(c, Cell::Lstm, weightOf, dynamicProduct);
 }
 
 void checkChannelsFirst(const Node& node) {

@@ -27,6 +27,7 @@ def session_of(model):
 def nudged(path, seed):
     model, rng = onnx.load(path), np.random.default_rng(seed)
     for stored in model.graph.initializer:
+        # Small constants may be exponents or sizes.
         if stored.data_type == onnx.TensorProto.FLOAT and np.prod(stored.dims) > 16:
             values = numpy_helper.to_array(stored) * (1 + 1e-6 * rng.standard_normal(stored.dims))
             stored.CopyFrom(numpy_helper.from_array(values.astype("float32"), stored.name))

@@ -1,6 +1,7 @@
 """Seeded feeds. Each function takes the case (0, which benchmarks time, or 1), a generator and the session."""
 
 import numpy as np
+from sources import npm_file
 
 
 def noise(rng, *shape):
@@ -90,6 +91,8 @@ def piper(case, rng, _session):
     return {"input": phonemes, "input_lengths": np.array([count]), "scales": np.array([0, 1, 0], "float32")}
 
 
-def kokoro(case, rng, _session):
-    tokens = np.pad(rng.integers(43, 69, (1, [12, 5][case])), [(0, 0), (1, 1)])
-    return {"input_ids": tokens, "style": noise(rng, 1, 256) / 8, "speed": np.ones(1, "float32")}
+def kokoro(case, _rng, _session):
+    """The phonemes of "hello world" and of "hello". A random voice would give mere noise, so this is a real one."""
+    tokens = [50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 54, 46][: [12, 6][case]]
+    voice = np.frombuffer(npm_file("kokoro-js@1.2.1", "voices/af_heart.bin"), "float32").reshape(-1, 1, 256)
+    return {"input_ids": np.array([[0, *tokens, 0]]), "style": voice[len(tokens)], "speed": np.ones(1, "float32")}

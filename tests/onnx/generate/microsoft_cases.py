@@ -148,12 +148,12 @@ def dynamic():
     y = ms.DynamicQuantizeMatMul(x, codes("uint8", 40, 12), f32(0.01), u8(99))
     yield case_of("DynamicQuantizeMatMul with a zero point", y, atol=1e-4)
     y = ms.MatMulIntegerToFloat(a, w, f32(0.02), scales, u8(120), codes("int8", 12), weight(12))
-    yield case_of("MatMulIntegerToFloat", y, error=0.01)
+    yield case_of("MatMulIntegerToFloat", y, atol=1e-4)
     for tables in [(2,), (2, 32)]:
         parts = [each for _ in "wr" for each in (positive(*tables) / 300, np.zeros(tables, i8))]
         inputs = [feed(weight(4, 3, 20)), codes("int8", 2, 20, 32), codes("int8", 2, 8, 32), weight(2, 64), None, None, None, None]
         y = ms.DynamicQuantizeLSTM(*inputs, *parts, hidden_size=8, direction="bidirectional", outputs=3)
-        yield case_of(f"DynamicQuantizeLSTM with scales {tables}", *every(y, 3), error=0.02)
+        yield case_of(f"DynamicQuantizeLSTM with scales {tables}", *every(y, 3))
 
 
 def static():
@@ -178,7 +178,7 @@ def static():
     inputs = [*operand(3, 24), codes("int8", 8, 24), positive(8) / 300, np.zeros(8, i8), bias]
     yield case("QGemm", ms.QGemm(*inputs, *out, transB=1))
     inputs = [*operand(24, 3), codes("int8", 24, 8), f32(0.01), i8(0), bias]
-    yield case_of("QGemm to floats", ms.QGemm(*inputs, transA=1, alpha=0.5), error=0.01)
+    yield case_of("QGemm to floats", ms.QGemm(*inputs, transA=1, alpha=0.5))
     yield case("QLinearMatMul", op.QLinearMatMul(*operand(2, 3, 24), codes("int8", 24, 8), positive(8) / 300, np.zeros(8, i8), *out))
     for groups in (1, 2, 8):
         filters = [codes("int8", 8, 8 // groups, 3, 3), positive(8) / 300, np.zeros(8, i8)]

@@ -73,6 +73,15 @@ def activations():
     yield case("softmax", powers / op.ReduceSum(powers, ints(-1)), "fuseActivations", {"Softmax": 1})
     shifted = x - op.ReduceMax(x, ints(0))
     yield case("log softmax", shifted - op.Log(op.ReduceSum(op.Exp(shifted), ints(0))), "fuseActivations", {"LogSoftmax": 1})
+
+    def atan2(y, x):
+        angle = op.Atan(y / x)
+        return op.Where(op.Less(x, 0), op.Where(op.Greater(y, 0), angle + np.pi, angle - np.pi), angle)
+
+    spectrum = op.DFT(feed(weight(1, 8, 2)), axis=1)
+    y = atan2(*(op.Gather(spectrum, np.int64(part), axis=2) for part in (1, 0)))
+    yield case("a phase", y, "fuseActivations", {"Phase": 1, "Div": 0})
+    yield case("not a phase", atan2(feed(np.zeros((3, 16), f32)), x), "", {"Phase": 0})
     yield case("not softmax", powers / op.ReduceSum(powers, ints(0)), "", {"Softmax": 0})
     yield case("not GELU", [x * (op.Erf(x / 1.41) + 1) * 0.5, -x * erf * 0.5], "", {"Gelu": 0})
     yield case("not hard swish", [x * op.HardSigmoid(x), x * op.Clip(x + 3, 0, 5) / 6], "", {"HardSwish": 0})
@@ -128,7 +137,11 @@ def rotary():
     halves = op.Split(x, axis=3, num_outputs=2, outputs=2)
     c, s = op.Cos(angles), op.Sin(angles)
     yield case("rotary embedding by halves", op.Concat(halves[0] * c - halves[1] * s, halves[1] * c + halves[0] * s, axis=3), "fuseRotary", {"Rotate": 1})
-    yield case("not rotary", [x * weight(5, 8) + turned * sin, x * cos + op.Concat(-a, b, axis=-1) * sin], "", {"Rotate": 0})
+    even, odd = (op.Slice(x, ints(start), ints(99), ints(3), ints(2)) for start in (0, 1))
+    woven = reshape(op.Concat(op.Unsqueeze(-odd, ints(-1)), op.Unsqueeze(even, ints(4)), axis=-1), 0, 0, 0, -1)
+    yield case("interleaved rotary embedding", x * weight(5, 4).repeat(2, 1) + woven * weight(5, 4).repeat(2, 1), "fuseRotary", {"Rotate": 1})
+    yield case("not one angle to a pair", [x * weight(5, 8) + turned * sin, x * cos + woven * sin], "fuseRotary", {"Rotate": 2})
+    yield case("not rotary", x * cos + op.Concat(-a, b, axis=-1) * sin, "", {"Rotate": 0})
 
 
 def attention():
@@ -245,7 +258,7 @@ def quantized():
     yield case_without_gradient("a convolution between pairs", op.Conv(rounded(image), filters, weight(6), pads=[1, 1]), "fuseRounding packWeights", {"QuantizedConv": 1, "QuantizeLinear": 0}, **tolerance)
     matrix = op.DequantizeLinear(codes("int8", 5, 72), positive(5) / 99, axis=0)
     y = op.Gemm(rounded(image, between=op.Flatten), matrix, weight(5), transB=1)
-    yield case_without_gradient("a pair around a view", y, "fuseRounding packWeights", {"Linear": 1, "QuantizeLinear": 0, "DequantizeLinear": 0}, error=0.01)
+    yield case_without_gradient("a pair around a view", y, "fuseRounding packWeights", {"Linear": 1, "QuantizeLinear": 0, "DequantizeLinear": 0}, **tolerance)
     yield case_without_gradient("not a pair", rounded(image, back=0.03), "", {"QuantizeLinear": 1})
     table = op.DequantizeLinear(codes("int8", 9, 16), positive(9), axis=0)
     yield case_without_gradient("an embedding", op.Gather(table, feed(ints(3, 8))), "packWeights", {"DequantizeLinear": 0})
@@ -253,6 +266,11 @@ def quantized():
     yield case_without_gradient("not scales of the columns", y, "", {"Linear": 1}, **tolerance)
 
 
-with open(sys.argv[1], "w") as file:
+def all_cases():
     for family in (shapes, activations, norms, rotary, attention, products, quantized):
-        file.writelines(family())
+        yield from family()
+
+
+if __name__ == "__main__":
+    with open(sys.argv[1], "w") as file:
+        file.writelines(all_cases())
