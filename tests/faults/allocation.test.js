@@ -76,6 +76,36 @@ test("a tensor on its way out of the heap and back", async () => {
   );
 });
 
+test("a chain on a convolution, and recurrent and normalizing layers", async () => {
+  const [x, filters] = [sample([2, 3, 4], 1), sample([3, 3, 1], 2)];
+  const layers = [new nn.LSTM(4, 4), new nn.BatchNorm1d(3, { trackRunningStats: false })];
+  const loss = (input) => {
+    const shared = input.conv1d(filters).add(1).clamp(0, 2);
+    const { output } = layers[0].forward(shared.mul(shared), null, { lengths: [3, 2] });
+    return layers[1].forward(output).add(shared).square().sum();
+  };
+  await failEachAllocation("layers", () => lib.scope(() => lib.grad(loss)(x).data()));
+});
+
+test("an update in place either happens or changes nothing", async () => {
+  const rows = lib.tensor([1, 1], { dtype: "int32" });
+  await failEachAllocation("updating", () =>
+    lib.scope(() => {
+      const x = lib.ones([400, 16], { dtype: "uint8" });
+      const row = x.slice(1);
+      try {
+        x.indexAddInPlace(0, rows, 3);
+      } catch (error) {
+        assert.ok(error instanceof lib.OutOfMemoryError, error.stack);
+        x.indexAddInPlace(0, rows, 3);
+      }
+      let grown = x;
+      for (let i = 0; i < 5; i++) grown = lib.cat([grown, row.unsqueeze(0)]);
+      return grown.data();
+    }),
+  );
+});
+
 test("a training step either happens or changes nothing", async () => {
   const [x, labels] = [sample([2, 1, 6, 6], 1), lib.tensor([0, 2], { dtype: "int32" })];
   await failEachAllocation("training", () => {
