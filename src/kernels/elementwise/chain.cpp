@@ -63,7 +63,8 @@ Chain::~Chain() { deallocate(scratch_); }
 [[clang::minsize]] Chain::Value Chain::map(const MapOp& op, DType computeType, const Value* inputs, int count,
                                            const MapParams& params) {
   Step step{Kind::Map, op.givesBool ? DType::Bool : computeType};
-  for (; step.inputCount < count; ++step.inputCount) step.inputs[step.inputCount] = inputs[step.inputCount];
+  step.inputCount = count;
+  for (int k = 0; k < count; ++k) step.inputs[k] = inputs[k];
   step.op = &op;
   step.kernel = op.kernelFor(computeType);
   step.params = &params;

@@ -149,13 +149,15 @@ Tensor scaleChannels(const Tensor& x, const Tensor& center, const Tensor& scale,
       });
 }
 
+int valuesPerChannel(const Tensor& x) { return x.size() / x.shape()[1]; }
+
 /// The means of what `kernels::sumChannels` sums, as float64 [2, channels]. `g` lies as the dense `x` does.
 Tensor channelMeans(const Tensor& x, const Tensor& center, const Tensor& g) {
   const Terms scope;
   const kernels::Channels channels = channelsOf(x);
   const Term parts = unwritten({kernels::channelSumParts(channels), 2, channels.count}, x.dtype());
   kernels::sumChannels(channels, parts->data(), x.data(), center.data(), dataOrNull(g));
-  return over(term(sum, parts.as(DType::Float64), Dims{0}, false), number(channels.size / channels.count));
+  return over(term(sum, parts.as(DType::Float64), Dims{0}, false), number(valuesPerChannel(x)));
 }
 
 /// With y the standardized input, the gradient is scale * (g - mean(g) - y mean(g y)).
@@ -183,7 +185,7 @@ struct BatchNormRule {
     const Term means = term(channelMeans, x, center, g);
     const Term meanG = term(select, means, 0, 0);
     const Term meanGY = times(term(select, means, 0, 1) - times(meanG, offset), inverseDeviation);
-    const Term count = number(x.size() / x.shape()[1]);
+    const Term count = number(valuesPerChannel(x));
     gradients[1] = times(meanGY, count);
     gradients[2] = times(meanG, count);
     if (!step.wants(0)) return;

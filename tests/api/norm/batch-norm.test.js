@@ -15,9 +15,20 @@ function reference(input, { weight, bias }) {
   return standard.mul(weight.reshape([-1, 1, 1])).add(bias.reshape([-1, 1, 1]));
 }
 
-const inOrder = (x, order) => x.permute(order).contiguous().permute(order.map((_, dim) => order.indexOf(dim)));
+const inOrder = (x, order) =>
+  x
+    .permute(order)
+    .contiguous()
+    .permute(order.map((_, dim) => order.indexOf(dim)));
 const orders = fc.shuffledSubarray([0, 1, 2, 3], { minLength: 4 });
-const shapes = fc.tuple(...[[2, 5], [1, 19], [1, 12], [2, 17]].map(([min, max]) => fc.integer({ min, max })));
+const shapes = fc.tuple(
+  ...[
+    [2, 5],
+    [1, 19],
+    [1, 12],
+    [2, 17],
+  ].map(([min, max]) => fc.integer({ min, max })),
+);
 
 test("values, statistics and gradients are right in any layout, also far from zero", () => {
   const check = (shape, order, mean) => {
@@ -41,8 +52,17 @@ test("values, statistics and gradients are right in any layout, also far from ze
 test("it has second derivatives", () => {
   const x = sample([3, 2, 2, 2], 1, { dtype: "float64" });
   const layer = new BatchNorm2d(2);
-  const second = (f) => grad((outer) => grad((inner) => f(inner).sin().sum())(outer).square().sum())(x);
-  assertClose(second((input) => layer.forward(input)), second((input) => reference(input, layer)), 1e-9);
+  const second = (f) =>
+    grad((outer) =>
+      grad((inner) => f(inner).sin().sum())(outer)
+        .square()
+        .sum(),
+    )(x);
+  assertClose(
+    second((input) => layer.forward(input)),
+    second((input) => reference(input, layer)),
+    1e-9,
+  );
 });
 
 test("half floats take their statistics in float32", () => {
