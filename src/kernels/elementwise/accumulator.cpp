@@ -1,5 +1,7 @@
 #include "kernels/elementwise/accumulator.h"
 
+#include <array>
+
 #include "simd/lanes.h"
 
 namespace smolder::kernels {
@@ -34,9 +36,29 @@ struct Accumulator {
   F32 vectors[kVectors];
 };
 
+/// Adding a bias or a residual, and clamping. It follows many a convolution, and so has a loop with no jumps.
+bool runsAsAddAndClamp(const Instruction* program, void* const* addresses, int count) {
+  using enum Instruction::Opcode;
+  const Instruction* step = program;
+  for (const Instruction::Opcode opcode : {Add, MaximumScalar, MinimumScalar, Return}) {
+    if ((++step)->opcode != opcode) return false;
+  }
+  const auto operand = [&](int index) { return static_cast<float*>(addresses[program[index].operand]); };
+  const auto [x, addend, out] = std::array{operand(0), operand(1), operand(4)};
+  const F32 low = load(operand(2));
+  const F32 high = load(operand(3));
+  for (int first = 0; first < count; first += 16) {
+#pragma unroll
+    for (int i = 0; i < 16; i += 4)
+      store(out + first + i, fastMin(fastMax(load(x + first + i) + load(addend + first + i), low), high));
+  }
+  return true;
+}
+
 }  // namespace
 
 void accumulate(const Instruction* program, void* const* addresses, int count) {
+  if (runsAsAddAndClamp(program, addresses, count)) return;
   Accumulator values{};
   int first = 0;
   const auto* source = static_cast<const float*>(addresses[program->operand]);

@@ -49,6 +49,13 @@ test("a chain runs on the output of a product or a convolution", () => {
   );
 });
 
+test("a bias and a clamp keep NaN and the sign of zero", () => {
+  const x = sample([SIZE / 2 + 1, 4], 1, { low: -9, high: 9 }).round();
+  const bias = lib.tensor([NaN, -0, Infinity, 0.5]);
+  const chain = () => x.add(bias).clamp(0, 6);
+  assert.deepEqual(scope(chain).data(), chain().data());
+});
+
 test("an error comes from the call, and what left a scope has its values", () => {
   const x = ones([SIZE]);
   const before = memory().bytes;
