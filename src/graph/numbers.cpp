@@ -20,6 +20,12 @@ Dims dimsOf(const Tensor& tensor) {
   if (tensor.size() > kMaxRank)
     fail(Fault::Shape, "a list of {} dims is given, and the limit is {}", tensor.size(), kMaxRank);
   Dims dims;
+  if (tensor.dtype() == DType::Int64 && tensor.rank() == 1) {  // The usual case needs no memory.
+    const auto* first = tensor.data<int64_t>();
+    for (int i = 0; i < tensor.size(); ++i)
+      dims.push(clampedToInt(static_cast<double>(first[i * tensor.strides()[0]])));
+    return dims;
+  }
   for (const double number : numbersOf(tensor)) dims.push(clampedToInt(number));
   return dims;
 }
@@ -30,9 +36,10 @@ int clampedToInt(double number) {
 }
 
 Tensor tensorOf(Numbers numbers, DType dtype) {
-  Tensor tensor = Tensor::empty({static_cast<int>(numbers.size())}, dtype);
-  kernels::convert(tensor.data(), dtype, numbers.data(), DType::Float64, tensor.size());
-  return tensor;
+  // The conversion reads whole vectors, for which only a tensor is padded.
+  const Tensor doubles = Tensor::empty({static_cast<int>(numbers.size())}, DType::Float64);
+  std::ranges::copy(numbers, doubles.data<double>());
+  return ops::cast(doubles, dtype);
 }
 
 Tensor tensorOf(const Dims& dims) {

@@ -32,7 +32,7 @@ async function attempt(bytes, settings) {
 
 const whole = encodeModel(variedModel);
 await attempt(whole);
-const before = allocatedBytes();
+let before = allocatedBytes();
 
 test("a file with bytes changed, added or taken out", async () => {
   let runs = 0;
@@ -94,6 +94,10 @@ test("every operator, with inputs and outputs that are missing or of the wrong k
       });
       const missing = outcome instanceof FormatError && /the attribute (\w+) is missing/.exec(outcome.message)?.[1];
       if (missing) attrs[missing] = pick([1, 2, -1, [1, 1]]);
+      // The plan of a Fourier transform is kept, but only once.
+      if (allocatedBytes() === before) continue;
+      before = allocatedBytes();
+      await attempt(bytes);
       assert.equal(allocatedBytes(), before, note);
     }
   }
