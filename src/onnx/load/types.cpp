@@ -49,9 +49,24 @@ bool takesHalf(const Node& node, size_t index) {
          (isWeight && node.hasTrait(kTakesQuantized) && (index > 0 || node.is("Gather")));
 }
 
+/// Some float32 models store their weights in halves, and cast them. Those that were too many to fold need no
+/// cast.
+Value* halfWeightBehind(const Value* value) {
+  if (value == nullptr || value->producer == nullptr || !value->producer->is("Cast") ||
+      value->dtype != DType::Float32)
+    return nullptr;
+  Value* source = value->producer->input(0);
+  return isHalf(source) && source->constant && source->constant.size() >= kLeastHalfWeight ? source : nullptr;
+}
+
 void widenInputs(Node& node, Values& halves) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     Value* input = node.inputs[i];
+    if (Value* weight = i > 0 && node.hasTrait(kTakesQuantized) ? halfWeightBehind(input) : nullptr) {
+      node.setInput(static_cast<int>(i), weight);
+      halves.push_back(weight);
+      continue;
+    }
     if (!isHalf(input)) continue;
     halves.push_back(input);
     // What the model gives, and what is read as bits, must be rounded to the dtype that it had.

@@ -158,3 +158,19 @@ test("a float16 model is computed in float32, keeps its large weights, and gives
   assert.equal(nodesRun(model, { x: input }).Cast, 2);
   assert.equal((await load(graph, { skipPasses: true })).forward({ x: input }).y.dtype, "float16");
 });
+
+test("weights that are stored in float16 and cast are not cast in each run", async () => {
+  const w = sample([256, 256], 1, { dtype: "float16" });
+  const graph = {
+    inputs: { x: {} },
+    constants: { w: { data: saveNpy(w).subarray(-w.nbytes), shape: w.shape, dtype: "float16" } },
+    nodes: [node("wide = Cast w", { to: 1 }), node("y = MatMul x wide")],
+    outputs: ["y"],
+  };
+  const feeds = { x: sample([3, 256], 2) };
+  for (const skipPasses of [[], ["foldConstants"]]) {
+    const model = await load(graph, { skipPasses });
+    assert.equal(nodesRun(model, feeds).Cast, undefined);
+    assertClose(model.forward(feeds).y, feeds.x.matmul(w.cast("float32")), 1e-5);
+  }
+});
