@@ -16,11 +16,6 @@ const tensorsMadeBy = (body) =>
     return Math.round((memory().bytes - before) / (4 * SIZE));
   });
 
-test("random programs give the bits and the errors of their ops run one by one", () => {
-  const count = Number(process.env.SMOLDER_TEST_PROGRAMS ?? 80);
-  runFusionPrograms(lib, { count, next: seeded(1), squeeze() {} });
-});
-
 test("a chain stores only its result, and what nothing reads is never made", () => {
   const x = sample([SIZE], 1);
   assert.equal(
@@ -98,4 +93,10 @@ test("gradients pass through deferred products", () => {
     parts.reduce((a, b) => a.add(b)),
     1e-3,
   );
+});
+
+// Last, since parking the garbage that it leaves would change the bytes that the others count.
+test("random programs give the bits and the errors of their ops run one by one", () => {
+  const count = Number(process.env.SMOLDER_TEST_PROGRAMS ?? 80);
+  runFusionPrograms(lib, { count, next: seeded(1), squeeze() {} });
 });
