@@ -40,7 +40,7 @@ test("transformers.js in Chromium, with env.wasm.proxy", async (t) => {
 
 test("vad-web finds the spans that it finds on ONNX Runtime Web", async (t) => {
   const spansOn = (page) => page.evaluate(() => globalThis.app.spans());
-  const routes = { "/peer/": join(appsDir, "node_modules/@ricky0123/vad-web/node_modules/onnxruntime-web/dist") };
+  const routes = { "/peer/": join(appsDir, "node_modules/onnxruntime-web/dist") };
   const oracle = await visit(t, await serveApp(t, { ...routes, "/": await bundled("oracle", {}) }), null);
   const spans = await spansOn(await open(t));
   assert.deepEqual([spans.length, spans], [1, await spansOn(oracle)]);

@@ -6,8 +6,8 @@ import { loadOnnx } from "smolder-tensor/onnx";
 import { modelPath } from "../../examples/hub.ts";
 import { modelFolder } from "../catalogue/folder.js";
 
-export const SPOKEN = "the quick brown fox jumps over the lazy dog";
-const PHONEMES = "ðə kwˈɪk bɹˈaʊn fˈɑːks dʒˈʌmps ˌoʊvɚ ðə lˈeɪzi dˈɑːɡ.";
+export const SPOKEN = "thank you very much for coming this morning";
+const PHONEMES = "θˈæŋk juː vˈɛɹi mˈʌtʃ fɔːɹ kˈʌmɪŋ ðɪs mˈɔːɹnɪŋ.";
 const VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx.json";
 const RATE = 16000;
 

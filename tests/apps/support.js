@@ -22,6 +22,11 @@ cpSync(join(root, "tests/apps/app"), app, { recursive: true });
 for (const name of ["package.json", "dist"])
   cpSync(join(root, name), join(app, "node_modules/smolder-tensor", name), { recursive: true });
 
+// An alias is resolved from the module that imports it, so the libraries lie beside this package.
+for (const part of ["package.json", "dist"])
+  for (const name of ["@huggingface/transformers", "@ricky0123/vad-web"])
+    cpSync(join(appsDir, "node_modules", name, part), join(app, "node_modules", name, part), { recursive: true });
+
 export function write(name, text) {
   writeFileSync(join(app, name), text);
   return `./${name}`;
@@ -112,7 +117,10 @@ export async function visit(t, url, forbidden = /\/ort[.-](wasm|all|webgpu|bundl
     assert.deepEqual(faults, []);
   });
   const page = await context.newPage();
-  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("pageerror", (error) => {
+    faults.push(error.message);
+    page.close({ reason: error.message }); // Or a test might wait for what will never come.
+  });
   page.setDefaultTimeout(TIMEOUT_MS / 5);
   await page.goto(url);
   await page.waitForFunction(() => globalThis.app).catch(() => assert.fail(`the page did not start: ${faults}`));

@@ -49,6 +49,8 @@ export class Session {
   readonly signature: Signature;
   /** The inputs of which the options have fixed a dim. The model checks the others. */
   private readonly narrowed: ValueInfo[];
+  /** ONNX Runtime does not check the rank of these inputs, and apps feed them `[1]`. */
+  private readonly scalars: string[];
   private isReleased = false;
 
   private constructor(
@@ -57,6 +59,7 @@ export class Session {
   ) {
     const [inputs, outputs] = [model.inputs, model.outputs].map((all) => all.map((each) => withSizes(each, sizes)));
     this.signature = { inputMetadata: inputs.map(metadataOf), outputMetadata: outputs.map(metadataOf) };
+    this.scalars = inputs.filter(({ shape }) => shape?.length === 0).map(({ name }) => name);
     this.narrowed = inputs.filter(({ shape }, place) => `${shape}` !== `${model.inputs[place].shape}`);
   }
 
@@ -75,6 +78,7 @@ export class Session {
       const tensors: Record<string, Tensor> = Object.create(null);
       for (const name of Object.keys(feeds))
         tensors[name] = inHeap?.(feeds[name]) ?? copyIn(feeds[name], () => `the input ${quote(name)}`);
+      for (const name of this.scalars) if (tensors[name].size === 1) tensors[name] = tensors[name].reshape([]);
       for (const input of this.narrowed) {
         const { shape } = tensors[input.name];
         if (input.shape?.some((size, dim) => typeof size === "number" && size !== shape[dim]))

@@ -112,6 +112,13 @@ agree("metadata of a sequence, an unnamed dim and a missing rank", async ({ Infe
   return (await InferenceSession.create(encodeModel({ inputs, outputs: { y: {} }, nodes }))).inputMetadata;
 });
 
+agree("a scalar input takes one element of any rank", async ({ InferenceSession, Tensor }) => {
+  const nodes = [{ op: "Mul", inputs: ["x", "factor"], outputs: ["y"] }];
+  const model = encodeModel({ inputs: { x: {}, factor: { shape: [] } }, outputs: { y: {} }, nodes });
+  const feeds = { x: new Tensor("float32", [1, 2]), factor: new Tensor("float32", [3]) };
+  return allPlain(await (await InferenceSession.create(model)).run(feeds));
+});
+
 const ARRAYS = {
   bool: Uint8Array,
   uint8: Uint8Array,
