@@ -2,10 +2,12 @@
 
 #include <emscripten/em_js.h>
 
+#include <memory>
 #include <utility>
 
 #include "ops/quant/quantize.h"
 #include "runtime/allocator.h"
+#include "tensor/deferred.h"
 
 // clang-format off
 EM_JS(void, describeToHost, (const char* name, const char* text, int value), {
@@ -67,10 +69,21 @@ Tensor tensorOf(Handle handle, Quantized quantized) {
 
 std::span<const double> listAt(int place) { return {area + place + 1, static_cast<size_t>(area[place])}; }
 
-Tensors tensorsAt(int place, Quantized quantized) {
-  Tensors tensors(listAt(place).size());
-  for (Tensor& tensor : tensors) tensor = tensorOf(static_cast<Handle>(area[++place]), quantized);
-  return tensors;
+Arguments::~Arguments() {
+  std::destroy_n(tensors_, tensorCount_);
+  std::destroy_n(lists_, listCount_);
+}
+
+const Tensor& Arguments::tensor(Handle handle) {
+  new (&tensors_[tensorCount_]) Tensor(tensorOf(handle, quantized_));
+  return tensors_[tensorCount_++];
+}
+
+const Tensors& Arguments::tensors(int place) {
+  Tensors& list = *new (&lists_[listCount_]) Tensors(listAt(place).size());
+  ++listCount_;
+  for (Tensor& tensor : list) tensor = tensorOf(static_cast<Handle>(area[++place]), quantized_);
+  return list;
 }
 
 Dims dimsAt(int place) {
@@ -93,8 +106,16 @@ int give(double value) {
   return 1;
 }
 
-int keepFailure(const Error& error) {
-  failure = error;
+int guarded(Quantized quantized, FunctionRef<int(Arguments&)> body) {
+  Deferral::beginOp();
+  try {
+    Arguments arguments(quantized);
+    return body(arguments);
+  } catch (const Error& error) {
+    failure = error;
+  } catch (...) {  // A vector that could never fit throws its own exception, without asking for memory.
+    failure = {Fault::OutOfMemory, "there is no room for so many results"};
+  }
   return 0;
 }
 

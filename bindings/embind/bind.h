@@ -18,7 +18,7 @@
 #include <type_traits>
 
 #include "describe.h"
-#include "tensor/deferred.h"
+#include "runtime/function_ref.h"
 
 namespace smolder::binding {
 
@@ -29,7 +29,6 @@ using Handle = int;
 enum class Quantized : uint8_t { Expanded, Kept };
 
 Tensor tensorOf(Handle handle, Quantized quantized);
-Tensors tensorsAt(int place, Quantized quantized);
 std::span<const double> listAt(int place);
 Dims dimsAt(int place);
 
@@ -37,7 +36,36 @@ Dims dimsAt(int place);
 Handle give(Tensor tensor);
 int give(Tensors tensors);
 int give(double number);
-int keepFailure(const Error& error);
+
+/// Owns the tensors of one call, so that the code for each signature has nothing to clean up.
+class Arguments {
+ public:
+  static constexpr int kMostTensors = 12;
+  static constexpr int kMostLists = 2;
+
+  explicit Arguments(Quantized quantized) : quantized_(quantized) {}
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+  ~Arguments();
+
+  const Tensor& tensor(Handle handle);
+  const Tensors& tensors(int place);
+
+ private:
+  Quantized quantized_;
+  int tensorCount_ = 0;
+  int listCount_ = 0;
+  // Unions, so that only those in use are made and destroyed.
+  union {
+    Tensor tensors_[kMostTensors];
+  };
+  union {
+    Tensors lists_[kMostLists];
+  };
+};
+
+/// Gives what `body` gives, or keeps its error for JavaScript and gives 0.
+int guarded(Quantized quantized, FunctionRef<int(Arguments&)> body);
 
 template <class T>
 using Wire = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<T, std::optional<double>> ||
@@ -45,11 +73,11 @@ using Wire = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<T, s
                                 double, int>;
 
 template <class T>
-T fromWire(Wire<T> wire, Quantized quantized) {
+decltype(auto) fromWire(Wire<T> wire, Arguments& arguments) {
   if constexpr (std::is_same_v<T, Tensor>) {
-    return tensorOf(wire, quantized);
+    return arguments.tensor(wire);
   } else if constexpr (std::is_same_v<T, Tensors>) {
-    return tensorsAt(wire, quantized);
+    return arguments.tensors(wire);
   } else if constexpr (std::is_same_v<T, Dims>) {
     return dimsAt(wire);
   } else if constexpr (std::is_same_v<T, std::optional<Dims>>) {
@@ -67,19 +95,16 @@ T fromWire(Wire<T> wire, Quantized quantized) {
 template <class Result, class... Params>
 [[gnu::noinline]] int callGuarded(Result (*op)(Params...), Quantized quantized,
                                   Wire<std::decay_t<Params>>... wires) {
-  Deferral::beginOp();
-  try {
+  static_assert((0 + ... + std::is_same_v<std::decay_t<Params>, Tensor>) <= Arguments::kMostTensors &&
+                (0 + ... + std::is_same_v<std::decay_t<Params>, Tensors>) <= Arguments::kMostLists);
+  return guarded(quantized, [=]([[maybe_unused]] Arguments& arguments) {
     if constexpr (std::is_void_v<Result>) {
-      op(fromWire<std::decay_t<Params>>(wires, quantized)...);
+      op(fromWire<std::decay_t<Params>>(wires, arguments)...);
       return 1;
     } else {
-      return give(op(fromWire<std::decay_t<Params>>(wires, quantized)...));
+      return give(op(fromWire<std::decay_t<Params>>(wires, arguments)...));
     }
-  } catch (const Error& error) {
-    return keepFailure(error);
-  } catch (...) {  // A vector that could never fit throws its own exception, without asking for memory.
-    return keepFailure({Fault::OutOfMemory, "there is no room for so many results"});
-  }
+  });
 }
 
 template <auto Op, Quantized Mode, class Result, class... Params>

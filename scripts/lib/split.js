@@ -2,6 +2,7 @@
 // imports the core's memory, table and functions, and fills in its own table entries and data when it starts.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { namedInOrder } from "./reorder.js";
 import { output, run } from "./run.js";
 import { Cursor, DATA_SECTION, sized, unsigned } from "./wasm.js";
 
@@ -98,7 +99,12 @@ export function split(folder, env) {
   const outputs = ["-o1", path("core.wasm"), "-o2", path("extension.wasm")];
   const choice = ["--split-funcs", `@${path("extension.txt")}`, "--no-placeholders", "--import-namespace", "core"];
   run(join(tools, "wasm-split"), [path("smolder.wasm"), ...outputs, ...choice, ...FEATURES]);
-  const core = readFileSync(path("core.wasm"));
+  const [core, extension] = [path("core.wasm"), path("extension.wasm")].map((file) => {
+    writeFileSync(file, namedInOrder(readFileSync(file)));
+    const passes = ["--reorder-functions-by-name", "--generate-stack-ir", "--optimize-stack-ir"];
+    run(join(tools, "wasm-opt"), [file, "-o", file, ...passes, ...FEATURES]);
+    return readFileSync(file);
+  });
   const data = moveData(core, text, extensionRanges(read("smolder.map")));
-  return { core, extension: Buffer.concat([readFileSync(path("extension.wasm")), data]) };
+  return { core, extension: Buffer.concat([extension, data]) };
 }

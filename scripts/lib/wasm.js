@@ -54,22 +54,32 @@ export const unsigned = (value) =>
 export const sized = (bytes) => Buffer.concat([unsigned(bytes.length), bytes]);
 
 /**
+ * The kind of each import, and where its description starts.
+ * @param {Uint8Array} bytes
+ */
+export function importsOf(bytes) {
+  const cursor = new Cursor(bytes).seek(IMPORT_SECTION);
+  return Array.from({ length: cursor.number() }, () => {
+    cursor.sized();
+    cursor.sized();
+    const kind = cursor.number();
+    const { at } = cursor;
+    // A function has a type; a global or a tag, two numbers; a memory, limits; a table, a type and limits.
+    if (kind !== MEMORY) cursor.number();
+    const flags = kind === FUNCTION ? 0 : cursor.number();
+    if (kind === TABLE || kind === MEMORY) for (let limits = 1 + (flags & 1); limits > 0; limits--) cursor.number();
+    return { isFunction: kind === FUNCTION, isMemory: kind === MEMORY, at };
+  });
+}
+
+/**
  * Where the flags of the imported memory lie, and how many pages it starts with.
  * @param {Uint8Array} bytes
  */
 function findMemory(bytes) {
-  const cursor = new Cursor(bytes).seek(IMPORT_SECTION);
-  for (let left = cursor.number(); left > 0; left--) {
-    cursor.sized();
-    cursor.sized();
-    const kind = cursor.number();
-    if (kind === MEMORY) return { flagsAt: cursor.at++, initialPages: cursor.number() };
-    // A function has a type; a global or a tag, two numbers; a table, a type and limits.
-    cursor.number();
-    const flags = kind === FUNCTION ? 0 : cursor.number();
-    if (kind === TABLE) for (let limits = 1 + (flags & 1); limits > 0; limits--) cursor.number();
-  }
-  throw new SetupError("the linked module must import its memory");
+  const memory = importsOf(bytes).find(({ isMemory }) => isMemory);
+  if (!memory) throw new SetupError("the linked module must import its memory");
+  return { flagsAt: memory.at, initialPages: Object.assign(new Cursor(bytes), { at: memory.at + 1 }).number() };
 }
 
 /** @param {Uint8Array} linked */
