@@ -7,7 +7,7 @@ import { root } from "./run.js";
 /** In each list, a folder may use only itself and those before it. */
 const LAYERS = {
   src: ["simd", "runtime", "kernels", "tensor", "autodiff", "primitives", "ops", "graph", "onnx"],
-  "bindings/js": ["core", "host", "methods", "functions", "nn", "optim", "io", "onnx", "ort"],
+  "bindings/js": ["core", "host", "functions", "methods", "nn", "optim", "io", "onnx", "ort"],
 };
 const MOST_FILES = 30;
 

@@ -58,5 +58,9 @@ export function namedInOrder(module) {
   for (const [rank, index] of orderBySimilarity(bodies.slice(kept)).entries()) ranks[kept + index] = kept + rank;
   const names = ranks.flatMap((rank, index) => [unsigned(imported + index), sized(Buffer.from(`f${1e6 + rank}`))]);
   const functionNames = [Buffer.from([1]), sized(Buffer.concat([unsigned(ranks.length), ...names]))];
-  return Buffer.concat([module, Buffer.from([0]), sized(Buffer.concat([sized(Buffer.from("name")), ...functionNames]))]);
+  return Buffer.concat([
+    module,
+    Buffer.from([0]),
+    sized(Buffer.concat([sized(Buffer.from("name")), ...functionNames])),
+  ]);
 }

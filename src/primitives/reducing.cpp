@@ -1,6 +1,5 @@
 #include "primitives/reducing.h"
 
-#include "ops/shape/layout.h"
 #include "tensor/checks.h"
 
 namespace smolder::ops {
@@ -15,10 +14,6 @@ Reducing::Reducing(const Tensor& x, const std::optional<Dims>& asked)
       dropped.push(kept[dim]);
     }
   }
-}
-
-Tensor Reducing::finish(const Tensor& result, bool keepDim) const {
-  return keepDim ? result : reshape(result, dropped);
 }
 
 Tensor totalsOf(Reduction reduction, const Tensor& x, const Reducing& over) {

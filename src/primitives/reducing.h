@@ -1,4 +1,4 @@
-// What the reductions of ops/reduce/reduce.h and ops/reduce/statistics.h share.
+// Runs a reduction over tensors.
 #pragma once
 
 #include <optional>
@@ -13,9 +13,6 @@ using kernels::Reduction;
 /// The dims of a reduction, checked, and the shapes that follow from them.
 struct Reducing {
   Reducing(const Tensor& x, const std::optional<Dims>& asked);
-
-  /// A result that still has the reduced dims, as the caller wants it.
-  Tensor finish(const Tensor& result, bool keepDim) const;
 
   Dims dims;
   Dims kept;

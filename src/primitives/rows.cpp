@@ -1,6 +1,6 @@
 #include "primitives/rows.h"
 
-#include "ops/elementwise/cast.h"
+#include "primitives/views.h"
 
 namespace smolder::ops {
 
@@ -14,7 +14,7 @@ AsRows::AsRows(const Tensor& x, int dim) : shape_(x.shape()), rows_{x.dtype(), 1
   rows_.count = x.size() == 0 ? 0 : x.size() / rows_.length;
 }
 
-Tensor AsRows::arranged(const Tensor& tensor) const { return inOrder(tensor, order_); }
+Tensor AsRows::arranged(const Tensor& tensor) const { return denseIn(tensor, order_); }
 
 Tensor AsRows::empty() const { return Tensor::empty(shape_, rows_.dtype, order_); }
 

@@ -6,10 +6,10 @@
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/create.h"
 #include "ops/elementwise/halves.h"
+#include "ops/reduce/finish.h"
 #include "ops/shape/layout.h"
 #include "ops/sort/order.h"
 #include "ops/terms.h"
-#include "primitives/reducing.h"
 
 namespace smolder::ops {
 namespace {
@@ -19,7 +19,7 @@ DType sumType(DType dtype) { return isFloat(dtype) ? dtype : DType::Int64; }
 Tensor truth(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
   const Tensor totals = totalsOf(reduction, x, over);
-  return over.finish(cast(gt(totals, 0.0), x.dtype() == DType::Uint8 ? DType::Uint8 : DType::Bool), keepDim);
+  return finish(over, cast(gt(totals, 0.0), x.dtype() == DType::Uint8 ? DType::Uint8 : DType::Bool), keepDim);
 }
 
 /// For each element, the product of the others that it is reduced with. It never divides, so zeros are safe.
@@ -37,7 +37,7 @@ Tensor productOfOthers(const Tensor& x, const Dims& dims) {
 
 Tensor sum(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
-  return over.finish(record(cast(totalsOf(Reduction::Sum, x, over), sumType(x.dtype()))).wrt(x), keepDim);
+  return finish(over, record(cast(totalsOf(Reduction::Sum, x, over), sumType(x.dtype()))).wrt(x), keepDim);
 }
 
 Tensor mean(const Tensor& x, const SomeDims& dims, bool keepDim) {
@@ -47,14 +47,14 @@ Tensor mean(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Tensor totals =
       cast(totalsOf(Reduction::Sum, mayWrap ? cast(x, DType::Float64) : x, over), DType::Float64);
   const auto spread = [count](Grad g) { return div(g, count); };
-  return over.finish(record(cast(div(totals, count), floating(x.dtype()))).wrt(x, spread), keepDim);
+  return finish(over, record(cast(div(totals, count), floating(x.dtype()))).wrt(x, spread), keepDim);
 }
 
 Tensor extreme(Reduction reduction, const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
   if (over.count == 0)
     fail(Fault::Shape, "there is nothing to pick from in dims {} of shape {}", over.dims, x.shape());
-  return over.finish(sharedAmongTies(cast(totalsOf(reduction, x, over), x.dtype()), x, over.dims), keepDim);
+  return finish(over, sharedAmongTies(cast(totalsOf(reduction, x, over), x.dtype()), x, over.dims), keepDim);
 }
 
 Tensor max(const Tensor& x, const SomeDims& dims, bool keepDim) {
@@ -67,8 +67,8 @@ Tensor min(const Tensor& x, const SomeDims& dims, bool keepDim) {
 Tensor prod(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Reducing over(x, dims);
   const auto rule = [x, dims = over.dims](Grad g) { return mul(g, productOfOthers(widen(x), dims)); };
-  return over.finish(record(cast(totalsOf(Reduction::Product, x, over), sumType(x.dtype()))).wrt(x, rule),
-                     keepDim);
+  return finish(over, record(cast(totalsOf(Reduction::Product, x, over), sumType(x.dtype()))).wrt(x, rule),
+                keepDim);
 }
 
 Tensor any(const Tensor& x, const SomeDims& dims, bool keepDim) {

@@ -8,8 +8,8 @@
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/math.h"
+#include "ops/reduce/finish.h"
 #include "ops/terms.h"
-#include "primitives/reducing.h"
 
 namespace smolder::ops {
 namespace {
@@ -63,8 +63,8 @@ Tensor variance(const Tensor& x, const SomeDims& dims, bool keepDim, double corr
   const auto rule = [wide, dims = over.dims, degrees](Grad g) {
     return mul(centered(wide, dims), mul(g, 2 / degrees));
   };
-  return over.finish(record(cast(wideVariance(wide, over, degrees), floating(x.dtype()))).wrt(wide, rule),
-                     keepDim);
+  return finish(over, record(cast(wideVariance(wide, over, degrees), floating(x.dtype()))).wrt(wide, rule),
+                keepDim);
 }
 
 Tensor standardDeviation(const Tensor& x, const SomeDims& dims, bool keepDim, double correction) {
@@ -76,12 +76,12 @@ Tensor standardDeviation(const Tensor& x, const SomeDims& dims, bool keepDim, do
   };
   const Tensor deviation =
       record(cast(sqrt(wideVariance(wide, over, degrees)), wide.dtype())).wrt(wide, rule);
-  return over.finish(cast(deviation, floating(x.dtype())), keepDim);
+  return finish(over, cast(deviation, floating(x.dtype())), keepDim);
 }
 
 Tensor norm(const Tensor& x, const SomeDims& dims, bool keepDim, double p) {
   const Reducing over(x, dims);
-  return over.finish(cast(wideNorm(inComputeType(x), over, p), floating(x.dtype())), keepDim);
+  return finish(over, cast(wideNorm(inComputeType(x), over, p), floating(x.dtype())), keepDim);
 }
 
 Tensor logSumExp(const Tensor& x, const SomeDims& dims, bool keepDim) {
@@ -89,8 +89,8 @@ Tensor logSumExp(const Tensor& x, const SomeDims& dims, bool keepDim) {
   const Tensor wide = inComputeType(x);
   const Tensor peak = totalsOf(Reduction::Max, wide, over);
   const Tensor shift = where(eq(abs(peak), INFINITY), 0.0, peak);
-  return over.finish(cast(add(log(sum(exp(sub(wide, shift)), over.dims, true)), shift), floating(x.dtype())),
-                     keepDim);
+  return finish(over, cast(add(log(sum(exp(sub(wide, shift)), over.dims, true)), shift), floating(x.dtype())),
+                keepDim);
 }
 
 }  // namespace smolder::ops
