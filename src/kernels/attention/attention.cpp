@@ -86,10 +86,6 @@ struct Block {
     }
   }
 
-  int keysSeenBy(int position) const {
-    return p.isCausal ? std::max(p.keys - p.queries + position + 1, 0) : p.keys;
-  }
-
   /// Leaves the scaled queries in `query`, and in `weights` the softmax before its division.
   void weigh(int firstRow) {
     first = firstRow;
@@ -98,7 +94,7 @@ struct Block {
     forEachRun([&](int row, int count, int head, int position) {
       packRows(query + row * p.features, matrixAt(p.query, p.heads, head).from(position, 0), count,
                p.features);
-      seen = std::max(seen, keysSeenBy(position + count - 1));
+      seen = std::max(seen, p.keysSeenBy(position + count - 1));
     });
     scaleRow(query, query, rows * p.features, p.scale);
     // Whole panels are quicker than cut ones, and the rows have space for them.
@@ -109,8 +105,8 @@ struct Block {
       for (const int end = row + count; row < end; ++row, ++position) {
         float* scores = weights + row * stride;
         if (p.mask.data != nullptr)
-          maskRow(scores, keysSeenBy(position), mask.from(position, 0).data, mask.dtype == DType::Bool);
-        hideRest(scores, keysSeenBy(position), seen);
+          maskRow(scores, p.keysSeenBy(position), mask.from(position, 0).data, mask.dtype == DType::Bool);
+        hideRest(scores, p.keysSeenBy(position), seen);
       }
     });
     exponentiateRows(weights, stride, rows, seen, normalizers);

@@ -1,6 +1,8 @@
 // Attention in float32, a few queries at a time, so that memory is linear in the length.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/loop_nest.h"
 #include "kernels/quant/scheme.h"
 
@@ -29,6 +31,7 @@ struct Attention {
 
   /// The query heads that share a key head.
   int group() const { return heads.back() / keyHeads.back(); }
+  int keysSeenBy(int position) const { return isCausal ? std::max(keys - queries + position + 1, 0) : keys; }
 };
 
 /// With so few queries to a key head, keys and values are read where they lie, and not packed.

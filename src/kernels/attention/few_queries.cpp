@@ -87,6 +87,91 @@ void streamHeads(const FourPositions& part) {
   }
 }
 
+/// Neighbouring key heads that go through the cache together. No sum depends on which they are.
+struct HeadRun {
+  void attend(const Strided& out, float* normalizers) const {
+    const int width = p.valueFeatures;
+    for (int row = 0; row < heads * rows; ++row)
+      packRows(vectors + row * p.features, rowOf(p.query, row), 1, p.features);
+    scaleRow(vectors, vectors, heads * rows * p.features, p.scale);
+    readCache(true);
+    for (int row = 0; row < heads * rows; ++row) {
+      const int seen = p.keysSeenBy(row % p.queries);
+      if (p.mask.data != nullptr)
+        maskRow(scores + row * stride, seen, rowOf(p.mask, row).data, p.mask.dtype == DType::Bool);
+      hideRest(scores + row * stride, seen, p.keys);
+    }
+    exponentiateRows(scores, stride, heads * rows, p.keys, normalizers);
+    __builtin_memset(vectors, 0, sizeof(float) * heads * rows * width);
+    readCache(false);
+    for (int row = 0; row < heads * rows; ++row)
+      scaleRow(static_cast<float*>(const_cast<void*>(rowOf(out, row).data)), vectors + row * width, width,
+               normalizers[row]);
+  }
+
+  [[gnu::noinline]] Matrix rowOf(const Strided& operand, int row) const {
+    return matrixAt(operand, p.heads, firstHead * p.group() + row / p.queries).from(row % p.queries, 0);
+  }
+
+  /// Writes the scores of the keys, or adds the values under theirs to the vectors.
+  [[gnu::noinline]] void readCache(bool areKeys) const {
+    const int features = areKeys ? p.features : p.valueFeatures;
+    Matrix caches[kMostHeads];
+    bool areAdjacent = true;
+    for (int head = 0; head < heads; ++head) {
+      caches[head] = matrixAt(areKeys ? p.key : p.value, p.keyHeads, firstHead + head);
+      areAdjacent &=
+          caches[head].colStride == 1 && caches[head].data == caches[0].from(0, head * features).data;
+    }
+    // Heads that lie side by side are read as one, in runs as long as they allow.
+    const int joined = areAdjacent ? heads : 1;
+    const bool isInPlace = caches[0].dtype == DType::Float32 && caches[0].colStride == 1;
+    const int gap = isInPlace && interleaves && features % 4 == 0 ? p.keys / 4 : 0;
+    for (int first = 0; first < gap; ++first) {
+      for (int head = 0; head < heads; head += joined) {
+        const int step = caches[head].rowStride;
+        (areKeys
+             ? streamHeads<true>
+             : streamHeads<false>)({static_cast<const float*>(caches[head].data) + first * step, gap * step,
+                                    gap, joined, rows, features, vectors + head * rows * features,
+                                    scores + head * rows * stride + first, stride});
+      }
+    }
+    for (int first = 4 * gap; first < p.keys; first += chunk) {
+      const int count = std::min(chunk, p.keys - first);
+      Matrix part{};
+      for (int head = 0; head < heads; ++head, part = part.from(0, features)) {
+        if (head % joined == 0) {
+          part = caches[head].from(first, 0);
+          if (!isInPlace)
+            part = stage(staging, part, areKeys ? p.keyCodes : p.valueCodes, count, joined * features);
+        }
+        float* ownVectors = vectors + head * rows * features;
+        float* ownScores = scores + head * rows * stride + first;
+        if (areKeys) {
+          multiplyDots({ownScores, stride}, ownVectors, features, part.transposed(), rows, features, count);
+        } else {
+          multiplyPanels({ownVectors, features, nullptr, true}, ownScores, stride,
+                         {part.data, kPanelCols, part.rowStride}, rows, count, features);
+        }
+      }
+    }
+  }
+
+  const Attention& p;
+  int firstHead;
+  int heads;
+  /// For each key head.
+  int rows;
+  int stride;
+  int chunk;
+  bool interleaves;
+  /// The queries, and later the sums of the values.
+  float* vectors;
+  float* scores;
+  float* staging;
+};
+
 }  // namespace
 
 Matrix matrixAt(const Strided& operand, const Dims& heads, int head) {
@@ -105,93 +190,31 @@ bool readsInChunks(const Attention& p) {
 
 SMOLDER_SETUP void attendInChunks(const Attention& p, const Strided& out) {
   const int rows = p.group() * p.queries;
-  const int width = p.valueFeatures;
-  const int widest = std::max(p.features, width);
+  const int widest = std::max(p.features, p.valueFeatures);
   const int stride = scoreStride(p.keys);
   const bool interleaves = isInterleaved(p.key, p.keyHeads);
   const int together =
       interleaves ? std::clamp(kMostScores / rows / stride, 1, std::min(p.keyHeads.back(), kMostHeads)) : 1;
   const int chunk = interleaves ? kInterleavedPositions : std::max(kChunkFloats / widest / 4, 1) * 4;
   const uint64_t rowBytes = uint64_t{sizeof(float)} * together * rows;
-  const ThreadScratch allScores(rowBytes * stride);
-  // The queries, and later the sums of the values.
-  const ThreadScratch allVectors(rowBytes * widest);
+  const ThreadScratch scores(rowBytes * stride);
+  const ThreadScratch vectors(rowBytes * widest);
   const ThreadScratch normalizers(rowBytes);
-  const ThreadScratch stagings(uint64_t{sizeof(float)} *
-                               (uint64_t{1} * chunk * (together * widest + kGap) + 16));
-  const int64_t cycles = int64_t{rows + 2} * p.keys * (p.features + width) / 8;
+  const ThreadScratch stagings(sizeof(float) * (uint64_t{1} * together * widest + kGap) * (chunk + 1));
+  const int64_t cycles = int64_t{rows + 2} * p.keys * (int64_t{p.features} + p.valueFeatures) / 8;
   parallelFor(elementCount(p.keyHeads), cycles, [&](int begin, int end, int thread) {
-    auto* scores = allScores.of<float>(thread);
-    auto* vectors = allVectors.of<float>(thread);
-    for (int firstHead = begin; firstHead < end; firstHead += together) {
-      const int heads = std::min(together, end - firstHead);
-      const auto forChunks =
-          [&](const Strided& cache, const Packed* codes, int features, void (*stream)(const FourPositions&),
-              FunctionRef<void(const Matrix& part, int row, int first, int count)> multiply) {
-            Matrix matrices[kMostHeads];
-            for (int head = 0; head < heads; ++head)
-              matrices[head] = matrixAt(cache, p.keyHeads, firstHead + head);
-            const bool isInPlace = cache.dtype == DType::Float32 && matrices[0].colStride == 1;
-            // Heads that lie side by side are staged together, in runs as long as they allow.
-            const bool areAdjacent =
-                matrices[0].colStride == 1 &&
-                std::adjacent_find(matrices, matrices + heads, [&](const Matrix& a, const Matrix& b) {
-                  return a.from(0, features).data != b.data;
-                }) == matrices + heads;
-            // This asks nothing of where the heads were cut, so the sums do not depend on the threads.
-            const bool streams = isInPlace && interleaves && features % 4 == 0;
-            const int gap = streams ? p.keys / 4 : 0;
-            for (int first = 0; first < gap; ++first) {
-              for (int head = 0, count = areAdjacent ? heads : 1; head < heads; head += count) {
-                stream({static_cast<const float*>(matrices[head].data) + first * matrices[head].rowStride,
-                        matrices[head].rowStride * gap, gap, count, rows, features,
-                        vectors + head * rows * features, scores + head * rows * stride + first, stride});
-              }
-            }
-            for (int first = 4 * gap; first < p.keys; first += chunk) {
-              const int count = std::min(chunk, p.keys - first);
-              Matrix part{};
-              for (int head = 0; head < heads; ++head) {
-                if (isInPlace) {
-                  part = matrices[head].from(first, 0);
-                } else if (head > 0 && areAdjacent) {
-                  part = part.from(0, features);
-                } else {
-                  part = stage(stagings.of<float>(thread), matrices[head].from(first, 0), codes, count,
-                               areAdjacent ? heads * features : features);
-                }
-                multiply(part, head * rows, first, count);
-              }
-            }
-          };
-      const auto rowOf = [&](const Strided& operand, int row) {
-        return matrixAt(operand, p.heads, firstHead * p.group() + row / p.queries).from(row % p.queries, 0);
-      };
-      for (int row = 0; row < heads * rows; ++row)
-        packRows(vectors + row * p.features, rowOf(p.query, row), 1, p.features);
-      scaleRow(vectors, vectors, heads * rows * p.features, p.scale);
-      forChunks(p.key, p.keyCodes, p.features, streamHeads<true>,
-                [&](const Matrix& keys, int row, int first, int count) {
-                  multiplyDots({scores + row * stride + first, stride}, vectors + row * p.features,
-                               p.features, keys.transposed(), rows, p.features, count);
-                });
-      for (int row = 0; row < heads * rows; ++row) {
-        const int seen = p.isCausal ? std::max(p.keys - p.queries + row % p.queries + 1, 0) : p.keys;
-        if (p.mask.data != nullptr)
-          maskRow(scores + row * stride, seen, rowOf(p.mask, row).data, p.mask.dtype == DType::Bool);
-        hideRest(scores + row * stride, seen, p.keys);
-      }
-      exponentiateRows(scores, stride, heads * rows, p.keys, normalizers.of<float>(thread));
-      __builtin_memset(vectors, 0, sizeof(float) * heads * rows * width);
-      forChunks(p.value, p.valueCodes, width, streamHeads<false>,
-                [&](const Matrix& values, int row, int first, int count) {
-                  multiplyPanels({vectors + row * width, width, nullptr, true}, scores + row * stride + first,
-                                 stride, {values.data, kPanelCols, values.rowStride}, rows, count, width);
-                });
-      for (int row = 0; row < heads * rows; ++row) {
-        scaleRow(static_cast<float*>(const_cast<void*>(rowOf(out, row).data)), vectors + row * width, width,
-                 normalizers.of<float>(thread)[row]);
-      }
+    for (int first = begin; first < end; first += together) {
+      const HeadRun run{.p = p,
+                        .firstHead = first,
+                        .heads = std::min(together, end - first),
+                        .rows = rows,
+                        .stride = stride,
+                        .chunk = chunk,
+                        .interleaves = interleaves,
+                        .vectors = vectors.of<float>(thread),
+                        .scores = scores.of<float>(thread),
+                        .staging = stagings.of<float>(thread)};
+      run.attend(out, normalizers.of<float>(thread));
     }
   });
 }

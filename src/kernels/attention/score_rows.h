@@ -1,10 +1,12 @@
 // The steps of attention that work along rows of scores. Each row has space for 12 more elements.
 #pragma once
 
+#include "runtime/dims.h"
+
 namespace smolder::kernels {
 
 /// From one row to the next. An odd number of cache lines spreads the rows over the cache.
-inline int scoreStride(int keys) { return (keys + 12 + 15) / 16 * 16 | 16; }
+inline int scoreStride(int keys) { return roundUp(keys + 12, 16) | 16; }
 
 /// Touches no element past `count`, so it serves any row.
 void scaleRow(float* to, const float* from, int count, float factor);

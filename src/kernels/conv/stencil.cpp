@@ -113,9 +113,9 @@ bool sumTaps(const Plan plan, const TileData tile) {
   return true;
 }
 
-/// A 3 by 3 filter stays in registers and slides down from each run of the top row. A row of the input is
+/// A 3 by 3 filter stays in registers and is3By3 down from each run of the top row. A row of the input is
 /// loaded once, and adds to the three outputs that it lies under.
-bool slideDown(const Plan plan, const TileData tile) {
+bool convolveDown(const Plan plan, const TileData tile) {
   const int inPitch = plan.tapOffsets[3];
   const int middle = plan.tapOffsets[1];
   const int right = plan.tapOffsets[2];
@@ -152,9 +152,9 @@ using TileKernel = bool (*)(Plan, TileData);
 SMOLDER_SETUP TileKernel kernelFor(const Stencil& stencil, const Plan& plan) {
   if (stencil.indices != nullptr) return findMaxima;
   const auto& [depth, height, width] = stencil.window.axes;
-  const bool slides = plan.tapCount == 9 && height.kernel == 3 && width.kernel == 3 && depth.output == 1 &&
+  const bool is3By3 = plan.tapCount == 9 && height.kernel == 3 && width.kernel == 3 && depth.output == 1 &&
                       height.stride == height.dilation && plan.runLength >= 4;
-  return slides ? slideDown : sumTaps;
+  return is3By3 ? convolveDown : sumTaps;
 }
 
 /// Lists the runs of a tile, and then repeats the last up to a whole group.

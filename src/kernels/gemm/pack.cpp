@@ -72,7 +72,7 @@ void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, 
   const int tileCols = std::min(cols, isTransposed ? 8 : 32);
   const int tileRows = kStagedElements / tileCols;
   TileBuffer<kStagedElements> staged;
-  TileBuffer<kStagedElements> spare;
+  TileBuffer<kStagedElements> scratch;
   for (int col = 0; col < cols; col += tileCols) {
     for (int row = 0; row < rows; row += tileRows) {
       const int height = std::min(tileRows, rows - row);
@@ -84,7 +84,7 @@ void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, 
       if (hasHalfRows(from, dtype) && run >= 8) {
         widenRows(reinterpret_cast<float*>(tile.data), run, from, runs, run);
       } else {
-        gatherPlane(tile.data, dtype, planeOf(from), from.dtype, runs, run, spare.bytes);
+        gatherPlane(tile.data, dtype, planeOf(from), from.dtype, runs, run, scratch.bytes);
       }
       copyPlane({to + (row * toStride + col) * size, toStride, 1}, isTransposed ? tile.transposed() : tile,
                 height, width, size);

@@ -150,7 +150,7 @@ void RowFolder::fold(RowBlock out, Shape shape, float scale) {
 void RowFolder::add(RowBlock block) {
   if (count_ == kMostBlocks) {
     const int length = shape_.skips ? 2 * shape_.length - 1 : shape_.length;
-    const RowBlock partial{blocks_[0].data == spare_ ? spare_ + spareSize_ : spare_, length};
+    const RowBlock partial{blocks_[0].data == scratch_ ? scratch_ + scratchSize_ : scratch_, length};
     fold(partial, {shape_.rows, length}, 1);
     blocks_[0] = partial;
     count_ = 1;

@@ -26,8 +26,9 @@ class RowFolder {
     bool skips = false;
   };
 
-  /// `spare` and the same again after `spareSize` floats each hold a block of whole rows.
-  RowFolder(bool isSum, float* spare, int spareSize) : isSum_(isSum), spare_(spare), spareSize_(spareSize) {}
+  /// `scratch` and the same again after `scratchSize` floats each hold a block of whole rows.
+  RowFolder(bool isSum, float* scratch, int scratchSize)
+      : isSum_(isSum), scratch_(scratch), scratchSize_(scratchSize) {}
 
   void begin(Shape shape) {
     shape_ = shape;
@@ -49,8 +50,8 @@ class RowFolder {
 
   bool isSum_;
   bool isSuspect_ = false;
-  float* spare_;
-  int spareSize_;
+  float* scratch_;
+  int scratchSize_;
   Shape shape_{};
   RowBlock blocks_[kMostBlocks]{};
   int count_ = 0;

@@ -56,10 +56,57 @@ void readCodes(const Packed& from, int first, int count, uint8_t* out) {
   });
 }
 
+/// A code stands for `(stored - zero) * scale + offset`.
+struct Decoder {
+  SMOLDER_INLINE Decoder(const Packed& from, uint32_t index) : scale(splat(from.scales[index])) {
+    const Coding coding = from.scheme.coding;
+    const float shift = coding != Coding::Symmetric ? from.shifts[index] : 0;
+    zero = splat(coding == Coding::Offset ? 0 : static_cast<float>(from.scheme.bias()) + shift);
+    // Adding minus zero changes nothing, not even the sign of a zero.
+    offset = splat(coding == Coding::Offset ? shift : -0.0F);
+  }
+  SMOLDER_INLINE F32 operator()(I32 stored) const { return (convert<F32>(stored) - zero) * scale + offset; }
+
+  F32 scale;
+  F32 zero;
+  F32 offset;
+};
+
+/// Whether a run of 8-bit codes is of whole cells, which lie within lines and groups.
+bool isOfWholeCells(const Scheme& scheme, int first, int count) {
+  return scheme.bits == 8 && scheme.isMatrix &&
+         (first | count | scheme.depth | scheme.groupLength()) % kCellSide == 0;
+}
+
+/// Such a run needs no copy of its codes.
+void decodeCells(float* out, const Packed& from, int first, int count) {
+  const Scheme& scheme = from.scheme;
+  const int length = scheme.groupLength();
+  const uint32_t panelGroups = scheme.tableIndex(kCellSide, 0);
+  const uint32_t groupStep = scheme.isPerTensor() ? 0 : kCellSide;
+  int column = first % scheme.depth;
+  int group = column / length;
+  for (uint32_t line = first / scheme.depth; count > 0; ++line, column = group = 0) {
+    const auto* codes = reinterpret_cast<const uint8_t*>(wordAt(from, line, column));
+    for (; column < scheme.depth && count > 0; ++group) {
+      const Decoder decoder(from, line / kCellSide * panelGroups + group * groupStep + line % kCellSide);
+      const int size = std::min(std::min((group + 1) * length, scheme.depth) - column, count);
+      for (const float* end = out + size; out != end; out += kCellSide, codes += kCellSide * kCellSide) {
+        store(out, decoder(loadBytes(codes)));
+        store(out + 4, decoder(loadBytes(codes + 4 * kCellSide)));
+      }
+      column += size;
+      count -= size;
+    }
+  }
+}
+
 /// Up to `kSpan` neighbouring elements. It may write 15 past their end.
 void decodeSpan(Facet facet, const Packed& from, int first, int count, void* out) {
   const Scheme& scheme = from.scheme;
   auto* values = static_cast<float*>(out);
+  if (facet == Facet::Value && isOfWholeCells(scheme, first, count))
+    return decodeCells(values, from, first, count);
 
   uint8_t scratch[kSpan + 48];
   uint8_t* codes = scratch + 16;
@@ -71,16 +118,8 @@ void decodeSpan(Facet facet, const Packed& from, int first, int count, void* out
     return;
   }
   forEachGroup(scheme, first, count, [&](int done, int length, uint32_t index) {
-    float zero = bias;
-    float offset = -0.0F;  // Adding this changes nothing, not even the sign of a zero.
-    if (scheme.coding == Coding::Affine) zero += from.shifts[index];
-    if (scheme.coding == Coding::Offset) zero = 0, offset = from.shifts[index];
-    const float scale = from.scales[index];
-    const auto valuesAt = [&](int i) { return (convert<F32>(loadBytes(codes + i)) - zero) * scale + offset; };
-    for (int i = done; i < done + length; i += 8) {
-      store(values + i, valuesAt(i));
-      store(values + i + 4, valuesAt(i + 4));
-    }
+    const Decoder decoder(from, index);
+    for (int i = done; i < done + length; i += 4) store(values + i, decoder(loadBytes(codes + i)));
   });
 }
 

@@ -156,9 +156,9 @@ void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
                                                           : kNarrowTop));
   const RowScales& given = rows.scales;
   const auto rowIn = [&](int slot) { return std::min(slot, rows.count - 1); };
-  float spare[kTileSlots * kLongestSegment];
-  const RowStarts spareRows = {spare, spare + kLongestSegment, spare + 2 * kLongestSegment,
-                               spare + 3 * kLongestSegment};
+  float copies[kTileSlots * kLongestSegment];
+  const RowStarts copiedRows = {copies, copies + kLongestSegment, copies + 2 * kLongestSegment,
+                                copies + 3 * kLongestSegment};
   // For each row, how much more squared error its outputs may take, given the segments so far.
   F32 allowance{};
   for (int first = 0; first < rounding.depth; first += rounding.segment) {
@@ -166,13 +166,13 @@ void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
     SMOLDER_EACH(slot, kTileSlots)
     starts[slot] = static_cast<const float*>(rows.data) + rowIn(slot) * rows.stride + first;
     int count = std::min(rounding.segment, rounding.depth - first);
-    const auto useSpare = [&](F32 divisors) {
+    const auto useCopies = [&](F32 divisors) {
       const RowStarts from = {starts[0], starts[1], starts[2], starts[3]};
-      copyRows(spare, from, count, divisors);
-      SMOLDER_EACH(slot, kTileSlots) starts[slot] = spareRows[slot];
+      copyRows(copies, from, count, divisors);
+      SMOLDER_EACH(slot, kTileSlots) starts[slot] = copiedRows[slot];
       count = roundUp(count, kDepthStep);
     };
-    if (count % kDepthStep != 0) useSpare(splat(1.0F));
+    if (count % kDepthStep != 0) useCopies(splat(1.0F));
 
     for (int pass = 0;; ++pass) {
       F32 reach = {};
@@ -197,7 +197,7 @@ void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
       if (const I32 isTiny = (abs(scales) < Limits::min()) & (reach != 0); any(isTiny)) [[unlikely]] {
         // Such a scale has few digits, and may have no inverse: round it up, and divide.
         if (given.data == nullptr) scales = isTiny ? scales + Limits::denorm_min() : scales;
-        useSpare(isTiny ? scales : splat(1.0F));
+        useCopies(isTiny ? scales : splat(1.0F));
         inverses = isTiny ? splat(1.0F) : inverses;
       }
 
@@ -209,8 +209,8 @@ void roundTile(const Rounding& rounding, const Rows& rows, int32_t* words) {
       writeHeader(header, rounding, scales, sums, any(repeats));
       if (!any(repeats)) break;
       const RowStarts from = {starts[0], starts[1], starts[2], starts[3]};
-      keepRemainders(spare, from, count, scales, inverses, repeats);
-      SMOLDER_EACH(slot, kTileSlots) starts[slot] = spareRows[slot];
+      keepRemainders(copies, from, count, scales, inverses, repeats);
+      SMOLDER_EACH(slot, kTileSlots) starts[slot] = copiedRows[slot];
     }
   }
 }

@@ -1,0 +1,42 @@
+// In a scope, the ops after a product or a convolution run on its blocks. Every method must hand over each element
+// once, and only when it is final.
+import { test } from "node:test";
+import { assertClose, sample } from "../../support/check.js";
+import { scope } from "../../support/lib.js";
+import { channelsLast } from "../../support/spatial.js";
+
+const image = (...shape) => channelsLast(sample(shape, 1));
+const weight = (...shape) => sample(shape, 2);
+const conv = (x, w, settings) => () => x[`conv${x.rank - 2}d`](w, { ...settings, bias: sample([w.shape[0]], 3) });
+const product = (a, b) => () => a.matmul(b);
+
+const METHODS = {
+  direct: () => conv(image(2, 18, 40, 41), weight(70, 18, 2, 2), { stride: 2, padding: 1 }),
+  grouped: () => conv(image(1, 18, 30, 30), weight(27, 6, 3, 3), { groups: 3 }),
+  pointwise: () => conv(image(1, 530, 9, 9), weight(140, 530, 1, 1)),
+  depthwise: () => conv(image(2, 22, 9, 301), weight(22, 1, 3, 5), { groups: 22, padding: 2 }),
+  planes: () => conv(sample([1, 3, 70, 70], 1), weight(2, 3, 3, 3)),
+  winograd: () => conv(image(1, 16, 25, 25).sliceAssign(1e6, 0, 0, 9, 9), weight(20, 16, 3, 3)),
+  fft: () => conv(sample([1, 1, 9000], 1), weight(1, 1, 601)),
+  "integer convolution": () => conv(image(1, 18, 30, 30), weight(26, 9, 1, 1).quantize({ dim: 0 }), { groups: 2 }),
+  transposed: () => () => image(1, 16, 200).convTranspose1d(weight(16, 12, 8), { stride: 4, padding: 2 }),
+  panels: () => product(sample([70, 600], 1), weight(600, 300)),
+  dots: () => product(sample([5, 2100], 1), weight(1700, 2100).transpose()),
+  "converted dots": () => product(sample([5, 64], 1), weight(1700, 64).cast("float16").transpose()),
+  streaming: () => product(sample([2, 300], 1), weight(300, 4200)),
+  tiny: () => product(sample([3, 900, 3, 3], 1), weight(900, 3, 3)),
+  "integer product": () => product(sample([70, 64], 1), weight(64, 300).quantize({ dim: 1 })),
+};
+
+for (const [name, prepare] of Object.entries(METHODS)) {
+  test(`the ops after it run once on each element: ${name}`, () => {
+    const run = prepare();
+    const plain = run();
+    const residual = sample(plain.shape, 4);
+    const chain = (y) => y.mul(3).add(residual).relu();
+    assertClose(
+      scope(() => chain(run())),
+      chain(plain),
+    );
+  });
+}
