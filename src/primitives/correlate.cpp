@@ -104,10 +104,13 @@ void correlateInto(const Tensor& y, const Tensor& input, const Tensor& filters, 
   const auto* channelWeights = survey ? reinterpret_cast<float*>(survey->data()) : nullptr;
   const bool isWinograd = survey && channelWeights[0] > 0;
   const bool isIntegral = isQuantized(filters.dtype()) && !isWinograd;
+  const bool isDepthwise =
+      conv.inChannels == 1 && conv.outChannels == 1 && groups >= 4 && conv.dtype == DType::Float32;
   if (isIntegral && grid) {
     operands.read(codesOnGrid(x, grid, channelsLast()), false, -grid.codeOffset());
   } else {
-    operands.read(valuesOnGrid(x, grid));
+    // The depthwise kernel skips rows of padding, where the others would multiply them and may give NaN.
+    operands.read(valuesOnGrid(x, grid), isDepthwise && !areFinite(filters));
   }
   const void* addend = bias ? bias.data() : nullptr;
   const auto directly = [&](kernels::PixelList pixels) {
@@ -126,8 +129,7 @@ void correlateInto(const Tensor& y, const Tensor& input, const Tensor& filters, 
   ResultHook::attach(hook, y);
   conv.epilogue = hook;
   if (isIntegral) return convolveIntegers(conv, filters, bias, grid);
-  if (conv.inChannels * conv.outChannels == 1 && groups >= 4 && conv.dtype == DType::Float32)
-    return kernels::convolveDepthwise(conv, biasesAndTaps(filters, bias, false).data<float>());
+  if (isDepthwise) return kernels::convolveDepthwise(conv, biasesAndTaps(filters, bias, false).data<float>());
   if (groups == 1 && conv.isOutEven && conv.window.isPointwise())
     return convolvePointwise(conv, filters, addend);
   directly({nullptr, conv.pixels()});

@@ -1,8 +1,11 @@
 #include "primitives/conv/filter_forms.h"
 
+#include <cmath>
+
 #include "kernels/conv/winograd_screen.h"
 #include "primitives/map.h"
 #include "primitives/quantized.h"
+#include "primitives/reducing.h"
 #include "primitives/views.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
@@ -35,6 +38,15 @@ Tensor inWindowOrder(const Tensor& filters) {
 }  // namespace
 
 Tensor asWindowRows(const Tensor& filters) { return permutedView(filters, windowOrder()); }
+
+/// A sum is finite only if every term is.
+bool areFinite(const Tensor& filters) {
+  if (!isFloat(filters.dtype())) return true;
+  const Ref<Storage> sum = derivedForm(filters, {Form::FilterSum}, sizeof(double), [&](void* to) {
+    *static_cast<double*>(to) = totalsOf(Reduction::Sum, filters, {filters, {}}).item();
+  });
+  return std::isfinite(*reinterpret_cast<double*>(sum->data()));
+}
 
 kernels::FilterRows FilterForms::rows() {
   if (!dense_) {

@@ -10,6 +10,9 @@ namespace smolder::ops {
 /// Each filter as a row, in the order of a gathered window.
 Tensor asWindowRows(const Tensor& filters);
 
+/// It may also give false for weights near overflow.
+bool areFinite(const Tensor& filters);
+
 class FilterForms {
  public:
   /// `filters` is [blocks, outputs, inputs, depth, height, width], of any dtype. Its first two dims together

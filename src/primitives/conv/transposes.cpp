@@ -1,15 +1,13 @@
 // The two transposes of a convolution: in its input, and in its filters.
-#include <cmath>
-
 #include "kernels/conv/depthwise.h"
 #include "kernels/conv/winograd.h"
 #include "kernels/elementwise/arithmetic.h"
+#include "primitives/conv/filter_forms.h"
 #include "primitives/conv/operands.h"
 #include "primitives/map.h"
 #include "primitives/quantized.h"
 #include "primitives/reducing.h"
 #include "primitives/views.h"
-#include "tensor/derived.h"
 
 namespace smolder::ops {
 namespace {
@@ -45,15 +43,6 @@ struct Phase {
   int firstTap = 0;
   int tapStep = -1;
 };
-
-/// A sum is finite only if every term is.
-bool areFinite(const Tensor& filters) {
-  if (!isFloat(filters.dtype())) return true;
-  const Ref<Storage> sum = derivedForm(filters, {Form::FilterSum}, sizeof(double), [&](void* to) {
-    *static_cast<double*>(to) = totalsOf(Reduction::Sum, filters, {filters, {}}).item();
-  });
-  return std::isfinite(*reinterpret_cast<double*>(sum->data()));
-}
 
 /// Adds each tap's product to the positions that it reaches. The phases would multiply a weight that is not
 /// finite by their padding, and give NaN elsewhere too.

@@ -251,6 +251,15 @@ test("NaN and infinity reach just the outputs that they touch", () => {
   }
 });
 
+test("an infinite weight meets the padding alike in either memory order", () => {
+  const x = sample([1, 16, 5, 6], 1);
+  for (const groups of [1, 16]) {
+    const weight = sample([16, 16 / groups, 3, 3], 2).sliceAssign(Infinity, 3, 0, 0, 1);
+    const conv = (t) => t.conv2d(weight, { groups, padding: 1 });
+    for (const arranged of [x, channelsLast(x)]) assertClose(conv(arranged), conv(x.cast("float64")), 1e-4);
+  }
+});
+
 test("views give what their copies give", () => {
   const [x, weight] = [sample([2, 6, 7, 9], 1), sample([6, 3, 3, 2], 2)];
   for (const op of ["conv2d", "convTranspose2d"]) {
