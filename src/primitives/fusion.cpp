@@ -20,6 +20,8 @@ constexpr uint64_t kMostPinnedBytesPerElement = 64;
 /// while the tape, which often keeps its result, records; and a product, against the store that it saves.
 constexpr int kMostCyclesToSkipOnTape = 3;
 constexpr int kMostDepthToSkip = 64;
+/// Beside a deeper product, a pass of its own over the result costs under a hundredth, so it does not wait.
+constexpr int kMostDepthToWait = 512;
 constexpr uint8_t kMapSkips = 2;
 
 bool isWithinLimits(Storage& result) {
@@ -85,7 +87,7 @@ Tensor deferMap(const kernels::MapOp* op, DType computeType, const Descriptor& r
 
 Tensor deferProduct(const Product& product, const Tensor (&inputs)[kMaxPendingInputs], const void* settings,
                     int settingsBytes) {
-  if (const int size = elementCount(product.shape); mayDefer(size)) {
+  if (const int size = elementCount(product.shape); product.depth <= kMostDepthToWait && mayDefer(size)) {
     evaluateEach(inputs);
     Tensor out = deferred({DType::Float32, false, size, Layout::dense(product.shape, product.order)}, inputs,
                           autodiff::recording == 0 && product.depth <= kMostDepthToSkip, 1);

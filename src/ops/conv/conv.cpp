@@ -2,6 +2,8 @@
 // the gradients of each are the other two.
 #include "ops/conv/conv.h"
 
+#include <algorithm>
+
 #include "autodiff/record.h"
 #include "ops/elementwise/cast.h"
 #include "ops/quant/quantize.h"
@@ -76,7 +78,8 @@ Tensor correlation(const Tensor (&inputs)[kMaxPendingInputs], const Correlation&
   const int channels = filters.shape()[0] * filters.shape()[isBack ? 2 : 1];
   return deferProduct(
       {runCorrelation, Dims{x.shape()[0], channels} + window.each(isBack ? &Axis::input : &Axis::output),
-       correlateOrder(x, filters, window, isBack), filters.size() / channels},
+       correlateOrder(x, filters, window, isBack),
+       std::max(filters.size() / channels / (isBack ? window.axes[2].stride : 1), 1)},
       inputs, &settings, sizeof settings);
 }
 
