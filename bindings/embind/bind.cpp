@@ -33,7 +33,7 @@ TensorBody* bodyOf(Handle handle) {
 }
 
 /// Three places: the dtype, then the number, or the high and low words of a 64-bit integer.
-Tensor weakScalarAt(int place) {
+[[gnu::noinline]] Tensor weakScalarAt(int place) {
   const auto dtype = static_cast<DType>(area[place]);
   if (dtype == DType::Float64) return area[place + 1];
   return Tensor::weak(dtype,
@@ -70,11 +70,11 @@ Tensor tensorOf(Handle handle, Quantized quantized) {
 std::span<const double> listAt(int place) { return {area + place + 1, static_cast<size_t>(area[place])}; }
 
 Arguments::~Arguments() {
-  std::destroy_n(tensors_, tensorCount_);
-  std::destroy_n(lists_, listCount_);
+  for (int i = 0; i < tensorCount_; ++i) Counted::release(tensors_[i].body());
+  for (int i = 0; i < listCount_; ++i) std::destroy_at(&lists_[i]);
 }
 
-const Tensor& Arguments::tensor(Handle handle) {
+[[gnu::flatten]] const Tensor& Arguments::tensor(Handle handle) {
   new (&tensors_[tensorCount_]) Tensor(tensorOf(handle, quantized_));
   return tensors_[tensorCount_++];
 }
@@ -106,7 +106,7 @@ int give(double value) {
   return 1;
 }
 
-int guarded(Quantized quantized, FunctionRef<int(Arguments&)> body) {
+[[gnu::flatten]] int guarded(Quantized quantized, FunctionRef<int(Arguments&)> body) {
   Deferral::beginOp();
   try {
     Arguments arguments(quantized);

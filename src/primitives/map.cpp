@@ -60,6 +60,20 @@ bool runsDirectly(kernels::MapKernel kernel, DType dtype, const Tensor& out, con
   return true;
 }
 
+/// Whether the first input's descriptor also describes the result, so that a small op need not work one out.
+bool describesResult(const Tensor* const* inputs, int count, DType dtype) {
+  const Descriptor& first = inputs[0]->descriptor();
+  const Layout& layout = first.layout;
+  if (first.dtype != dtype || first.isWeak || layout.offset != 0 || first.size > kFewElements) return false;
+  for (int dim = layout.shape.size() - 1, stride = 1; dim >= 0; stride *= layout.shape[dim--]) {
+    if (layout.strides[dim] != stride) return false;
+  }
+  for (int k = 1; k < count; ++k) {
+    if (inputs[k]->rank() > 0 && inputs[k]->shape() != layout.shape) return false;
+  }
+  return true;
+}
+
 /// Runs the driver, now or later. `out` is missing, unless it has been allocated already.
 Tensor drive(const MapOp* op, DType computeType, const Descriptor& result, Tensor out,
              const Tensor* const* inputs, int count, const MapParams& params) {
@@ -81,6 +95,12 @@ Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int cou
   const DType computeType = op.computeType(dtype);
   const kernels::MapKernel kernel = op.kernelFor(computeType);
   if (kernel == nullptr) fail(Fault::DType, "{} is not supported; convert the tensor with cast()", dtype);
+
+  if (computeType == dtype && !op.givesBool && describesResult(inputs, count, dtype) &&
+      !mayDefer(inputs[0]->size())) {
+    Tensor out = allocated(inputs[0]->descriptor());
+    if (runsDirectly(kernel, dtype, out, inputs, count, params)) return out;
+  }
 
   Dims shape = inputs[0]->shape();
   for (int k = 1; k < count; ++k) {
