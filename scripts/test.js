@@ -160,6 +160,12 @@ const SLOW_SUITES = {
     await chromiumPath();
     nodeTests("catalogue", ["tests/catalogue"], { concurrency: 1 });
   },
+  async apps() {
+    // Here rather than in the tests, since the first run takes longer than a suite may.
+    run(process.execPath, ["--import=tsx", "tests/apps/prepare.js"]);
+    await chromiumPath();
+    nodeTests("apps", ["tests/apps"], { options: ["--import=tsx"], concurrency: 1 });
+  },
   gguf: () => nodeTests("gguf", ["tests/files/llama-cpp"]),
   webkit() {
     requireDebianPackages("webkit2gtk-driver", "xvfb", "xauth");

@@ -1,4 +1,5 @@
 // A user's project that has this package beside the libraries, and what those libraries give on ONNX Runtime Web.
+import "./prepare.js";
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -10,7 +11,7 @@ import { launchChromium } from "../../scripts/lib/engines.js";
 import { root } from "../../scripts/lib/run.js";
 import { serve } from "../../scripts/lib/serve.js";
 import { NAMES } from "./app/pipelines.js";
-import { APP_MODELS, appModel } from "./models.js";
+import { APP_MODELS } from "./models.js";
 import { appsDir } from "./packages.js";
 import { SPOKEN, speak } from "./speech.js";
 
@@ -43,8 +44,6 @@ export async function node(args, { execPath = process.execPath, cwd = app } = {}
 /** The outcomes of all pipelines in Node, after `preload` has put a runtime in place. */
 export const outcomesInNode = async (preload, execPath) =>
   JSON.parse(await node(["--import", preload, "node-main.js", APP_MODELS, ...NAMES], { execPath }));
-
-for (const name of ["minilm", "sst2", "resnet", "whisper", "smollm2"]) await appModel(name);
 
 const speechPath = join(APP_MODELS, "speech.f32");
 const oraclePath = join(APP_MODELS, "oracle.json");
