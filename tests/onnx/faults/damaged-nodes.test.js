@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { generated } from "../python.js";
 
-// A result of gigabytes is then refused at once.
-process.env.SMOLDER_TEST_MAX_MEMORY ??= String(2 ** 27);
+// A result of gigabytes is then refused at once. AddressSanitizer itself needs more than a gigabyte.
+if (!process.env.SMOLDER_TEST_WASM?.includes("checked")) process.env.SMOLDER_TEST_MAX_MEMORY = String(2 ** 27);
 const { memory, scope, TensorError } = await import("../../support/lib.js");
 const { bytesOf, feedsOf } = await import("../cases.js");
 const { loadOnnx } = await import("smolder-tensor/onnx");
