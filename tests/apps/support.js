@@ -36,7 +36,7 @@ write("package.json", JSON.stringify({ private: true, type: "module" }));
 
 /** What a script prints, which must succeed. */
 export async function node(args, { execPath = process.execPath, cwd = app } = {}) {
-  const env = { ...process.env, NEXT_TELEMETRY_DISABLED: "1", NODE_TEST_CONTEXT: undefined };
+  const env = { ...process.env, NEXT_TELEMETRY_DISABLED: "1", NODE_TEST_CONTEXT: undefined, NODE_ENV: undefined };
   const running = promisify(execFile)(execPath, args, { cwd, env, timeout: TIMEOUT_MS });
   return (await running.catch((error) => assert.fail(`${error.message}\n${error.stdout}`))).stdout;
 }
