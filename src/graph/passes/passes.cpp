@@ -23,6 +23,7 @@ std::span<const Pass> patternPasses() {
       {"foldChannelwise", foldChannelwise},
       {"foldPadding", foldPadding},
       {"packWeights", packWeights},
+      {"computeOneRow", computeOneRow},
       {"joinProducts", joinProducts},
   };
   return kPasses;

@@ -25,6 +25,7 @@ bool fuseLinear(Model& model);
 bool foldChannelwise(Model& model);
 bool foldPadding(Model& model);
 bool packWeights(Model& model);
+bool computeOneRow(Model& model);
 bool joinProducts(Model& model);
 
 }  // namespace smolder::graph

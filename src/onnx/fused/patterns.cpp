@@ -10,6 +10,7 @@
 #include "ops/gemm/matmul.h"
 #include "ops/norm/norms.h"
 #include "ops/norm/softmax.h"
+#include "ops/reduce/statistics.h"
 
 namespace smolder::onnx {
 namespace {
@@ -29,28 +30,19 @@ Tensor quantizedConv(Call& c) {
 /// Normalize(x, weight, bias) over `axes`. The weight and the bias are vectors along the last dim.
 Tensor normalize(Call& c) {
   const Tensor& x = c[0];
+  const Tensor& weight = c.optional(1);
+  const Tensor& bias = c.optional(2);
   const Dims axes = normalizeDims(c.dims("axes"), x.rank());
-  const auto fits = [&](const Tensor& vector) {
-    return axes == Dims{x.rank() - 1} && (!vector || vector.shape() == Dims{x.shape().back()});
-  };
+  const double epsilon = c.number("epsilon");
   const bool isCentered = c.flag("centered");
-  Tensor weight = c.optional(1);
-  Tensor bias = c.optional(2);
-  const auto normalizeRows = [&](const Tensor& rows, const Tensor& scale, const Tensor& shift) {
-    const double epsilon = c.number("epsilon");
-    return isCentered ? layerNorm(rows, scale, shift, epsilon) : rmsNorm(rows, scale, epsilon);
-  };
-  if (fits(weight) && fits(bias) && (isCentered || !bias)) return normalizeRows(x, weight, bias);
+  const auto fits = [&](const Tensor& vector) { return !vector || vector.shape() == Dims{x.shape().back()}; };
+  const bool hasRows = x.rank() > 0 && axes == Dims{x.rank() - 1} && x.strides().back() == 1;
+  if (hasRows && fits(weight) && fits(bias) && (isCentered || !bias))
+    return isCentered ? layerNorm(x, weight, bias, epsilon) : rmsNorm(x, weight, epsilon);
 
-  Dims order;
-  for (int dim = 0; dim < x.rank(); ++dim)
-    if (!axes.contains(dim)) order.push(dim);
-  const int kept = order.size();
-  order = order + axes;
-  Dims inverse = order;
-  for (int dim = 0; dim < x.rank(); ++dim) inverse[order[dim]] = dim;
-  const Tensor moved = permute(x, order);
-  Tensor y = permute(reshape(normalizeRows(flatten(moved, kept), {}, {}), moved.shape()), inverse);
+  // Reductions read any order of memory in place, so channels-last stays so, and the rest joins what follows.
+  const Tensor spread = isCentered ? variance(x, axes, true, 0) : mean(square(x), axes, true);
+  Tensor y = mul(isCentered ? sub(x, mean(x, axes, true)) : x, rsqrt(add(spread, epsilon)));
   if (weight) y = mul(y, weight);
   return bias ? add(y, bias) : y;
 }

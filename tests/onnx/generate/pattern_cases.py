@@ -211,6 +211,13 @@ def products():
     parts = [x @ weight(16, 8) + weight(8), x @ weight(16, 4), x @ weight(16, 12) + weight(12)]
     yield case("three products of one input", [turn(part, 0, 2, 1) for part in parts], "joinProducts", {"Linear": 1})
 
+    hidden = x @ weight(16, 16) + x
+    y = op.LayerNormalization(hidden + op.Relu(hidden @ weight(16, 8)) @ weight(8, 16) * weight(3, 1), weight(16))
+    for index in (0, -1):
+        yield case(f"token {index} alone", op.Gather(y, np.int64(index), axis=1), "computeOneRow", {"Linear": 3})
+    yield case("not a token alone", [op.Gather(y, np.int64(0), axis=1), y], "", {"Slice": 0})
+    yield case("not a token, but a feature", op.Gather(y, np.int64(0), axis=2), "", {"Slice": 0})
+
     image = feed(weight(2, 4, 6, 6))
     for kind, shape in [("Conv", (6, 4, 1, 1)), ("ConvTranspose", (4, 6, 2, 2))]:
         y = op.BatchNormalization(getattr(op, kind)(image, weight(*shape)), weight(6), weight(6), weight(6), positive(6), epsilon=0.1)
