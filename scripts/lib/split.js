@@ -36,15 +36,16 @@ function extensionFunctions(text, names) {
 }
 
 /**
- * The ranges of memory that only the extension reads, from the linker's map.
+ * The ranges of memory that hold some of the linker's input sections.
  * @param {string} map
+ * @param {RegExp} pattern Matches `OBJECT:(SECTION)`.
  */
-function extensionRanges(map) {
-  const entry = /^ *([\da-f]+) +[\da-f]+ +([\da-f]+) +\S*onnx\.dir\S*:\((?!\.bss)(.*)\)$/gm;
+function dataRanges(map, pattern) {
+  const entry = /^ *([\da-f]+) +[\da-f]+ +([\da-f]+) +(\S+:\((?!\.bss).*\))$/gm;
   /** @type {[start: number, end: number][]} */
   const ranges = [];
   for (const [, address, size, section] of map.matchAll(entry)) {
-    if (!/\.\.L|7smolder(5graph|4onnx)|^onnx_operators/.test(section)) continue;
+    if (!pattern.test(section)) continue;
     const start = Number.parseInt(address, 16);
     const end = start + Number.parseInt(size, 16);
     const last = ranges.at(-1);
@@ -105,6 +106,10 @@ export function split(folder, env) {
     run(join(tools, "wasm-opt"), [file, "-o", file, ...passes, ...FEATURES]);
     return readFileSync(file);
   });
-  const data = moveData(core, text, extensionRanges(read("smolder.map")));
+  const map = read("smolder.map");
+  // The signatures of bindings/embind/describe.h are read by the build alone, from the whole link.
+  moveData(core, text, dataRanges(map, /binding\.dir.*7smolder7binding10kSignature/));
+  const ownData = /onnx\.dir.*:\((onnx_operators|.*(\.\.L|7smolder(5graph|4onnx)))/;
+  const data = moveData(core, text, dataRanges(map, ownData));
   return { core, extension: Buffer.concat([extension, data]) };
 }
