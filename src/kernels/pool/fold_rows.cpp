@@ -13,9 +13,8 @@ using namespace simd;
 enum class Way : uint8_t {
   /// A maximum also combines its inputs, to learn whether one is NaN.
   Plain,
+  /// Every other element, of blocks that each start one element after the last. One block's loads serve all.
   EveryOther,
-  /// The same, where each block starts one element after the last. One block's loads serve all.
-  EveryOtherOfNeighbours,
 };
 
 /// The last vector of a row overlaps the one before.
@@ -41,7 +40,7 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
   };
   const auto resultAt = [&](int i, F32& sum) {
     F32 result;
-    if constexpr (How == Way::EveryOtherOfNeighbours) {
+    if constexpr (How == Way::EveryOther) {
       const F32 low = load(from[0] + 2 * i);
       const F32 high = load(from[0] + 2 * i + 4);
       const F32 even = shuffle<0, 2, 4, 6>(low, high);
@@ -51,8 +50,6 @@ bool foldBlocks(RowBlock out, const RowBlock* blocks, int rows, int length, floa
         if (Count == 4) next = fold(next, shuffle<1, 1, 1, 1>(next, next));
         result = fold(pairs, shuffle<1, 2, 3, 4>(Count == 4 ? pairs : even, next));
       }
-    } else if constexpr (How == Way::EveryOther) {
-      result = shuffle<0, 2, 4, 6>(foldAt(2 * i, sum), foldAt(2 * i + 4, sum));
     } else {
       result = foldAt(i, sum);
     }
@@ -117,9 +114,7 @@ constexpr Kernel kKernels[][RowFolder::kMostBlocks] = {
     {foldBlocks<IsSum, 1, Way::Plain>, foldBlocks<IsSum, 2, Way::Plain>, foldBlocks<IsSum, 3, Way::Plain>,
      foldBlocks<IsSum, 4, Way::Plain>},
     {nullptr, foldBlocks<IsSum, 2, Way::EveryOther>, foldBlocks<IsSum, 3, Way::EveryOther>,
-     foldBlocks<IsSum, 4, Way::EveryOther>},
-    {nullptr, foldBlocks<IsSum, 2, Way::EveryOtherOfNeighbours>,
-     foldBlocks<IsSum, 3, Way::EveryOtherOfNeighbours>, foldBlocks<IsSum, 4, Way::EveryOtherOfNeighbours>}};
+     foldBlocks<IsSum, 4, Way::EveryOther>}};
 
 }  // namespace
 
@@ -141,17 +136,15 @@ void foldRuns(bool isSum, float* out, const float* runs, int count, int length, 
 }
 
 void RowFolder::fold(RowBlock out, Shape shape, float scale) {
-  const bool areNeighbours = count_ > 1 && blocks_[1].data == blocks_[0].data + 1;
-  const int way = shape.skips ? 1 + areNeighbours : 0;
+  const int way = shape.skips ? 1 : 0;
   isSuspect_ |= (isSum_ ? kKernels<true> : kKernels<false>)[way][count_ - 1](out, blocks_, shape.rows,
                                                                              shape.length, scale);
 }
 
 void RowFolder::add(RowBlock block) {
   if (count_ == kMostBlocks) {
-    const int length = shape_.skips ? 2 * shape_.length - 1 : shape_.length;
-    const RowBlock partial{blocks_[0].data == scratch_ ? scratch_ + scratchSize_ : scratch_, length};
-    fold(partial, {shape_.rows, length}, 1);
+    const RowBlock partial{blocks_[0].data == scratch_ ? scratch_ + scratchSize_ : scratch_, shape_.length};
+    fold(partial, shape_, 1);
     blocks_[0] = partial;
     count_ = 1;
   }

@@ -22,7 +22,8 @@ class RowFolder {
   struct Shape {
     int rows;
     int length;
-    /// Whether only every other element of a block's rows is wanted. That needs two blocks or more.
+    /// Whether only every other element of a block's rows is wanted. That needs two to four blocks, each one
+    /// element after the last.
     bool skips = false;
   };
 

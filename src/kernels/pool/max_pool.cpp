@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/conv/stencil.h"
+#include "kernels/pool/line_maxima.h"
 #include "kernels/pool/separable_pool.h"
 #include "runtime/parallel.h"
 
@@ -62,7 +63,7 @@ SMOLDER_SETUP void poolExactly(const Pooling& pooling) {
 }
 
 SMOLDER_SETUP bool poolQuickly(const Pooling& pooling) {
-  if (pooling.indices == nullptr) return poolMaxima(pooling);
+  if (pooling.indices == nullptr) return (suitsLineMaxima(pooling) ? poolLineMaxima : poolMaxima)(pooling);
   const Window& window = pooling.window;
   const Axis& width = window.axes[2];
   // Along a plane, a few long windows would leave the lanes idle.

@@ -52,7 +52,7 @@ class Pooler {
   bool run() const {
     const auto& [depth, height, width] = window_.axes;
     const int bands = ceilDiv(height.output, bandLines_);
-    const ThreadScratch scratch(uint64_t{3} * sizeof(float) * (bandSize_ + 4));
+    const ThreadScratch scratch(uint64_t{4} * sizeof(float) * (bandSize_ + 4));
     const int64_t cycles = int64_t{bandSize_} * (height.input / height.output + 3) / 4 + 100;
     bool isTrusted = true;
     const int planes = images_ * depth.output;
@@ -127,7 +127,17 @@ class Pooler {
         foldTaps({lines, channels}, {out + column * channels, outPitch},
                  {band + reach.first * channels, pitch_}, reach.count);
       }
-    } else if (width.stride == 1 || (width.stride == 2 && channels == 1 && width.kernel > 1)) {
+    } else if (!isSum_ && width.stride == 1 && width.dilation == 1 && width.kernel > kLongRun) {
+      // Maxima may overlap, so those of four neighbours are found once, and a window takes every fourth.
+      constexpr int kFour = RowFolder::kMostBlocks;
+      const RowBlock fours{band + 3 * (bandSize_ + 4), pitch_};
+      foldTaps({lines, (width.extent(width.output) - kFour + 1) * channels}, fours, {band, pitch_}, kFour);
+      folder.begin({lines, outPitch});
+      for (int k = 0; k < width.kernel; k += kFour)
+        folder.add({fours.data + std::min(k, width.kernel - kFour) * channels, pitch_});
+      folder.finish({out, outPitch}, 1);
+    } else if (width.stride == 1 || (width.stride == 2 && channels == 1 && width.dilation == 1 &&
+                                     width.kernel > 1 && width.kernel <= RowFolder::kMostBlocks)) {
       const bool isOneRun = pitch_ == outPitch * width.stride;
       foldTaps({isOneRun ? 1 : lines, isOneRun ? lines * outPitch : outPitch, width.stride == 2},
                {out, outPitch}, {band, pitch_}, width.kernel);

@@ -113,6 +113,24 @@ test("inputs of many tiles agree too", () => {
   assertPools([[9001, 4, 2, 2, 1]], 1, false);
 });
 
+test("many short lines with long windows agree too, wherever a NaN lies", () => {
+  for (const [kernel, stride, padding] of [
+    [3, 3, 1],
+    [4, 4, 0],
+    [5, 2, 2],
+    [9, 5, 4],
+    [9, 1, 4],
+    [18, 1, 3],
+  ]) {
+    for (const ceilMode of [false, true]) assertPools([[23, kernel, stride, padding, 1]], 103, ceilMode);
+    const x = sample([2, 21], 1);
+    for (let at = 0; at < x.size; at++) {
+      const holed = x.flatten().sliceAssign(NaN, at).reshape(x.shape);
+      assertClose(...[holed, holed.cast("float64")].map((t) => t.maxPool1d(kernel, { stride, padding })));
+    }
+  }
+});
+
 test("a lone NaN is found wherever it lies", () => {
   const x = sample([1, 1, 4, 19], 1);
   for (let at = 0; at < x.size; at++) {
