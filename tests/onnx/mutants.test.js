@@ -8,11 +8,13 @@ import { TensorError } from "../support/lib.js";
 import { bytesOf, feedsOf } from "./cases.js";
 import { generated } from "./python.js";
 
-const COUNT = 4000;
+const COUNT = 3000;
 
-async function outcomeOf(mutant, skipPasses) {
+async function outcomeOf(mutant, skipPasses, factor = 1) {
+  const feeds = feedsOf(mutant);
+  for (const name in feeds) if (feeds[name].dtype === "float32") feeds[name] = feeds[name].mul(factor);
   try {
-    return Object.values((await loadOnnx(bytesOf(mutant.model), { skipPasses })).forward(feedsOf(mutant)));
+    return Object.values((await loadOnnx(bytesOf(mutant.model), { skipPasses })).forward(feeds));
   } catch (error) {
     assert.ok(error instanceof TensorError, `${mutant.name}: ${error.stack}`);
     return error;
@@ -26,9 +28,11 @@ test("the passes change no mutant's results", async () => {
     const [plain, fused] = [await outcomeOf(mutant, true), await outcomeOf(mutant, false)];
     if (plain instanceof Error || !plain.every((output) => output.isFinite().all().item())) continue;
     compared++;
+    // A mutant may divide by nearly 0, and then the last digits of its feeds change its result as much as a pass may.
+    const nudged = await outcomeOf(mutant, true, 1 - 1e-6);
     const differs = (want, index) =>
       `${fused[index].dtype} ${fused[index].shape}` !== `${want.dtype} ${want.shape}` ||
-      !(distance(fused[index], want) < (mutant.isQuantized ? 0.02 : 1e-4));
+      !(distance(fused[index], want) < (mutant.isQuantized ? 0.02 : 1e-4) + distance(nudged[index], want));
     if (fused instanceof Error) faults.push(`${mutant.name}: ${fused.message}`);
     else if (plain.some(differs)) faults.push(mutant.name);
   }

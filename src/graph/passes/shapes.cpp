@@ -47,7 +47,7 @@ class Simplifier {
     }
     if (numbers.size() == facts.elements.size())
       return model_.addConstant(ops::reshape(tensorOf(numbers, facts.dtype), *value->shape));
-    for (size_t i = keys_.size(); i-- > 0 && keys_.size() - i <= kMostRecalled;) {
+    for (size_t i = keys_.size() - std::min(keys_.size(), kMostRecalled); i < keys_.size(); ++i) {
       const Node& earlier = *recalled_[i]->producer;
       if (keys_[i] == key && !earlier.isErased && isWithin(value->producer->graph, earlier.graph))
         return recalled_[i];

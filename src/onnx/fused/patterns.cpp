@@ -114,8 +114,11 @@ Tensor fusedAttention(Call& c) {
     // A row that is all filled does not depend on its scores. A query of zeros gives it that gradient.
     query = together(where(le(ops::max(mask, Dims{-1}, true), c.number("fill")), 0.0, apart(query)));
   }
-  if (isUsual)
-    return together(attention(apart(query), apart(transpose(key)), apart(value), mask, false, scale));
+  if (isUsual) {
+    Tensor y = together(attention(apart(query), apart(transpose(key)), apart(value), mask, false, scale));
+    // The pattern's guard also hides a NaN among the scores, which the kernel passes on.
+    if (!c.flag("guarded") || !std::isnan(sum(detach(y), {}, false).item())) return y;
+  }
 
   const auto repeated = [repeats](const Tensor& x) {
     return repeats > 1 ? repeatInterleave(x, repeats, 1) : x;
