@@ -25,6 +25,7 @@ std::span<const Pass> patternPasses() {
       {"packWeights", packWeights},
       {"computeOneRow", computeOneRow},
       {"joinProducts", joinProducts},
+      {"narrowWeights", narrowWeights},
   };
   return kPasses;
 }

@@ -27,5 +27,6 @@ bool foldPadding(Model& model);
 bool packWeights(Model& model);
 bool computeOneRow(Model& model);
 bool joinProducts(Model& model);
+bool narrowWeights(Model& model);
 
 }  // namespace smolder::graph
