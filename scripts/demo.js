@@ -4,13 +4,14 @@
 //   --dev        serves the sources instead, and reloads the page when they change
 //   --out DIR    where the built files go (default: build/demo)
 //   --port N     (default: 5173, or the next that is free)
-//   --no-peers   leaves out the libraries that the benchmark compares with
+//   --no-peers   leaves out the libraries that the page compares with
 //   --no-build   takes dist/ as it is
 import { cpSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { filesIn } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
+import { addedBy, coreBytes, sizeOf } from "./lib/size.js";
 
 const flag = /** @type {const} */ ({ type: "boolean" });
 const { values: flags } = parseArgs({
@@ -42,7 +43,12 @@ async function gatherPeers() {
   const files = await bundlePeers(folder);
   for (const path of PEER_FILES) cpSync(join(peersDir, "node_modules", path), join(folder, path));
   const bytes = filesIn(folder).reduce((sum, path) => sum + statSync(path).size, 0);
-  return { files, bytes, versions: peerVersions };
+  const ortFiles = [files["onnxruntime-web/wasm"], ...PEER_FILES.filter((path) => path.startsWith("onnxruntime"))];
+  const onnxBytes = {
+    smolder: (await coreBytes()) + (await addedBy("onnx")),
+    ort: sizeOf(ortFiles.map((path) => join(folder, path))),
+  };
+  return { files, bytes, onnxBytes, versions: peerVersions };
 }
 
 await main(async () => {

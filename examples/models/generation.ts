@@ -30,17 +30,17 @@ export function sample(logits: Tensor, { temperature = 0.7, topK = 40, topP = 0.
   });
 }
 
-/** The tokens that follow a prompt, each computed when it is asked for. */
+/** The tokens that follow a prompt, each computed when it is asked for. `cache` may hold the start of the prompt. */
 export function* generateTokens(
   model: Llama,
   prompt: readonly number[],
   { maxTokens = 256, ...sampling }: Generation = {},
+  cache = new KeyValueCache(),
 ): Generator<number> {
   if (prompt.length === 0) throw new RangeError("the prompt is empty");
   const { contextLength, endTokens } = model.config;
   if (prompt.length > contextLength)
     throw new RangeError(`the prompt has ${prompt.length} tokens, and the model takes ${contextLength}`);
-  const cache = new KeyValueCache();
   try {
     while (prompt.length - cache.length > CHUNK_TOKENS) {
       model.forward(prompt.slice(cache.length, cache.length + CHUNK_TOKENS), cache).dispose();

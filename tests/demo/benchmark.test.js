@@ -1,12 +1,9 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
-import { audit, BUILT, button, open, shown, stat } from "./support.js";
+import { audit, button, card, link, open, shown, unlessAll as skip, stat } from "./support.js";
 
 const TIME = /^[\d.]+ (µs|ms|s)$/;
 const PEERS = ["ONNX Runtime Web", "TensorFlow.js", "jax-js", "numpy-ts"];
-const skip = !existsSync(join(BUILT, "peers")) && "this build has no peers; --all adds them";
 
 const columnOf = (page, place) => page.locator(`tbody td:nth-of-type(${place})`).allInnerTexts();
 
@@ -22,6 +19,33 @@ test("it stops, and times every row without a peer", async (t) => {
   const times = await columnOf(page, 1);
   assert.equal(times.filter((cell) => TIME.test(cell)).length, 12, `${times}`);
   await audit(page, "benchmark");
+});
+
+test("it ends a program of the playground, and its figures go with the settings", async (t) => {
+  const page = await open(t, `playground?code=${encodeURIComponent("setInterval(() => {}, 10)")}`, {
+    isIsolated: true,
+  });
+  await button(page, "Run this code").click();
+  await shown(page, "Running");
+  await link(page, "Benchmark").click();
+  await shown(page.locator("tbody"), TIME);
+  assert.ok((await stat(page, "matmul 512²")) > 0);
+  await page.getByLabel("1 thread").check();
+  await button(page, "Run the benchmark").waitFor();
+  assert.deepEqual([await columnOf(page, 1), await stat(page, "matmul 512²")], [[], Number.NaN]);
+  await link(page, "Playground").click();
+  await shown(page, "Stopped.");
+});
+
+test("a peer whose wasm is missing gives an error and no headline", { skip }, async (t) => {
+  const prepare = (context) => context.route("**/ort-*.wasm", (route) => route.fulfill({ status: 404 }));
+  const page = await open(t, "benchmark", { prepare });
+  for (const name of ["ONNX Runtime Web", "numpy-ts"]) await page.getByRole("checkbox", { name }).check();
+  await button(page, "Run the benchmark").click();
+  await shown(card(page, "Settings").getByRole("alert"), "Could not load ONNX Runtime Web. Check the connection.");
+  await button(page, "Try again").waitFor();
+  assert.equal(await stat(page, "Against the best chosen peer"), Number.NaN);
+  assert.equal((await columnOf(page, 4)).join(""), "");
 });
 
 for (const isIsolated of [false, true]) {

@@ -1,37 +1,11 @@
 import assert from "node:assert/strict";
-import { statSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import sharp from "sharp";
-import { MODEL_CACHE, modelPath } from "../../examples/hub.ts";
-import { serve } from "../../scripts/lib/serve.js";
 import { MINILM, RESNET, SMOLLM } from "../../web/src/panels/models/catalog.ts";
-import { audit, button, card, file, MARKUP, open, shown, stat } from "./support.js";
+import { CORS, openModels, stock } from "./hub.js";
+import { audit, button, file, link, MARKUP, shown, stat } from "./support.js";
 
-const partsOf = (url) => new URL(url).pathname.slice(1).split("/resolve/main/");
-const files = [MINILM, RESNET, SMOLLM].flatMap((model) => model.files);
-for (const { url } of files) await modelPath(...partsOf(url));
-
-const CORS = { "Access-Control-Allow-Origin": "*" };
-const store = await serve({ "/": MODEL_CACHE }, CORS);
-after(store.close);
-
-/** Hugging Face is played by redirects to the cache. While `hub.weights` is set, it answers for the weights instead. */
-async function openModels(t, name) {
-  const hub = { asked: [], weights: undefined };
-  const prepare = (context) =>
-    context.route("https://huggingface.co/**", (route) => {
-      const url = route.request().url();
-      hub.asked.push(url);
-      if (hub.weights && url.endsWith(".safetensors")) return hub.weights(route);
-      return route.fulfill({ status: 302, headers: { ...CORS, Location: `${store.url}/${partsOf(url).join("/")}` } });
-    });
-  const page = await open(t, "models", { prepare });
-  return { page, hub, model: card(page, name) };
-}
-
-test("the sizes that are shown are those of the files", async () => {
-  for (const { url, bytes } of files) assert.equal(bytes, statSync(await modelPath(...partsOf(url))).size, url);
-});
+await stock([MINILM, RESNET, SMOLLM].flatMap((model) => model.files));
 
 test("search ranks the visitor's text, and the model is fetched once", async (t) => {
   const { page, hub, model } = await openModels(t, "Semantic search");
@@ -47,10 +21,41 @@ test("search ranks the visitor's text, and the model is fetched once", async (t)
   const input = model.getByLabel("Choose a text file");
   await input.setInputFiles(file(`${MARKUP}.bin`, [0xff, 0xd8, 0xff]));
   await shown(model.getByRole("alert"), `“${MARKUP}.bin” is not text`);
-  await input.setInputFiles(file("long.txt", "One line of very many.\n".repeat(20_000)));
-  await shown(model, "of 20,000");
+  const query = model.getByLabel("Search by meaning");
+  const readSoFar = async () => Number((await model.getByText(/^Read \d/).innerText()).split(" ")[1].replace(",", ""));
+  await input.setInputFiles(
+    file("long.txt", Array.from({ length: 20_000 }, (_, i) => `Line ${i} of many.\n`).join("")),
+  );
+  await shown(model, /^Read [\d,]{3,} of 20,000/);
+  const beforeQuery = await readSoFar();
+  await query.fill("another query");
+  assert.ok((await readSoFar()) >= beforeQuery);
+  assert.equal(await best.count(), 0);
+
+  // The reading waits for the benchmark, and then goes on.
+  await link(page, "Benchmark").click();
+  const progress = () => page.getByText(/^Read \d/).textContent();
+  await shown(page, "smolder-tensor: matmul");
+  const paused = await progress();
+  await shown(page.locator("tbody tr:nth-child(2)"), /\d (µs|ms)/);
+  assert.equal(await progress(), paused);
+  await link(page, "Real models").click();
+  await page.getByText(paused).waitFor({ state: "detached" });
   await button(model, "Stop").click();
   await shown(model, "Stopped.");
+
+  const filler = "The committee met again and approved the minutes. ".repeat(50);
+  await input.setInputFiles(
+    file("mixed.txt", `Taxes are due.\nสวัสดีครับ\n🍕🍕🍕\n${filler}A whale surfaced near the boat.`),
+  );
+  await query.fill("sea animals");
+  await shown(best, /^A whale surfaced near the boat.$/);
+  await shown(model, /left out 2 passages that it cannot read. The first is in line 2/);
+  await audit(page, "search-unreadable");
+  await query.fill("🚀🚀");
+  await shown(model.getByRole("alert"), "reads English, and cannot read this query");
+  assert.equal(await best.count(), 0);
+
   await input.setInputFiles(file("short.txt", `Taxes are due in April.\r\n\r\n${MARKUP} Simmer the soup.`));
   await model.getByLabel("Search by meaning").fill("cooking dinner");
   await shown(best, `${MARKUP} Simmer the soup.`);
@@ -58,7 +63,10 @@ test("search ranks the visitor's text, and the model is fetched once", async (t)
 
   await page.reload();
   await button(model, "Load from the cache").click();
-  await shown(model, "Searched 32 passages");
+  await shown(model, "Searched 2 passages");
+  await button(model, "Unload").dblclick();
+  await button(model, "Load from the cache").click();
+  await shown(best, "Simmer the soup.");
   assert.equal(hub.asked.length, MINILM.files.length);
   await button(model, "Delete from the cache").click();
   await button(model, "Unload").click();
@@ -73,13 +81,17 @@ test("a download may be stopped, fail or be wrong; then a photo is classified", 
   await button(model, "Stop").click();
   await shown(model, "Stopped.");
 
+  await page.clock.install();
+  await Promise.all([page.waitForRequest(/safetensors$/), button(model, "Download 46.9 MB").click()]);
+  await page.clock.fastForward(21_000);
+  await shown(model.getByRole("alert"), "nothing came for 20 seconds");
+
+  const answering = (body) => (route) => route.fulfill({ body, headers: CORS });
   for (const [answer, message] of [
-    [(route) => route.abort(), "Could not download model.safetensors"],
+    [(route) => route.abort(), "model.safetensors from Hugging Face: the transfer failed. Check the connection."],
     [(route) => route.fulfill({ status: 503, headers: CORS }), "HTTP 503"],
-    [
-      (route) => route.fulfill({ body: "<html>Sign in to the network</html>", headers: CORS }),
-      "could not be loaded as ResNet-18",
-    ],
+    [answering("<html>Sign in to the network</html>"), "a web page came in its place"],
+    [answering("Something else"), "could not be loaded as ResNet-18"],
   ]) {
     hub.weights = answer;
     await button(model, /^(Try again|Download)/)
@@ -88,7 +100,19 @@ test("a download may be stopped, fail or be wrong; then a photo is classified", 
     await shown(model.getByRole("alert"), message);
   }
   await audit(page, "models-failure");
-  hub.weights = undefined;
+
+  // Neither wrong config may stay in the cache, although it is the weights that fail.
+  await page.evaluate(() => caches.delete("smolder-tensor-models"));
+  hub.weights = (route) => route.abort();
+  for (const [body, message] of [
+    ["<!DOCTYPE html>Sign in", "a web page came in its place"],
+    ['{ "error": "Sign in" }', "the transfer failed"],
+  ]) {
+    hub.config = answering(body);
+    await button(model, "Try again").click();
+    await shown(model.getByRole("alert"), message);
+  }
+  hub.weights = hub.config = undefined;
   await button(model, "Try again").click();
   await shown(model, "Classified in");
   const best = model.getByRole("listitem").first();
@@ -104,6 +128,9 @@ test("a download may be stopped, fail or be wrong; then a photo is classified", 
   await input.setInputFiles(file(`${MARKUP}.jpg`, strip));
   await shown(model, `${MARKUP}.jpg`);
   assert.doesNotMatch(await best.innerText(), /lighthouse/);
+  await button(model, "Unload").click();
+  await button(model, "Load from the cache").click();
+  await shown(model, `${MARKUP}.jpg`);
 });
 
 test("the language model streams a reply, stops, and answers again", async (t) => {
@@ -119,10 +146,23 @@ test("the language model streams a reply, stops, and answers again", async (t) =
   await shown(model, "Stopped.");
   assert.ok((await stat(model, "Tokens per second")) > 0);
 
+  // Were this read in one call, the next reply would wait minutes for it.
+  await model.getByLabel("Your message").fill("Say something. ".repeat(2400));
+  await button(model, "Generate").click();
+  await model.locator("progress:not([value='0'])[value]").waitFor();
+  await shown(model, "Reading the message");
+  await button(model, "Stop").click();
+
   await model.getByLabel("Most tokens").fill("16");
+  await model.getByLabel("Your message").fill(`${"I like stories. ".repeat(10)}Write a long story about a dragon.`);
+  await button(model, "Generate").click();
+  await shown(model, "Cut off at the limit of 16 tokens.");
+  await model.getByLabel("Most tokens").fill("160");
   await model.getByLabel("Your message").fill("What is the capital of France?");
   await button(model, "Generate").click();
   await shown(model, "Finished.");
   assert.match(await reply.innerText(), /Paris/);
+  await model.getByLabel("Your message").fill("Another question");
+  await shown(model, "The reply to “What is the capital of France?”");
   await audit(page, "generate");
 });

@@ -12,7 +12,7 @@ test("the first page measures this device, with threads only where it is isolate
   }
 });
 
-test("the keyboard reaches the panels and the theme, and is not trapped by the editor", async (t) => {
+test("the keyboard reaches the panels and the theme, and is not trapped by the editor; the theme is remembered", async (t) => {
   const page = await open(t, "no-such-panel");
   await shown(page, "Ran in");
   const press = async (...keys) => {
@@ -32,12 +32,15 @@ test("the keyboard reaches the panels and the theme, and is not trapped by the e
 
   await button(page, "Dark theme").press("Enter");
   await page.locator("html[data-theme=dark]").waitFor();
+  await page.reload();
+  await button(page, "Light theme").waitFor();
 });
 
 test("a script or a wasm file that does not load gets a message and a retry", async (t) => {
   for (const [pattern, message] of [
-    ["**/*.wasm", /could not load/],
-    ["**/worker-*.js", /could not be loaded/],
+    ["**/*.wasm", /^The page could not load its WebAssembly\. Check/],
+    ["**/worker-*.js", /^A part of this page could not be loaded/],
+    ["**/jobs-*.js", /^A part of this page could not be loaded/],
   ]) {
     const prepare = (context) => context.route(pattern, (route) => route.fulfill({ status: 404 }));
     const page = await open(t, "training", { prepare });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import sharp from "sharp";
-import { audit, button, card, file, MARKUP, open, pixelsOf, shown, stat } from "./support.js";
+import { audit, button, card, file, inSight, MARKUP, open, pixelsOf, shown, stat, WIDTHS } from "./support.js";
 
 test("quantization: the size, the error and the speed follow the settings", async (t) => {
   const page = await open(t, "quantization", { isIsolated: true });
@@ -20,6 +20,23 @@ test("quantization: the size, the error and the speed follow the settings", asyn
   await shown(page, 'weights.quantize({ bits: 8, mode: "affine" })');
   await shown(page, "4.19 MB");
   assert.ok((await stat(page, "Relative error")) < 1);
+
+  // In one go, so that Stop comes before the worker's answer.
+  await shown(page, "Measured on this device.");
+  await page.getByLabel("4", { exact: true }).evaluate(async (radio) => {
+    const stop = new Promise((resolve) => {
+      const look = () => document.querySelector("button.stop") && resolve(document.querySelector("button.stop"));
+      new MutationObserver(look).observe(document.body, { subtree: true, attributes: true });
+    });
+    radio.click();
+    (await stop).click();
+  });
+  await shown(page, "Stopped.");
+  for (const name of ["Size", "Relative error", "Speed-up"]) assert.equal(await stat(page, name), Number.NaN, name);
+  assert.equal(await card(page, "A corner of the weights").count(), 0);
+
+  await button(page, "Measure again").dblclick();
+  await shown(page, "Measured on this device.");
 });
 
 test("pooling and convolution: the window, the marks and the visitor's picture", async (t) => {
@@ -33,6 +50,7 @@ test("pooling and convolution: the window, the marks and the visitor's picture",
     indices.map((index) => index >> 2),
     [...Array(12).keys()],
   );
+  await shown(picture, /rescaled from \d+ × \d+ to 200 × 150/);
   await audit(page, "pooling");
 
   // Black, but for one white pixel.
@@ -63,8 +81,14 @@ test("pooling and convolution: the window, the marks and the visitor's picture",
   const marks = await redIn("Input");
   assert.deepEqual([marks.filter(Boolean).length, marks[spot], marks[4 * 200 + 8], marks[0]], [2500, 255, 0, 255]);
 
+  await page.setViewportSize({ width: WIDTHS.narrow, height: 700 });
   await page.getByLabel("Padding").fill("3");
-  assert.match(await picture.getByRole("alert").innerText(), /padding/);
+  const alert = card(page, "Settings").getByRole("alert");
+  assert.match(await alert.innerText(), /padding/);
+  await inSight(alert);
+  await canvas("Output").waitFor({ state: "detached" });
+  assert.equal(await page.getByText(/values in|indices: /).count(), 0);
+  await audit(page, "pooling-failure");
   await page.getByLabel("Convolve").check();
   await page.getByLabel("Dilation").press("ArrowRight");
   await page.getByLabel("Stride").fill("1");

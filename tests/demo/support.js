@@ -2,6 +2,7 @@
 //
 // With SMOLDER_SCREENSHOTS set to a folder, `audit` also saves each panel there in both widths and themes.
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { after } from "node:test";
 import axe from "axe-core";
@@ -10,11 +11,13 @@ import { root } from "../../scripts/lib/run.js";
 import { ISOLATION, serve } from "../../scripts/lib/serve.js";
 
 export const BUILT = join(root, "build", "demo-test");
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = Number(process.env.SMOLDER_PATIENCE_MS ?? 120_000);
+/** Only `--all` builds the page with the peers, and runs the tests that need them or more downloads. */
+export const unlessAll = !existsSync(join(BUILT, "peers")) && "--all runs it";
 export const MARKUP = '<img src=x onerror="document.title=1">';
 
 const PATH = "/some/where/";
-const WIDTHS = { wide: 1280, narrow: 360 };
+export const WIDTHS = { wide: 1280, narrow: 360 };
 const SCREENSHOTS = process.env.SMOLDER_SCREENSHOTS;
 
 const browser = await launchChromium();
@@ -48,9 +51,21 @@ export async function open(t, fragment, { isIsolated = false, prepare } = {}) {
 }
 
 export const button = (within, name) => within.getByRole("button", { name, exact: typeof name === "string" });
+export const link = (page, name) => page.getByRole("link", { name });
 export const card = (page, name) => page.getByRole("region", { name, exact: true });
 export const shown = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
 export const file = (name, content) => ({ name, mimeType: "application/octet-stream", buffer: Buffer.from(content) });
+
+/** Waits until some of it is in the window. */
+export async function inSight(locator) {
+  await locator.evaluate(
+    (element) =>
+      new Promise((resolve, reject) => {
+        new IntersectionObserver((entries) => entries.at(-1).isIntersecting && resolve()).observe(element);
+        setTimeout(() => reject(new Error("it is out of sight")), 10_000);
+      }),
+  );
+}
 
 /** The number of a `Stat`. */
 export async function stat(within, name) {

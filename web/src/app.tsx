@@ -4,6 +4,7 @@ import logo from "./logo.svg";
 import { Benchmark } from "./panels/benchmark/panel.js";
 import { Hero } from "./panels/hero/panel.js";
 import { Models } from "./panels/models/panel.js";
+import { YourModel } from "./panels/onnx/panel.js";
 import { Playground } from "./panels/playground/panel.js";
 import { Quantization } from "./panels/quantization/panel.js";
 import { Training } from "./panels/training/panel.js";
@@ -16,6 +17,7 @@ const PANELS = [
   { id: "pooling", name: "Pooling & conv", Panel: Windows },
   { id: "training", name: "Training", Panel: Training },
   { id: "models", name: "Real models", Panel: Models },
+  { id: "your-model", name: "Your model", Panel: YourModel },
   { id: "benchmark", name: "Benchmark", Panel: Benchmark },
 ];
 

@@ -1,5 +1,9 @@
 import { type Remote, wrap } from "comlink";
+import { nameOf, Problem } from "./problem.js";
+import { inTurn } from "./turns.js";
 import type { Jobs } from "./worker.js";
+
+const NOT_LOADED = "A part of this page could not be loaded. Check the connection.";
 
 function spawn<Api>(name: keyof Jobs) {
   const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module", name });
@@ -9,9 +13,12 @@ function spawn<Api>(name: keyof Jobs) {
   });
   worker.onerror = (event) => {
     // An ErrorEvent comes from running code, which leaves the worker alive.
-    if (!(event instanceof ErrorEvent)) fail(new Error("The worker could not be loaded. Check the connection."));
+    if (!(event instanceof ErrorEvent)) fail(new Problem(NOT_LOADED));
   };
-  const api = Promise.race([wrap<{ open(name: string): unknown }>(worker).open(name), failure]) as Promise<Api>;
+  const opening = wrap<{ open(name: string): unknown }>(worker)
+    .open(name)
+    .catch((error) => Promise.reject(nameOf(error) === "InitError" ? error : new Problem(NOT_LOADED)));
+  const api = Promise.race([opening, failure]) as Promise<Api>;
   return {
     api,
     failure,
@@ -35,14 +42,15 @@ export class Engine<Name extends keyof Jobs> {
     signal.throwIfAborted();
     this.running ??= spawn(this.name);
     const running = this.running;
-    const answer = running.idle.then(async () => {
+    const send = async () => {
       const api = await running.api.catch((error) => {
         if (this.running === running) this.end();
         throw error;
       });
       signal.throwIfAborted();
       return Promise.race([work(api), running.failure]);
-    });
+    };
+    const answer = running.idle.then(() => inTurn(this, send));
     running.idle = answer.catch(() => {});
     const result = await answer;
     signal.throwIfAborted();
@@ -55,11 +63,16 @@ export class Engine<Name extends keyof Jobs> {
     this.running = undefined;
   }
 
+  /** Ends the worker if the signal is aborted. */
+  endOn(signal: AbortSignal): void {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => this.end());
+  }
+
   /** Starts afresh, and ends the worker if the signal is aborted. */
   async renew(signal: AbortSignal): Promise<void> {
-    signal.throwIfAborted();
+    this.endOn(signal);
     this.end();
-    signal.addEventListener("abort", () => this.end());
     await this.call(signal, async () => {});
   }
 }

@@ -1,4 +1,5 @@
 import lighthouse from "../lighthouse.svg";
+import { Problem } from "./problem.js";
 
 export interface Picture {
   name: string;
@@ -14,7 +15,7 @@ export async function openPicture(file?: File): Promise<Picture> {
     await image.decode();
     return { name, image };
   } catch {
-    throw new Error(`“${name}” is not a picture that this browser can read. Try a JPEG, PNG or WebP file.`);
+    throw new Problem(`“${name}” is not a picture that this browser can read. Try a JPEG, PNG or WebP file.`);
   } finally {
     URL.revokeObjectURL(image.src);
   }

@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 /** The address ends in "#panel?name=value". A fragment needs nothing of the host, and is never sent to it. */
 function currentRoute() {
   const [panel, ...query] = location.hash.slice(1).split("?");
-  return { panel, query: new URLSearchParams(query.join("?")) };
+  return { hash: location.hash, panel, query: new URLSearchParams(query.join("?")) };
 }
 
 export function useRoute() {
@@ -11,7 +11,7 @@ export function useRoute() {
   useEffect(() => {
     const update = () => setRoute(currentRoute());
     addEventListener("hashchange", update);
-    update();
+    if (location.hash !== route.hash) update();
     return () => removeEventListener("hashchange", update);
   }, []);
   return route;

@@ -10,6 +10,9 @@ const JOBS = {
   search: () => import("../panels/models/search-jobs.js"),
   classify: () => import("../panels/models/classify-jobs.js"),
   generate: () => import("../panels/models/generate-jobs.js"),
+  transcribe: () => import("../panels/models/transcribe-jobs.js"),
+  onnx: () => import("../panels/onnx/jobs.js"),
+  ort: () => import("../panels/onnx/ort-jobs.js"),
   benchmark: () => import("../panels/benchmark/jobs.js"),
 };
 

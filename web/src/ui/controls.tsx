@@ -41,7 +41,7 @@ export function Select<Value>({ label, value, onChange, options, disabled }: Fie
         onChange={({ currentTarget }) => onChange(options[currentTarget.selectedIndex][0])}
       >
         {options.map(([option, name]) => (
-          <option key={name} selected={option === value}>
+          <option key={String(option)} selected={option === value}>
             {name}
           </option>
         ))}

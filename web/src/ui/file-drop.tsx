@@ -3,15 +3,16 @@ import { useState } from "preact/hooks";
 
 interface Props {
   label: string;
-  accept: string;
-  onFile: (file: File) => void;
+  accept?: string;
+  multiple?: boolean;
+  onFile: (file: File, ...others: File[]) => void;
   /** A file may be dropped on these too. */
   children?: ComponentChildren;
 }
 
-export function FileDrop({ label, accept, onFile, children }: Props) {
+export function FileDrop({ label, accept, multiple, onFile, children }: Props) {
   const [isOver, setOver] = useState(false);
-  const take = (files?: FileList | null) => files?.[0] && onFile(files[0]);
+  const take = (files?: FileList | null) => files?.[0] && onFile(files[0], ...[...files].slice(1));
   const dragging = (isNowOver: boolean) => (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
@@ -32,6 +33,7 @@ export function FileDrop({ label, accept, onFile, children }: Props) {
         <input
           type="file"
           accept={accept}
+          multiple={multiple}
           onChange={({ currentTarget }) => {
             take(currentTarget.files);
             // Or the same file could not be chosen again.

@@ -1,10 +1,17 @@
 import type { ComponentChildren } from "preact";
 import type { Task } from "../lib/task.js";
 
+/** For a button that is replaced when it is pressed: the second click of a double click must not reach the next. */
+export const onSingleClick = (action: () => unknown) => (event: MouseEvent) => event.detail < 2 && action();
+
 /** One button that starts and stops a task, so that the keyboard's focus stays put. */
 export function RunButton({ task, onRun, children }: { task: Task; onRun: () => void; children: ComponentChildren }) {
   return (
-    <button type="button" class={task.isRunning ? "stop" : "primary"} onClick={task.isRunning ? task.stop : onRun}>
+    <button
+      type="button"
+      class={task.isRunning ? "stop" : "primary"}
+      onClick={onSingleClick(task.isRunning ? task.stop : onRun)}
+    >
       {task.isRunning ? "Stop" : children}
     </button>
   );
@@ -36,7 +43,7 @@ export function Failure({ task: { state }, onRetry }: { task: Task; onRetry?: ()
     <div class="notice failure" role="alert">
       <p>{state.message}</p>
       {onRetry && (
-        <button type="button" onClick={() => onRetry()}>
+        <button type="button" onClick={onSingleClick(onRetry)}>
           Try again
         </button>
       )}

@@ -51,7 +51,7 @@ function cellOf(result: Results, row: Row): string {
 export function Times({ results }: { results: Results[] }) {
   const hasPeers = results.length > 1;
   return (
-    <Card title="Times" note="The least of many calls">
+    <Card title="Times" note="The least of many batches of calls">
       <Scroller label="Table of times">
         <table class="times">
           <thead>
@@ -83,9 +83,7 @@ export function Times({ results }: { results: Results[] }) {
                   </small>
                 </th>
                 {results.map((result) => (
-                  <td key={result.library.id} title={result.attempts[row.label]?.find(({ error }) => error)?.error}>
-                    {cellOf(result, row)}
-                  </td>
+                  <td key={result.library.id}>{cellOf(result, row)}</td>
                 ))}
                 {hasPeers && <td>{ratioOf(results, row)?.toFixed(1).concat("×")}</td>}
               </tr>

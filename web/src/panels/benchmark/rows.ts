@@ -54,8 +54,13 @@ export function bestMs({ attempts }: Results, { label }: Row): number | undefine
   return times?.length ? Math.min(...times) : undefined;
 }
 
-/** The fastest peer's time over ours. */
+/** It has the op, but gave no right answer. */
+export const hasFailed = (result: Results, row: Row): boolean =>
+  result.attempts[row.label]?.length > 0 && bestMs(result, row) === undefined;
+
+/** The fastest peer's time over ours. Against only some of the chosen peers it would flatter, so then there is none. */
 export function ratioOf([ours, ...peers]: Results[], row: Row): number | undefined {
+  if (peers.some((peer) => !peer.attempts[row.label] || hasFailed(peer, row))) return undefined;
   const times = peers.flatMap((peer) => bestMs(peer, row) ?? []);
   const ms = ours && bestMs(ours, row);
   return ms && times.length > 0 ? Math.min(...times) / ms : undefined;

@@ -1,5 +1,5 @@
 import type { ModelFiles } from "../../../../examples/models/files.js";
-import type { Blobs } from "./files.js";
+import type { Blobs } from "../../lib/downloads.js";
 
 /** Downloaded files, as the models of examples/ take them. */
 export const filesOf =

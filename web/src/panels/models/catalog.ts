@@ -1,4 +1,4 @@
-import { hubFiles, type ModelFile } from "./files.js";
+import { hubFiles, type ModelFile } from "../../lib/downloads.js";
 
 export interface Listing {
   name: string;
@@ -34,5 +34,15 @@ export const SMOLLM: Listing = {
     "tokenizer.json": 2_104_556,
     "tokenizer_config.json": 3764,
     "model.safetensors": 269_060_552,
+  }),
+};
+
+export const WHISPER: Listing = {
+  name: "whisper-tiny",
+  files: hubFiles("Xenova/whisper-tiny", {
+    "generation_config.json": 3716,
+    "tokenizer.json": 2_480_466,
+    "onnx/encoder_model.onnx": 32_909_539,
+    "onnx/decoder_model_merged_quantized.onnx": 30_727_765,
   }),
 };

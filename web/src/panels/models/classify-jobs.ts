@@ -1,7 +1,7 @@
 import { fromImage, init, scope } from "smolder-tensor";
 import { loadLabels, ResNet } from "../../../../examples/models/resnet.js";
+import type { Blobs } from "../../lib/downloads.js";
 import { filesOf } from "./blob-files.js";
-import type { Blobs } from "./files.js";
 
 await init();
 

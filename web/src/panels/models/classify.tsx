@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { Engine } from "../../lib/engine.js";
 import { duration, percent } from "../../lib/format.js";
 import { openPicture, pixelsOf } from "../../lib/pictures.js";
-import { useTask } from "../../lib/task.js";
+import { useResult, useTask } from "../../lib/task.js";
 import { FileDrop } from "../../ui/file-drop.js";
 import { Figure, Ranking } from "../../ui/parts.js";
 import { Failure, Status } from "../../ui/status.js";
@@ -12,23 +12,23 @@ import { ModelCard } from "./model-card.js";
 
 const engine = new Engine("classify");
 
-function Classifier() {
-  const task = useTask();
-  const [result, setResult] = useState<ReturnType<typeof classify> & { name: string; pixels: ImageData }>();
+function Classifier({ photo, onPhoto }: { photo?: File; onPhoto: (photo: File) => void }) {
+  const task = useTask(photo);
+  const [result, setResult] = useResult<ReturnType<typeof classify> & { name: string; pixels: ImageData }>(photo);
 
-  const run = (file?: File) =>
+  const run = () =>
     task.start(async (signal, report) => {
       report("Looking");
-      const picture = await openPicture(file);
+      const picture = await openPicture(photo);
       const { resizeTo, cropTo } = await engine.call(signal, (api) => api.sizes());
       const pixels = pixelsOf(picture, resizeTo / Math.min(picture.image.width, picture.image.height), cropTo);
       setResult({ ...(await engine.call(signal, (api) => api.classify(pixels))), name: picture.name, pixels });
     });
-  useEffect(() => void run(), []);
+  useEffect(() => void run(), [photo]);
 
   return (
     <div class="pair">
-      <FileDrop label="Choose a photo" accept="image/*" onFile={run}>
+      <FileDrop label="Choose a photo" accept="image/*" onFile={onPhoto}>
         <div class="photo">{result && <Figure image={result.pixels} caption={result.name} />}</div>
       </FileDrop>
       <div class="stack">
@@ -46,6 +46,7 @@ function Classifier() {
 }
 
 export function Classify() {
+  const [photo, setPhoto] = useState<File>();
   return (
     <ModelCard
       title="Photo classification"
@@ -54,7 +55,7 @@ export function Classify() {
       engine={engine}
       load={(blobs, signal) => engine.call(signal, (api) => api.load(blobs))}
     >
-      <Classifier />
+      <Classifier photo={photo} onPhoto={setPhoto} />
     </ModelCard>
   );
 }

@@ -1,7 +1,8 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Precision } from "../../../../examples/models/weights.js";
 import { Engine } from "../../lib/engine.js";
-import { count } from "../../lib/format.js";
+import { count, excerpt } from "../../lib/format.js";
+import { useKept } from "../../lib/storage.js";
 import { useTask } from "../../lib/task.js";
 import { Choice, Slider } from "../../ui/controls.js";
 import { Stat } from "../../ui/parts.js";
@@ -18,19 +19,33 @@ const PRECISIONS = [
   ["int4", "4 bits"],
 ] as const;
 
-function Writer({ precision }: { precision: Precision }) {
+const FIRST_REQUEST = { message: "Explain in a few sentences why the sky is blue.", temperature: 0.4, maxTokens: 160 };
+
+type Request = typeof FIRST_REQUEST;
+
+interface Props {
+  precision: Precision;
+  request: Request;
+  onRequest: (request: Request) => void;
+}
+
+function Writer({ precision, request, onRequest }: Props) {
   const task = useTask();
-  const [message, setMessage] = useState("Explain in a few sentences why the sky is blue.");
-  const [temperature, setTemperature] = useState(0.4);
-  const [maxTokens, setMaxTokens] = useState(160);
+  const { message, temperature, maxTokens } = request;
+  // A reply outlasts an edit of the settings, so it says which it belongs to.
+  const [asked, setAsked] = useState<Request>();
   const [reply, setReply] = useState<ReturnType<typeof next>>();
-  useEffect(() => task.stop, []);
+  const isCut = asked && reply && reply.tokens >= asked.maxTokens;
 
   const run = () =>
     task.start(async (signal, report) => {
+      setAsked(request);
       setReply(undefined);
-      report("Reading the message");
       await engine.call(signal, (api) => api.begin(message, { temperature, maxTokens }));
+      for (let share: number | undefined = 0; share !== undefined; ) {
+        report("Reading the message", share);
+        share = await engine.call(signal, (api) => api.read());
+      }
       for (let text = ""; ; ) {
         const piece = await engine.call(signal, (api) => api.next());
         if (!piece) return;
@@ -47,18 +62,33 @@ function Writer({ precision }: { precision: Precision }) {
           Your message
           <textarea
             rows={3}
-            maxLength={2000}
             value={message}
-            onInput={({ currentTarget }) => setMessage(currentTarget.value)}
+            onInput={({ currentTarget }) => onRequest({ ...request, message: currentTarget.value })}
           />
         </label>
-        <Slider label="Temperature" min={0} max={1.5} step={0.1} value={temperature} onChange={setTemperature} />
-        <Slider label="Most tokens" min={16} max={512} step={16} value={maxTokens} onChange={setMaxTokens} />
+        <Slider
+          label="Temperature"
+          min={0}
+          max={1.5}
+          step={0.1}
+          value={temperature}
+          onChange={(value) => onRequest({ ...request, temperature: value })}
+        />
+        <Slider
+          label="Most tokens"
+          min={16}
+          max={512}
+          step={16}
+          value={maxTokens}
+          onChange={(value) => onRequest({ ...request, maxTokens: value })}
+        />
         <div class="row">
           <RunButton task={task} onRun={run}>
             Generate
           </RunButton>
-          <Status task={task}>{reply && "Finished."}</Status>
+          <Status task={task}>
+            {isCut ? `Cut off at the limit of ${asked.maxTokens} tokens.` : asked && "Finished."}
+          </Status>
         </div>
         <Failure task={task} onRetry={run} />
       </div>
@@ -71,6 +101,11 @@ function Writer({ precision }: { precision: Precision }) {
           />
           <Stat name="Tokens" value={count(reply?.tokens ?? 0)} note="in this reply" />
         </dl>
+        {asked && (
+          <p class="note">
+            The reply to “{excerpt(asked.message)}”, at temperature {asked.temperature}:
+          </p>
+        )}
         <p class="reply" role="log" aria-label="Reply" aria-busy={task.isRunning}>
           {reply?.text}
         </p>
@@ -82,6 +117,7 @@ function Writer({ precision }: { precision: Precision }) {
 
 export function Generate() {
   const [precision, setPrecision] = useState<Precision>("int8");
+  const [request, setRequest] = useKept("request", FIRST_REQUEST);
   return (
     <ModelCard
       title="Text generation"
@@ -99,7 +135,7 @@ export function Generate() {
         />
       )}
     >
-      <Writer precision={precision} />
+      <Writer precision={precision} request={request} onRequest={setRequest} />
     </ModelCard>
   );
 }

@@ -1,12 +1,13 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { type Blobs, fetchFiles, forget, isCached, keep, sizeOf } from "../../lib/downloads.js";
 import type { Engine } from "../../lib/engine.js";
 import { megabytes } from "../../lib/format.js";
-import { messageOf, useTask } from "../../lib/task.js";
+import { nameOf, Problem } from "../../lib/problem.js";
+import { useTask } from "../../lib/task.js";
 import { Card } from "../../ui/parts.js";
-import { Failure, RunButton, Status } from "../../ui/status.js";
+import { Failure, onSingleClick, RunButton, Status } from "../../ui/status.js";
 import type { Listing } from "./catalog.js";
-import { type Blobs, fetchFiles, forget, isCached, sizeOf } from "./files.js";
 
 interface Props {
   title: string;
@@ -39,11 +40,15 @@ export function ModelCard({ title, about, model: { name, files }, engine, load, 
       } catch (error) {
         signal.throwIfAborted();
         engine.end();
-        if ((error as Error).name === "OutOfMemoryError") throw new Error(`This device lacks the memory for ${name}.`);
-        await forget(files);
-        throw new Error(`The downloaded files could not be loaded as ${name}: ${messageOf(error)}`);
+        if (nameOf(error) === "OutOfMemoryError") throw new Problem(`This device lacks the memory for ${name}.`);
+        console.warn(error);
+        const suspects = files.filter((file) => blobs[file.name].size !== file.bytes);
+        await forget(suspects.length > 0 ? suspects : files);
+        throw new Problem(`The downloaded files could not be loaded as ${name}. Another try fetches them anew.`);
       }
+      await keep(files, blobs);
       setKept(await isCached(files));
+      signal.throwIfAborted();
       setReady(true);
     });
 
@@ -58,7 +63,7 @@ export function ModelCard({ title, about, model: { name, files }, engine, load, 
       {!isReady && options?.(task.isRunning)}
       <div class="row">
         {isReady ? (
-          <button type="button" onClick={unload}>
+          <button type="button" onClick={onSingleClick(unload)}>
             Unload
           </button>
         ) : (
@@ -67,7 +72,7 @@ export function ModelCard({ title, about, model: { name, files }, engine, load, 
           </RunButton>
         )}
         {isKept && !task.isRunning && (
-          <button type="button" onClick={() => forget(files).then(() => setKept(false))}>
+          <button type="button" onClick={onSingleClick(() => forget(files).then(() => setKept(false)))}>
             Delete from the cache
           </button>
         )}

@@ -2,8 +2,9 @@ import { Intro } from "../../ui/parts.js";
 import { Classify } from "./classify.js";
 import { Generate } from "./generate.js";
 import { Search } from "./search.js";
+import { Transcribe } from "./transcribe.js";
 
-export function Models() {
+export function Models({ isOpen }: { isOpen: boolean }) {
   return (
     <>
       <Intro title="Real models">
@@ -14,6 +15,7 @@ export function Models() {
         <Search />
         <Classify />
         <Generate />
+        <Transcribe isOpen={isOpen} />
       </div>
     </>
   );

@@ -1,8 +1,10 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import notes from "../../../../examples/data/notes.txt?raw";
 import { Engine } from "../../lib/engine.js";
-import { count, duration, megabytes, plural } from "../../lib/format.js";
-import { useTask } from "../../lib/task.js";
+import { count, duration, excerpt, megabytes, plural } from "../../lib/format.js";
+import { Problem } from "../../lib/problem.js";
+import { useKept } from "../../lib/storage.js";
+import { useResult, useTask } from "../../lib/task.js";
 import { FileDrop } from "../../ui/file-drop.js";
 import { Ranking } from "../../ui/parts.js";
 import { Failure, RunButton, Status } from "../../ui/status.js";
@@ -12,50 +14,42 @@ import type { search } from "./search-jobs.js";
 
 const engine = new Engine("search");
 
-const LINES_PER_CALL = 16;
 const MOST_BYTES = 2e6;
 
 async function readText(file: File): Promise<string> {
   if (file.size > MOST_BYTES)
-    throw new Error(`“${file.name}” is too long. Choose a file of up to ${megabytes(MOST_BYTES)}.`);
+    throw new Problem(`“${file.name}” is too long. Choose a file of up to ${megabytes(MOST_BYTES)}.`);
   const bytes = await file.arrayBuffer();
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new Error(`“${file.name}” is not text in UTF-8. Choose a plain text file.`);
+    throw new Problem(`“${file.name}” is not text in UTF-8. Choose a plain text file.`);
   }
 }
 
-function Searcher() {
-  const [task, opening] = [useTask(), useTask()];
-  const [text, setText] = useState(notes);
-  const [query, setQuery] = useState("my pet is scared of loud weather");
-  const [found, setFound] = useState<ReturnType<typeof search>>();
-  const indexedText = useRef<string | undefined>(undefined);
+interface Props {
+  text: string;
+  query: string;
+  setText: (text: string) => void;
+  setQuery: (query: string) => void;
+}
+
+function Searcher({ text, query, setText, setQuery }: Props) {
+  const [task, opening] = [useTask(text, query), useTask(text)];
+  const [found, setFound] = useResult<ReturnType<typeof search>>(text, query);
 
   const run = () =>
     task.start(async (signal, report) => {
-      const lines = text
-        .split("\n")
-        .map((line) => line.trim())
-        .filter(Boolean);
-      if (lines.length === 0 || !query.trim()) return setFound(undefined);
-      if (indexedText.current !== text) {
-        indexedText.current = undefined;
-        await engine.call(signal, (api) => api.clear());
-        for (let done = 0; done < lines.length; done += LINES_PER_CALL) {
-          report(`Reading line ${count(done + 1)} of ${count(lines.length)}`, done / lines.length);
-          await engine.call(signal, (api) => api.add(lines.slice(done, done + LINES_PER_CALL)));
-        }
-        indexedText.current = text;
+      if (!text.trim()) return;
+      await engine.call(signal, (api) => api.begin(text));
+      for (let isRead = false; !isRead; ) {
+        const { done, total } = await engine.call(signal, (api) => api.read());
+        report(`Read ${count(done)} of ${count(total)} passages`, done / total);
+        isRead = done === total;
       }
-      report("Searching");
-      setFound(await engine.call(signal, (api) => api.search(query)));
+      if (query.trim()) setFound(await engine.call(signal, (api) => api.search(query)));
     });
-  useEffect(() => {
-    run();
-    return task.stop;
-  }, [text, query]);
+  useEffect(() => void run(), [text, query]);
 
   return (
     <div class="pair">
@@ -66,20 +60,23 @@ function Searcher() {
           onFile={(file) => opening.start(async () => setText(await readText(file)))}
         >
           <label class="field">
-            Your text, one passage a line
+            Your text, in English, one passage a line
             <textarea rows={9} wrap="off" value={text} onInput={({ currentTarget }) => setText(currentTarget.value)} />
           </label>
         </FileDrop>
         <Failure task={opening} />
+        {found?.skipped && (
+          <p class="notice caution">
+            The model reads English, so it left out {plural(found.skipped.count, "passage")} that it cannot read. The
+            first is in line {count(found.skipped.first.line)}: “{excerpt(found.skipped.first.text)}”
+          </p>
+        )}
       </div>
       <div class="stack">
         <label class="field">
           Search by meaning
           <input type="search" value={query} onInput={({ currentTarget }) => setQuery(currentTarget.value)} />
         </label>
-        {found && (
-          <Ranking label="Nearest passages" rows={found.hits.map((hit) => ({ ...hit, shown: hit.score.toFixed(2) }))} />
-        )}
         <div class="row">
           <RunButton task={task} onRun={run}>
             Search
@@ -87,25 +84,30 @@ function Searcher() {
           <Status task={task}>
             {found
               ? `Searched ${plural(found.searched, "passage")} in ${duration(found.ms)}.`
-              : "Give some text and a query."}
+              : !(text.trim() && query.trim()) && "Give some text and a query."}
           </Status>
         </div>
-        <Failure task={task} onRetry={run} />
+        <Failure task={task} />
+        {found && (
+          <Ranking label="Nearest passages" rows={found.hits.map((hit) => ({ ...hit, shown: hit.score.toFixed(2) }))} />
+        )}
       </div>
     </div>
   );
 }
 
 export function Search() {
+  const [text, setText] = useKept("text", notes);
+  const [query, setQuery] = useKept("query", "my pet is scared of loud weather");
   return (
     <ModelCard
       title="Semantic search"
-      about="Find passages of your own text by what they mean, as you type. The model is quantized to 8 bits as it loads."
+      about="Find passages of your own text by what they mean, as you type. The model reads English, and is quantized to 8 bits as it loads."
       model={MINILM}
       engine={engine}
       load={(blobs, signal) => engine.call(signal, (api) => api.load(blobs))}
     >
-      <Searcher />
+      <Searcher text={text} query={query} setText={setText} setQuery={setQuery} />
     </ModelCard>
   );
 }

@@ -1,7 +1,7 @@
-import type { CompletionContext } from "@codemirror/autocomplete";
+import { autocompletion, type CompletionContext } from "@codemirror/autocomplete";
 import { javascript, javascriptLanguage } from "@codemirror/lang-javascript";
 import { syntaxHighlighting, syntaxTree } from "@codemirror/language";
-import { Prec, StateEffect, StateField } from "@codemirror/state";
+import { EditorState, Prec, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, keymap, WidgetType } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { basicSetup } from "codemirror";
@@ -19,6 +19,9 @@ class Message extends WidgetType {
     return Object.assign(document.createElement("div"), { className: "fault", textContent: this.text });
   }
 }
+
+/** In pixels, under the line that failed. */
+const MESSAGE_ROOM = 120;
 
 const setFault = StateEffect.define<Fault | undefined>();
 
@@ -39,13 +42,18 @@ const faultMarks = StateField.define<DecorationSet>({
   provide: (field) => EditorView.decorations.from(field),
 });
 
+function membersOf(owner: string, known: Names): string[] {
+  if (owner === "nn" || owner === "optim") return known[owner];
+  const isBuiltIn = /^([A-Z]|console$)/.test(owner) && owner in globalThis;
+  return isBuiltIn ? Object.getOwnPropertyNames(Reflect.get(globalThis, owner)) : known.methods;
+}
+
 function completions(context: CompletionContext, known?: Names) {
   const typed = context.matchBefore(/(\w*\.)?\w*/);
   const isCode = !/Comment|String|Number|Definition/.test(syntaxTree(context.state).resolveInner(context.pos, -1).name);
   if (!known || !typed?.text || !isCode) return null;
   const dot = typed.text.indexOf(".");
-  const owner = typed.text.slice(0, dot);
-  const labels = dot < 0 ? known.globals : owner === "nn" || owner === "optim" ? known[owner] : known.methods;
+  const labels = dot < 0 ? known.globals : membersOf(typed.text.slice(0, dot), known);
   return {
     from: typed.from + dot + 1,
     options: labels.map((label) => ({ label, type: "function" })),
@@ -54,8 +62,8 @@ function completions(context: CompletionContext, known?: Names) {
 }
 
 interface Props {
-  /** A new object replaces the text. */
-  opened: { code: string };
+  /** A new object replaces the text, and starts a new history of edits. */
+  opened?: { code: string };
   fault?: Fault;
   names?: Names;
   onEdit: (code: string) => void;
@@ -69,15 +77,22 @@ export function Editor(props: Props) {
   latest.current = props;
 
   useLayoutEffect(() => {
+    view.current = new EditorView({ parent: parent.current as HTMLElement });
+    return () => view.current?.destroy();
+  }, []);
+
+  useLayoutEffect(() => {
     const run = () => {
       latest.current.onRun();
       return true;
     };
-    view.current = new EditorView({
-      parent: parent.current as HTMLElement,
+    const state = EditorState.create({
+      doc: props.opened?.code,
       extensions: [
         Prec.highest(keymap.of([{ key: "Mod-Enter", run }])),
         basicSetup,
+        // Enter takes a suggestion only once the visitor has chosen it.
+        autocompletion({ selectOnOpen: false }),
         javascript(),
         javascriptLanguage.data.of({
           autocomplete: (context: CompletionContext) => completions(context, latest.current.names),
@@ -89,13 +104,17 @@ export function Editor(props: Props) {
         EditorView.updateListener.of(({ docChanged, state }) => docChanged && latest.current.onEdit(`${state.doc}`)),
       ],
     });
-    return () => view.current?.destroy();
-  }, []);
+    view.current?.setState(state);
+  }, [props.opened]);
 
   useLayoutEffect(() => {
-    view.current?.dispatch({ changes: { from: 0, to: view.current.state.doc.length, insert: props.opened.code } });
-  }, [props.opened]);
-  useLayoutEffect(() => view.current?.dispatch({ effects: setFault.of(props.fault) }), [props.fault]);
+    const editor = view.current as EditorView;
+    const effects: StateEffect<unknown>[] = [setFault.of(props.fault)];
+    const line = props.fault?.line;
+    if (line && line <= editor.state.doc.lines)
+      effects.push(EditorView.scrollIntoView(editor.state.doc.line(line).to, { yMargin: MESSAGE_ROOM }));
+    editor.dispatch({ effects });
+  }, [props.fault]);
 
   return <div class="editor" ref={parent} />;
 }

@@ -1,7 +1,8 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
 import { Engine } from "../../lib/engine.js";
 import { brief, duration, literal, megabytes, percent, plural } from "../../lib/format.js";
-import { useTask } from "../../lib/task.js";
+import { useResult, useStopWhenLeft, useTask } from "../../lib/task.js";
+import { alone } from "../../lib/turns.js";
 import { Chart, type ChartSpec, titled } from "../../ui/chart.js";
 import { Code } from "../../ui/code.js";
 import { Choice, named, Select } from "../../ui/controls.js";
@@ -56,14 +57,15 @@ const speedChart = (timings: Timing[]): ChartSpec => ({
   options: { scales: { x: { grid: { display: false } }, y: titled("Speed, with float32 as 1") } },
 });
 
-export function Quantization() {
-  const task = useTask();
+export function Quantization({ isOpen }: { isOpen: boolean }) {
   const [source, setSource] = useState<Source>("normal");
   const [bits, setBits] = useState<Scheme["bits"]>(4);
   const [mode, setMode] = useState<Scheme["mode"]>("symmetric");
   const [block, setBlock] = useState<Block>(32);
-  const [report, setReport] = useState<Report>();
-  const [timings, setTimings] = useState<Timing[]>([]);
+  const settings = [source, bits, mode, block];
+  const task = useTask(...settings);
+  const [report, setReport] = useResult<Report>(...settings);
+  const [timings = [], setTimings] = useResult<Timing[]>(...settings);
   const grouping = block === "tensor" ? {} : block === "row" ? { dim: 0 } : { blockSize: block };
   const scheme: Scheme = { bits, mode, ...grouping };
 
@@ -72,14 +74,19 @@ export function Quantization() {
       progress("Quantizing", 0);
       setTimings([]);
       setReport(await engine.call(signal, (api) => api.quantize(source, scheme)));
-      for (const [index, rows] of ROW_COUNTS.entries()) {
-        progress(`Timing ${plural(rows, "row")}`, (index + 1) / (ROW_COUNTS.length + 1));
-        const floatMs = await engine.call(signal, (api) => api.time(rows, false));
-        const quantizedMs = await engine.call(signal, (api) => api.time(rows, true));
-        setTimings((known) => [...known, { rows, floatMs, quantizedMs }]);
-      }
+      await alone(engine, signal, progress, async () => {
+        const taken: Timing[] = [];
+        for (const [index, rows] of ROW_COUNTS.entries()) {
+          progress(`Timing ${plural(rows, "row")}`, (index + 1) / (ROW_COUNTS.length + 1));
+          const floatMs = await engine.call(signal, (api) => api.time(rows, false));
+          const quantizedMs = await engine.call(signal, (api) => api.time(rows, true));
+          taken.push({ rows, floatMs, quantizedMs });
+          setTimings([...taken]);
+        }
+      });
     });
-  useEffect(() => void run(), [source, bits, mode, block]);
+  useEffect(() => void run(), settings);
+  useStopWhenLeft(task, isOpen);
 
   const [first] = timings;
   const times = timings.map(
@@ -99,10 +106,10 @@ export function Quantization() {
           <RunButton task={task} onRun={run}>
             Measure again
           </RunButton>
-          <Status task={task}>Measured on this device.</Status>
+          <Status task={task}>{first && "Measured on this device."}</Status>
+          <Failure task={task} onRetry={run} />
         </Card>
         <div class="stack">
-          <Failure task={task} onRetry={run} />
           <dl class="stats">
             <Stat
               name="Size"

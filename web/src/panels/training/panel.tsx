@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
 import { Engine } from "../../lib/engine.js";
 import { brief, count, duration, percent } from "../../lib/format.js";
-import { useTask } from "../../lib/task.js";
+import { useResult, useStopWhenLeft, useTask } from "../../lib/task.js";
 import { Chart, type ChartSpec, titled } from "../../ui/chart.js";
 import { Code } from "../../ui/code.js";
 import { Choice, named, Select, Slider } from "../../ui/controls.js";
@@ -64,7 +64,6 @@ function Points({ points, labels }: ReturnType<typeof begin>) {
 }
 
 export function Training({ isOpen }: { isOpen: boolean }) {
-  const task = useTask();
   const [settings, setSettings] = useState<Settings>({
     dataset: "spirals",
     activation: "ReLU",
@@ -73,8 +72,9 @@ export function Training({ isOpen }: { isOpen: boolean }) {
     lr: 0.003,
     seed: 0,
   });
-  const [data, setData] = useState<ReturnType<typeof begin>>();
-  const [frame, setFrame] = useState<ReturnType<typeof advance>>();
+  const task = useTask(settings);
+  const [data, setData] = useResult<ReturnType<typeof begin>>(settings);
+  const [frame, setFrame] = useResult<ReturnType<typeof advance>>(settings);
   const field = <Name extends keyof Settings>(name: Name) => ({
     value: settings[name],
     onChange: (value: Settings[Name]) => setSettings({ ...settings, [name]: value }),
@@ -99,7 +99,7 @@ export function Training({ isOpen }: { isOpen: boolean }) {
       }
     });
   useEffect(() => void train(0), [settings]);
-  useEffect(() => void (isOpen || task.stop()), [isOpen]);
+  useStopWhenLeft(task, isOpen);
 
   return (
     <>
@@ -116,10 +116,10 @@ export function Training({ isOpen }: { isOpen: boolean }) {
           <RunButton task={task} onRun={() => (canResume ? train(step) : field("seed").onChange(settings.seed + 1))}>
             {canResume ? "Resume" : "Train again"}
           </RunButton>
-          <Status task={task}>Finished.</Status>
+          <Status task={task}>{step === STEPS && "Finished."}</Status>
+          <Failure task={task} onRetry={() => train(0)} />
         </Card>
         <div class="stack">
-          <Failure task={task} onRetry={() => train(0)} />
           <dl class="stats">
             <Stat name="Step" value={count(step)} note={frame && `${duration(frame.stepMs)} each`} />
             <Stat name="Loss" value={frame && brief(frame.losses[step - 1])} note="cross-entropy" />

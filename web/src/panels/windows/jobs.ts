@@ -11,6 +11,7 @@ import {
   where,
   zeros,
 } from "smolder-tensor";
+import { measure } from "../../../../bench/lib/measure.js";
 import { imageOf } from "../../lib/heat.js";
 import { type Filter, kernelOf } from "./filters.js";
 
@@ -24,6 +25,9 @@ export interface Settings {
   padding: number;
   dilation: number;
 }
+
+/** Short, so that the picture follows a slider. */
+const BUDGET_MS = 5;
 
 const MARK = [1, 0.1, 0.6];
 
@@ -61,12 +65,13 @@ function slideOver(x: Tensor, { op, filter, kernel, ...window }: Settings): { va
   return { values: values.reshape([3, ...indices.shape.slice(1)]), indices: indices.flatten() };
 }
 
-export function onPicture(picture: ImageData, settings: Settings, isMarked: boolean) {
+export async function onPicture(picture: ImageData, settings: Settings, isMarked: boolean) {
+  const pixels = scope(() => fromImage(picture).div(255));
+  const slide = () => slideOver(pixels.permute([2, 0, 1]), settings);
+  // A scope computes only what it returns.
+  const ms = await measure(() => scope(() => slide().values).dispose(), BUDGET_MS);
   return scope(() => {
-    const pixels = fromImage(picture).div(255);
-    const start = performance.now();
-    const { values, indices } = slideOver(pixels.permute([2, 0, 1]), settings);
-    const ms = performance.now() - start;
+    const { values, indices } = slide();
     const { width, height } = picture;
     const hits = isMarked && indices && zeros([height * width]).scatter(0, indices, ones(indices.shape));
     const input = hits ? where(hits.gt(0).reshape([height, width, 1]), tensor(MARK), pixels) : pixels;

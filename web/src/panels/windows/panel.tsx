@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
 import { Engine } from "../../lib/engine.js";
 import { duration, literal } from "../../lib/format.js";
-import { openPicture, pixelsOf } from "../../lib/pictures.js";
+import { openPicture, type Picture, pixelsOf } from "../../lib/pictures.js";
 import { useTask } from "../../lib/task.js";
 import { Chart, type ChartSpec } from "../../ui/chart.js";
 import { Code } from "../../ui/code.js";
@@ -82,21 +82,27 @@ export function Windows() {
     dilation: 1,
   });
   const [isMarked, setMarked] = useState(true);
-  const [picture, setPicture] = useState<{ name: string; pixels: ImageData }>();
+  const [picture, setPicture] = useState<Picture & { pixels: ImageData }>();
   const [slid, setSlid] = useState<Slid>();
-  const [pictures, setPictures] = useState<ReturnType<typeof onPicture>>();
+  const [pictures, setPictures] = useState<Awaited<ReturnType<typeof onPicture>>>();
+  const [isPictureNewest, setPictureNewest] = useState(false);
   const [opening, signalTask, pictureTask] = [useTask(), useTask(), useTask()];
   const { op } = settings;
   const field = <Name extends keyof Settings>(name: Name) => ({
     value: settings[name],
-    onChange: (value: Settings[Name]) => setSettings({ ...settings, [name]: value }),
+    onChange(value: Settings[Name]) {
+      setSettings({ ...settings, [name]: value });
+      setPictureNewest(false);
+    },
   });
 
   const open = (file?: File) =>
     opening.start(async (signal) => {
       const opened = await openPicture(file);
       const scale = PICTURE_SIDE / Math.max(opened.image.width, opened.image.height);
-      if (!signal.aborted) setPicture({ name: opened.name, pixels: pixelsOf(opened, scale) });
+      signal.throwIfAborted();
+      setPicture({ ...opened, pixels: pixelsOf(opened, scale) });
+      setPictureNewest(file !== undefined);
     });
   useEffect(() => void open(), []);
   useEffect(() => {
@@ -113,7 +119,10 @@ export function Windows() {
 
   const retry = () => setSettings({ ...settings });
   const spec = useCallback(() => signalChart(slid as Slid), [slid]);
-  const sizeOf = ({ width, height }: ImageData) => `${width} × ${height}`;
+  const sizeOf = ({ width, height }: { width: number; height: number }) => `${width} × ${height}`;
+  // A window may fit the signal and not the picture. Then the message goes beside what was changed last.
+  const isPictureToBlame = isPictureNewest && !signalTask.hasFailed;
+  const failed = signalTask.hasFailed || isPictureToBlame ? signalTask : pictureTask;
   return (
     <>
       <Intro title="Pooling and convolution">
@@ -128,24 +137,31 @@ export function Windows() {
           <Slider label="Padding" min={0} max={4} {...field("padding")} />
           <Slider label="Dilation" min={1} max={4} disabled={op === "average"} {...field("dilation")} />
           {op === "max" && <Switch label="Mark the chosen pixels" value={isMarked} onChange={setMarked} />}
+          <Failure task={failed} onRetry={slid ? undefined : retry} />
         </Card>
         <div class="stack">
           <Code>{callOf(settings)}</Code>
-          <Card title="On a signal" note={slid && `${slid.input.length} values in, ${slid.output.length} out`}>
-            <Failure task={signalTask} onRetry={slid ? undefined : retry} />
-            {slid && (
-              <div class="stack" data-stale={signalTask.state.phase === "failed"}>
+          <Card title="On a signal">
+            {slid && !signalTask.hasFailed && (
+              <div class="stack" data-stale={signalTask.isRunning}>
+                <p class="note">{`${slid.input.length} values in, ${slid.output.length} out`}</p>
                 <Chart label="The signal and the output" height={220} spec={spec} />
                 {slid.chosen.length > 0 && <p class="indices">indices: [{slid.chosen.join(", ")}]</p>}
               </div>
             )}
           </Card>
-          <Card title="On a picture" note={picture?.name}>
-            <Failure task={opening} />
-            <Failure task={pictureTask} onRetry={slid ? undefined : retry} />
+          <Card
+            title="On a picture"
+            note={
+              picture &&
+              (sizeOf(picture.image) === sizeOf(picture.pixels)
+                ? picture.name
+                : `${picture.name}, rescaled from ${sizeOf(picture.image)} to ${sizeOf(picture.pixels)}`)
+            }
+          >
             <FileDrop label="Choose a picture" accept="image/*" onFile={open}>
-              {pictures && (
-                <div class="figures" data-stale={pictureTask.state.phase === "failed"}>
+              {pictures && !pictureTask.hasFailed && (
+                <div class="figures" data-stale={pictureTask.isRunning}>
                   <Figure
                     image={pictures.input}
                     caption={`Input, ${sizeOf(pictures.input)}${op === "max" && isMarked ? "; each window’s brightest in pink" : ""}`}
@@ -157,6 +173,8 @@ export function Windows() {
                 </div>
               )}
             </FileDrop>
+            <Failure task={opening} />
+            {isPictureToBlame && <Failure task={pictureTask} />}
           </Card>
         </div>
       </div>
