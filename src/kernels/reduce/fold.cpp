@@ -27,11 +27,38 @@ struct Loops {
     for (int i = 0; i < count; ++i) static_cast<Total*>(totals)[i] = Way::kStart;
   }
 
+  /// The pick of whole blocks of float32, without the steps that keep a NaN. Sums and products of the same values
+  /// are cheaper, and are NaN if any is. Gives how many were taken in, which is none if there may be one.
+  static int pickQuickly(Total& total, const T* x, int cols) {
+    using Quick = PickNumber<(Way::kStart < 0)>;
+    V a = splat(total), b = a, even{}, odd{};
+    int i = 0;
+    for (; i + 8 * kWidth <= cols; i += 8 * kWidth) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const T* from = x + i + 4 * kWidth * half;
+        const V p = load(from), q = load(from + kWidth), r = load(from + 2 * kWidth), s = load(from + 3 * kWidth);
+        V& best = half == 0 ? a : b;
+        V& check = half == 0 ? even : odd;
+        best = Quick::join(best, Quick::join(Quick::join(p, q), Quick::join(r, s)));
+        check += madd(p, q, r + s);
+      }
+    }
+    if (any(even + odd != even + odd)) return 0;
+    a = Quick::join(a, b);
+    a = Quick::join(a, shuffle<2, 3, 0, 1>(a, a));
+    total = Quick::join(a[0], a[1]);
+    return i;
+  }
+
   static void rows(void* totals, int totalStride, const Plane& data, int rows, int cols) {
     for (int row = 0; row < rows; ++row) {
       const T* x = reinterpret_cast<const T*>(data.data) + row * data.rowStride;
       Total total = static_cast<Total*>(totals)[row * totalStride];
       int i = 0;
+      if constexpr (std::is_same_v<Way, Pick<float, true>> || std::is_same_v<Way, Pick<float, false>>) {
+        if (cols >= 32 * kWidth) i = pickQuickly(total, x, cols);
+      }
       while (i + kWidth <= cols) {
         const int end = cols - i > 8 * kRun * kWidth ? i + 8 * kRun * kWidth : cols;
         V a = splat(Way::kStart), b = a, c = a, d = a;
@@ -43,7 +70,7 @@ struct Loops {
         }
         for (; i + kWidth <= end; i += kWidth) a = Way::join(a, at(x + i));
         if (kIsUnrolled) a = Way::join(Way::join(a, b), Way::join(c, d));
-        if constexpr (kWidth == 16) {
+        if constexpr (kWidth >= 8) {
           for (int lane = 2; lane < kWidth; ++lane) total = Way::join(total, a[lane]);
         }
         if constexpr (kWidth == 4) a = Way::join(a, shuffle<2, 3, 0, 1>(a, a));
@@ -86,6 +113,8 @@ template <bool IsMax>
 Folds picks(DType computeType) {
   switch (computeType) {
     case DType::Uint8: return kFolds<Pick<uint8_t, IsMax>>;
+    case DType::Int8: return kFolds<Pick<int8_t, IsMax>>;
+    case DType::Int16: return kFolds<Pick<int16_t, IsMax>>;
     case DType::Float32: return kFolds<Pick<float, IsMax>>;
     case DType::Float64: return kFolds<Pick<double, IsMax>>;
     case DType::Int32: return kFolds<Pick<int32_t, IsMax>>;

@@ -3,9 +3,12 @@
 #include "kernels/loop_nest.h"
 #include "kernels/sort/sort.h"
 #include "runtime/parallel.h"
+#include "simd/simd.h"
 
 namespace smolder::kernels {
 namespace {
+
+using namespace simd;
 
 /// Searches go in step, this many at a time and without branches, so that their loads overlap.
 constexpr int kBatch = 128;
@@ -17,10 +20,17 @@ void advanceSearches(int32_t* found, const void* bounds, const void* values, int
                      bool isRight) {
   const T* probes = static_cast<const T*>(bounds) + step - 1;
   const T* wanted = static_cast<const T*>(values);
-  if (isRight) {
-    for (int i = 0; i < count; ++i) found[i] += step & ((probes[found[i]] > wanted[i] ? 1 : 0) - 1);
-  } else {
-    for (int i = 0; i < count; ++i) found[i] += step & ((probes[found[i]] >= wanted[i] ? 1 : 0) - 1);
+  for (int i = 0; i < count; i += kLanes<T>) {
+    Vec<T> probe;
+#pragma unroll
+    for (int lane = 0; lane < kLanes<T>; ++lane) probe[lane] = probes[found[i + lane]];
+    const I32 stays = as<I32>(isRight ? probe > load(wanted + i) : probe >= load(wanted + i));
+    if constexpr (sizeof(T) == 4) {
+      store(found + i, load(found + i) + (step & ~stays));
+    } else {
+      found[i] += step & ~stays[0];
+      found[i + 1] += step & ~stays[2];
+    }
   }
 }
 
@@ -37,11 +47,13 @@ void searchSorted(int32_t* out, const void* bounds, const void* values, DType co
   parallelFor(rows * count, 30, [&](int begin, int end, int) {
     for (int first = begin, batch; first < end; first += batch) {
       batch = std::min({kBatch, end - first, count - first % count});
-      std::fill_n(out + first, batch, 0);
+      int32_t found[kBatch];
+      for (int i = 0; i < batch; i += 4) store(found + i, I32{});
       // The answer is one of `choices` from `found` on.
       for (uint32_t choices = length + 1U; choices > 1; choices -= choices / 2)
-        advanceAll(out + first, advance(bounds, first / count * length, size), advance(values, first, size),
-                   batch, static_cast<int>(choices / 2), isRight);
+        advanceAll(found, advance(bounds, first / count * length, size), advance(values, first, size), batch,
+                   static_cast<int>(choices / 2), isRight);
+      for (int i = 0; i < batch; i += 4) storeFirst(out + first + i, load(found + i), batch - i);
     }
   });
 }

@@ -10,21 +10,35 @@
 #include "ops/linalg/linalg.h"
 #include "ops/linalg/matrix_stack.h"
 #include "ops/reduce/reduce.h"
+#include "ops/reduce/statistics.h"
 #include "ops/shape/layout.h"
 
 namespace smolder::ops {
 namespace {
 
-/// Which of the singular values of `a` count. PyTorch's bound is the longer side times the precision, which
-/// for many rows of float32 passes values that are far from zero. Past 64, this one grows as rounding errors
-/// do.
-Term isSignificant(Term values, Term a, std::optional<double> rtol) {
+/// The share of the largest singular value up to which others count as zero. PyTorch's is the longer side
+/// times the precision, which for many rows of float32 passes values that are far from zero. Past 64, this
+/// one grows as rounding errors do.
+double toleranceFor(Term a, std::optional<double> rtol) {
   const double side = std::max(rowsOf(a), colsOf(a));
-  const double usual =
-      std::min(side, 8 * std::sqrt(side)) * (a->dtype() == DType::Float32 ? FLT_EPSILON : DBL_EPSILON);
-  return term(
-      gt, values,
-      times(values.head(-1, std::min(values.size(-1), 1)), number(std::max(rtol.value_or(usual), 0.0))));
+  const double precision = a->dtype() == DType::Float32 ? FLT_EPSILON : DBL_EPSILON;
+  return std::max(rtol.value_or(std::min(side, 8 * std::sqrt(side)) * precision), 0.0);
+}
+
+Term isSignificant(Term values, double tolerance) {
+  return term(gt, values, times(values.head(-1, std::min(values.size(-1), 1)), number(tolerance)));
+}
+
+/// Of upper triangles. The product of the Frobenius norms of one and its inverse bounds its condition number,
+/// which mostly shows that no singular value is dropped, at a tenth of the cost of finding them.
+Term triangularPinv(Term r, double tolerance) {
+  const Term inverse = solveUpper(r, identity(colsOf(r), colsOf(r), r));
+  const auto size = [](Term x) { return term(norm, x, Dims{-2, -1}, false, 2); };
+  const Term isRegular = term(lt, times(size(r), size(inverse)), number(1 / tolerance));
+  if (term(all, isRegular, {}, false)->item() != 0) return inverse;
+  const Tensors usv = svd(r);
+  const Term inverses = either(isSignificant(usv[1], tolerance), over(number(1), usv[1]), number(0));
+  return (Term(usv[0]) * times(inverses.unsqueezed(-1), usv[2])).t();
 }
 
 /// For `a` with no more columns than rows, so that no product is larger than it is. The rank counts as fixed.
@@ -41,9 +55,8 @@ Tensor pinv(const Tensor& a, std::optional<double> rtol) {
   const Terms scope;
   const Term matrices = checkedMatrices(a);
   if (rowsOf(a) < colsOf(a)) return term(pinv, Term(a).t(), rtol).t();
-  const Tensors usv = svd(matrices.detached());
-  const Term inverses = either(isSignificant(usv[1], matrices, rtol), over(number(1), usv[1]), number(0));
-  const Term result = Term(usv[0]) * times(inverses.unsqueezed(-1), usv[2]);
+  const Tensors factors = qr(matrices.detached());
+  const Term result = Term(factors[0]) * triangularPinv(factors[1], toleranceFor(matrices, rtol)).t();
   return recorded(result.t(), matrices, matrices, pinvGradient).as(a.dtype());
 }
 
@@ -57,7 +70,7 @@ Tensor lstsq(const Tensor& a, const Tensor& b, std::optional<double> rtol) {
 Tensor matrixRank(const Tensor& a, std::optional<double> rtol) {
   const Terms scope;
   const Term matrices = checkedMatrices(a);
-  return isSignificant(singularValues(matrices), matrices, rtol).summed(-1).as(DType::Int32);
+  return isSignificant(singularValues(matrices), toleranceFor(matrices, rtol)).summed(-1).as(DType::Int32);
 }
 
 // Each matrix is halved until its norm is at most 1, and the Taylor polynomial of that is squared as often.

@@ -48,8 +48,8 @@ kernels::linalg::Matrix matrixAt(const Tensor& x, int index) {
   const int size = itemSize(x.dtype());
   const int rowDim = shape.size() - 2;
   char* data = x.data<char>();
-  for (int dim = rowDim - 1; index > 0; index /= shape[dim--])
-    data += index % shape[dim] * strides[dim] * size;
+  for (int dim = rowDim - 1; dim > 0; index /= shape[dim--]) data += index % shape[dim] * strides[dim] * size;
+  data += index * strides[0] * size;
   return {data, shape[rowDim], shape[rowDim + 1], strides[rowDim] * size, strides[rowDim + 1] * size, size};
 }
 

@@ -15,6 +15,7 @@
 #include "ops/shape/layout.h"
 #include "ops/shape/slice.h"
 #include "ops/terms.h"
+#include "primitives/map.h"
 #include "tensor/checks.h"
 
 namespace smolder::ops {
@@ -114,7 +115,9 @@ Tensor positionsOf(const Tensor& x, int axis, const kernels::Ranks& ranks) {
   const int length = lengthOf(x, axis);
   if (out.size() > 0 && length == 0)
     fail(Fault::Shape, "there is nothing to pick from in shape {}", x.shape());
-  if (out.size() > 0)
+  if (length == 1)
+    fill(out, 0);
+  else if (out.size() > 0)
     kernels::sortPositions(out.data<int32_t>(), rows.data(), rows.dtype(), x.size() / length, length, ranks);
   return moveDim(out, -1, axis);
 }

@@ -167,10 +167,10 @@ test("unique, bincount and searchSorted agree with counting by hand", () => {
 test("scans, argmin and indexSelect are right along short dims of every width of dtype", () => {
   const size = fc.constantFrom(1, 2, 3, 5, 17, 300);
   property(
-    [size, size, size, fc.constantFrom("float32", "float64", "int16", "uint8", "int64"), fc.nat()],
+    [size, size, size, fc.constantFrom("float32", "float64", "int16", "int8", "uint8", "int64"), fc.nat()],
     (outer, count, inner, dtype, seed) => {
       fc.pre(outer * count * inner < 30_000);
-      const x = sample([outer, count, inner], seed, { low: 0, high: 9, dtype: "int32" }).cast(dtype);
+      const x = sample([outer, count, inner], seed, { low: -5, high: 9, dtype: "int32" }).cast(dtype);
       const lines = listsOf(x.swapDims(1, 2).flatten(0, 1));
       assertClose(
         x.argmin(1),
@@ -228,6 +228,18 @@ test("any, all and nanMax see one odd element of a long tensor", () => {
       if (!dtype.includes("float")) return;
       assertClose(x.maskedFill(x.eq(0), NaN).nanMax(1), [NaN, 2, NaN]);
       assertClose(x.maskedFill(x.eq(0), NaN).nanMin(), [2]);
+    });
+  }
+});
+
+test("max and min of a long row find a NaN anywhere, and take no pair of infinities for one", () => {
+  const x = sample([2, 300], 1);
+  for (let at = 0; at < 300; at += 7) {
+    scope(() => {
+      for (const op of ["max", "min"])
+        assertClose(x.sliceAssign(NaN, 0, at)[op](1), [NaN, Math[op](...x.slice(1).data())]);
+      const both = x.sliceAssign(Infinity, null, at).sliceAssign(-Infinity, null, (at + 4) % 300);
+      assert.deepEqual([both.max().item(), both.min().item()], [Infinity, -Infinity]);
     });
   }
 });
