@@ -27,8 +27,9 @@ struct Loops {
     for (int i = 0; i < count; ++i) static_cast<Total*>(totals)[i] = Way::kStart;
   }
 
-  /// The pick of whole blocks of float32, without the steps that keep a NaN. Sums and products of the same values
-  /// are cheaper, and are NaN if any is. Gives how many were taken in, which is none if there may be one.
+  /// The pick of whole blocks of float32, without the steps that keep a NaN. Sums and products of the same
+  /// values are cheaper, and are NaN if any is. Gives how many were taken in, which is none if there may be
+  /// one.
   static int pickQuickly(Total& total, const T* x, int cols) {
     using Quick = PickNumber<(Way::kStart < 0)>;
     V a = splat(total), b = a, even{}, odd{};
@@ -37,7 +38,8 @@ struct Loops {
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         const T* from = x + i + 4 * kWidth * half;
-        const V p = load(from), q = load(from + kWidth), r = load(from + 2 * kWidth), s = load(from + 3 * kWidth);
+        const V p = load(from), q = load(from + kWidth), r = load(from + 2 * kWidth),
+                s = load(from + 3 * kWidth);
         V& best = half == 0 ? a : b;
         V& check = half == 0 ? even : odd;
         best = Quick::join(best, Quick::join(Quick::join(p, q), Quick::join(r, s)));

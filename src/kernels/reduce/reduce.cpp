@@ -62,7 +62,10 @@ int dimToCut(const Dims& shape, const Dims& strides, int blocks) {
 
 DType totalType(Reduction reduction, DType dtype) {
   if (reduction >= Reduction::Any) return DType::Uint8;
-  if (reduction >= Reduction::Max) return dtype <= DType::Uint8 ? DType::Uint8 : dtype == DType::Int8 || dtype == DType::Int16 ? dtype : widened(dtype);
+  if (reduction >= Reduction::Max)
+    return dtype <= DType::Uint8                           ? DType::Uint8
+           : dtype == DType::Int8 || dtype == DType::Int16 ? dtype
+                                                           : widened(dtype);
   return isFloat(dtype) ? DType::Float64 : DType::Int64;
 }
 

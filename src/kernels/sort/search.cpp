@@ -13,8 +13,8 @@ using namespace simd;
 /// Searches go in step, this many at a time and without branches, so that their loads overlap.
 constexpr int kBatch = 128;
 
-/// Moves each search on by `step` if the bound just before that is below its value. As in PyTorch, NaN is
-/// above every bound.
+/// Moves each search on by `step` if the bound just before that is below its value. As in sorting, NaN is the
+/// largest value.
 template <class T>
 void advanceSearches(int32_t* found, const void* bounds, const void* values, int count, int step,
                      bool isRight) {
@@ -24,12 +24,14 @@ void advanceSearches(int32_t* found, const void* bounds, const void* values, int
     Vec<T> probe;
 #pragma unroll
     for (int lane = 0; lane < kLanes<T>; ++lane) probe[lane] = probes[found[i + lane]];
-    const I32 stays = as<I32>(isRight ? probe > load(wanted + i) : probe >= load(wanted + i));
+    const Vec<T> value = load(wanted + i);
+    const I32 moves =
+        as<I32>(isRight ? (probe <= value) | (value != value) : ~(probe >= value) & (probe == probe));
     if constexpr (sizeof(T) == 4) {
-      store(found + i, load(found + i) + (step & ~stays));
+      store(found + i, load(found + i) + (step & moves));
     } else {
-      found[i] += step & ~stays[0];
-      found[i + 1] += step & ~stays[2];
+      found[i] += step & moves[0];
+      found[i + 1] += step & moves[2];
     }
   }
 }

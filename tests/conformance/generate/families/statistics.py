@@ -78,6 +78,8 @@ def _searches(s: Suite) -> None:
             s.case("searchSorted", i32([1, 3, 3, 5]), value, options)
         s.case("searchSorted", f32([0.1, 0.3]), 0.1, options)
         s.case("searchSorted", f32([-INF, 0, INF]), f32([NAN, INF, -INF, -0.0]), options, note="special values")
+    for right, places in ((False, [0, 2, 2]), (True, [1, 2, 5])):  # These are NumPy's. PyTorch misses NaN in the list.
+        s.given("searchSorted", f32([1, 2, NAN, NAN, NAN]), f32([1, 3, NAN]), {"right": right}, expect=i32(places))
     s.given("searchSorted", torch.tensor([1, 200], dtype=torch.uint8), 300, expect=i32(2), note="beyond the dtype")
     s.refuse("ShapeError", "searchSorted", s.real(2, 3), s.real(3, 3))
     s.refuse("ShapeError", "searchSorted", s.real(), s.real(3))
