@@ -53,9 +53,9 @@ Tensor Attention::run() {
   if (isFused) return attention(query, key, value, mask, isCausal, scale);
 
   const auto repeated = [this](const Tensor& x) {
-    return repeatInterleave(wide(x), query.shape()[1] / std::max(x.shape()[1], 1), 1);
+    return repeatInterleave(widen(x), query.shape()[1] / std::max(x.shape()[1], 1), 1);
   };
-  Tensor x = mul(matmul(wide(query), transpose(repeated(key))), scale);
+  Tensor x = mul(matmul(widen(query), transpose(repeated(key))), scale);
   const auto reach = [&](Stage reached) {
     if (stage == reached) scores = cast(x, query.dtype());
   };

@@ -18,13 +18,13 @@ namespace {
 /// Linear(x, weight [K, N], bias, grid).
 Tensor linearNode(Call& c) {
   const GridInput input(c[0], c.optional(3));
-  return linearOnGrid(input.x, transpose(c[1]), wide(c.optional(2)), input.grid);
+  return linearOnGrid(input.x, transpose(c[1]), widen(c.optional(2)), input.grid);
 }
 
 /// QuantizedConv(x, weight, bias, grid).
 Tensor quantizedConv(Call& c) {
   const GridInput input(c[0], c[3]);
-  return convolve(c, input.x, c[1], wide(c.optional(2)), input.grid);
+  return convolve(c, input.x, c[1], widen(c.optional(2)), input.grid);
 }
 
 /// Normalize(x, weight, bias) over `axes`. The weight and the bias are vectors along the last dim.

@@ -9,7 +9,7 @@ namespace smolder::onnx {
 
 Tensor hardSigmoidWith(const Tensor& x, double alpha, double beta) {
   if (std::abs(alpha * 6 - 1) < 1e-6 && beta == 0.5) return hardSigmoid(x);
-  return cast(clamp(add(mul(wide(x), alpha), beta), 0.0, 1.0), x.dtype());
+  return cast(clamp(add(mul(widen(x), alpha), beta), 0.0, 1.0), x.dtype());
 }
 
 Tensor thresholdedRelu(const Tensor& x, double alpha) { return where(gt(x, alpha), x, 0.0); }
@@ -27,16 +27,16 @@ Tensor parametricRelu(Call& c) {
 }
 
 Tensor scaledElu(Call& c) {
-  return likeInput(c, mul(elu(wide(c[0]), c.number("alpha", 1.67326319)), c.number("gamma", 1.05070102)));
+  return likeInput(c, mul(elu(widen(c[0]), c.number("alpha", 1.67326319)), c.number("gamma", 1.05070102)));
 }
 
 Tensor continuousElu(Call& c) {
   const double alpha = c.number("alpha", 1);
-  return likeInput(c, mul(elu(ops::div(wide(c[0]), alpha), 1), alpha));
+  return likeInput(c, mul(elu(ops::div(widen(c[0]), alpha), 1), alpha));
 }
 
 Tensor shrink(Call& c) {
-  const Tensor x = isFloat(c[0].dtype()) ? wide(c[0]) : cast(c[0], DType::Float64);
+  const Tensor x = isFloat(c[0].dtype()) ? widen(c[0]) : cast(c[0], DType::Float64);
   return likeInput(
       c, where(gt(ops::abs(x), c.number("lambd", 0.5)), sub(x, mul(sign(x), c.number("bias", 0))), 0.0));
 }
@@ -50,7 +50,7 @@ Tensor geluOf(const Call& c, const Tensor& x) { return gelu(x, c.flag("approxima
 
 Tensor gated(const Call& c, Tensor (*activation)(const Call&, const Tensor&)) {
   requireShape(c[1], c[0].shape(), "B");
-  return likeInput(c, mul(activation(c, wide(c[0])), c[1]));
+  return likeInput(c, mul(activation(c, widen(c[0])), c[1]));
 }
 
 Tensor hardmax(const Tensor& x, int dim) {
@@ -86,7 +86,7 @@ SMOLDER_OPERATORS(kActivations) = {
     {"Softsign", unary<softsign>, "", kElementwise},
     {"Gelu", [](Call& c) { return geluOf(c, c[0]); }, "approximate=none|tanh", kElementwise},
     {"GeGLU", [](Call& c) { return gated(c, geluOf); }, "approximate=none|tanh", kElementwise},
-    {"Swish", [](Call& c) { return likeInput(c, swish(c, wide(c[0]))); }, "alpha", kElementwise},
+    {"Swish", [](Call& c) { return likeInput(c, swish(c, widen(c[0]))); }, "alpha", kElementwise},
     {"SwiGLU", [](Call& c) { return gated(c, swish); }, "alpha", kElementwise},
     {"Softmax", [](Call& c) { return overAxis(c, softmax); }, "axis", kSameShape},
     {"LogSoftmax", [](Call& c) { return overAxis(c, logSoftmax); }, "axis", kSameShape},

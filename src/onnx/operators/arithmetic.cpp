@@ -11,7 +11,7 @@ Tensor divide(Call& c) { return (isInteger(c[0].dtype()) ? divTrunc : ops::div)(
 
 Tensor modulo(Call& c) {
   if (c.flag("fmod")) return ops::fmod(c[0], c[1]);
-  const Tensor rest = ops::remainder(c[0], c[1]);
+  Tensor rest = ops::remainder(c[0], c[1]);
   if (!isFloat(rest.dtype())) return rest;
   // Adding zero clears the sign of a zero, which then takes the divisor's.
   const Tensor side = sign(c[1]);
@@ -29,11 +29,11 @@ Tensor power(Call& c) {
   // As a plain number, a common exponent such as 2 gets a cheaper kernel.
   if (exponent.size() == 1 && exponent.rank() <= base.rank() && !isTracked(exponent))
     return ops::pow(base, exponent.item());
-  return likeInput(c, ops::pow(wide(base), cast(exponent, widened(base.dtype()))));
+  return likeInput(c, ops::pow(widen(base), cast(exponent, widened(base.dtype()))));
 }
 
 Tensor foldInputs(const Call& c, Tensor (*join)(const Tensor&, const Tensor&)) {
-  Tensor total = wide(c[0]);
+  Tensor total = widen(c[0]);
   for (int i = 1; i < c.inputCount(); ++i) total = join(total, c[i]);
   return total;
 }

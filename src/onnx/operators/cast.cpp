@@ -13,7 +13,7 @@ int spareBits(int dataType) {
 }
 
 Tensor castTo(const Call& c, int to) {
-  const Tensor y = cast(c[0], dtypeOf(to));
+  Tensor y = cast(c[0], dtypeOf(to));
   const int spare = spareBits(to);
   if (spare == 0) return y;
   // An integer wraps. What a float out of range gives is undefined, and is 0 in ONNX's reference.

@@ -48,7 +48,7 @@ Tensor causalConv(Call& c) {
   const Tensor samples = cat({past, x}, 2);
   c.setOutput(1, contiguous(narrow(samples, 2, x.shape()[2], history)));
   if (x.size() == 0) return x;
-  const Tensor y = conv(wide(samples), c[1], c.optional(2), 1, {1}, {dilation}, x.shape()[1], Dims{0});
+  const Tensor y = conv(widen(samples), c[1], c.optional(2), 1, {1}, {dilation}, x.shape()[1], Dims{0});
   return likeInput(c, c.flag("activation") ? silu(y) : y);
 }
 

@@ -13,7 +13,7 @@ Tensor constantOfShape(Call& c) {
 }
 
 Tensor range(Call& c) {
-  const Tensor start = reshape(wide(c[0]), {});
+  const Tensor start = reshape(widen(c[0]), {});
   const double first = start.item();
   const double step = c.scalar(2);
   if (step == 0) fail(Fault::Argument, "delta must not be 0");

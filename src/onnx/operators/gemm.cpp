@@ -15,11 +15,11 @@ Tensor gemm(Call& c) {
   const double alpha = c.number("alpha", 1);
   const double beta = c.number("beta", 1);
   Tensor bias = beta == 0 ? Tensor() : c.optional(2);
-  if (bias && beta != 1) bias = mul(wide(bias), beta);
+  if (bias && beta != 1) bias = mul(widen(bias), beta);
   // The product's kernel adds a vector as it goes.
   if (bias && bias.rank() == 2 && bias.shape()[0] == 1) bias = select(bias, 0, 0);
   if (alpha == 1) return likeInput(c, linear(a, weight, bias));
-  const Tensor product = mul(linear(wide(a), weight, {}), alpha);
+  const Tensor product = mul(linear(widen(a), weight, {}), alpha);
   return likeInput(c, bias ? add(product, expand(bias, product.shape())) : product);
 }
 

@@ -11,7 +11,7 @@ enum class UpdateRule : uint8_t { GatedDelta, Gated, Delta, Linear };
 Tensor byHead(const Tensor& packed, int heads, int rows) {
   requireRank(packed, 3, 3);
   const int width = packed.shape()[2] / elementCount({heads, rows});
-  return reshape(wide(packed), packed.shape().with(2, heads) + Dims{rows, width});
+  return reshape(widen(packed), packed.shape().with(2, heads) + Dims{rows, width});
 }
 
 Tensor linearAttention(Call& c) {
@@ -29,12 +29,12 @@ Tensor linearAttention(Call& c) {
   const Tensor decays = rule <= UpdateRule::Gated ? ops::exp(transpose(byHead(c[4], heads, 1))) : Tensor();
   const bool corrects = rule == UpdateRule::GatedDelta || rule == UpdateRule::Delta;
   const Tensor rates =
-      corrects ? expand(unsqueeze(unsqueeze(wide(c[5]), -1), -1), keys.shape().with(4, 1)) : Tensor();
+      corrects ? expand(unsqueeze(unsqueeze(widen(c[5]), -1), -1), keys.shape().with(4, 1)) : Tensor();
 
   const int length = keys.shape()[1];
   const Dims stateShape{keys.shape()[0], heads, keys.shape()[4], values.shape()[4]};
   const DType stateType = (c.optional(3) ? c[3] : c[0]).dtype();
-  Tensor state = c.optional(3) ? wide(c[3]) : zeros(stateShape, keys.dtype());
+  Tensor state = c.optional(3) ? widen(c[3]) : zeros(stateShape, keys.dtype());
   requireShape(state, stateShape, "past_state");
   Tensors outputs(length);
   Tensors states(c.wants(2) ? length : 0);

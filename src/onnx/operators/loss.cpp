@@ -26,7 +26,7 @@ Tensor negativeLogLikelihood(const Call& c, const Tensor& logProbs) {
 }
 
 Tensor softmaxCrossEntropy(Call& c) {
-  const Tensor logProbs = logSoftmax(wide(c[0]), 1);
+  const Tensor logProbs = logSoftmax(widen(c[0]), 1);
   c.setOutput(1, likeInput(c, logProbs));
   return negativeLogLikelihood(c, logProbs);
 }
@@ -34,7 +34,7 @@ Tensor softmaxCrossEntropy(Call& c) {
 constexpr const char* kAttributes = "ignore_index reduction=mean|sum|none";
 
 SMOLDER_OPERATORS(kLosses) = {
-    {"NegativeLogLikelihoodLoss", [](Call& c) { return negativeLogLikelihood(c, wide(c[0])); }, kAttributes,
+    {"NegativeLogLikelihoodLoss", [](Call& c) { return negativeLogLikelihood(c, widen(c[0])); }, kAttributes,
      kKeepsDType},
     {"SoftmaxCrossEntropyLoss", softmaxCrossEntropy, kAttributes, kKeepsDType},
 };

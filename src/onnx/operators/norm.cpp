@@ -27,7 +27,7 @@ Tensor normalizeRows(const Call& c, const Tensor& bias, bool isCentered) {
     if (parameter) requireBroadcastsTo(parameter, x.shape(), "the scale or bias");
     return parameter && isFused ? flatten(expand(parameter, Dims::filled(axis, 1) + row)) : Tensor();
   };
-  const Tensor rows = flatten(isFused ? x : wide(x), axis);
+  const Tensor rows = flatten(isFused ? x : widen(x), axis);
   Tensor y = isCentered ? layerNorm(rows, perColumn(scale), perColumn(bias), epsilonOf(c))
                         : rmsNorm(rows, perColumn(scale), epsilonOf(c));
   y = reshape(y, x.shape());
@@ -37,7 +37,7 @@ Tensor normalizeRows(const Call& c, const Tensor& bias, bool isCentered) {
 
 Tensor layerNormalization(Call& c) {
   if (c.wants(1) || c.wants(2)) {
-    const Tensor x = wide(c[0]);
+    const Tensor x = widen(c[0]);
     const Dims axes = Dims::upTo(x.rank()).slice(axisOf(c, -1), x.rank());
     const DType dtype = dtypeAttribute(c, "stash_type", DType::Float32);
     c.setOutput(1, cast(mean(x, axes, true), dtype));
@@ -57,7 +57,7 @@ Tensor batchNormalization(Call& c) {
     Dims axes = Dims::upTo(x.rank());
     axes.erase(1);
     for (int i = 0; i < 2; ++i) {
-      const Tensor seen = i == 0 ? mean(wide(x), axes, false) : variance(wide(x), axes, false, 0);
+      const Tensor seen = i == 0 ? mean(widen(x), axes, false) : variance(widen(x), axes, false, 0);
       const Tensor& given = c[3 + i];
       requireShape(moments[i], seen.shape(), "the mean and the variance");
       const Tensor running = lerp(seen, moments[i], c.number("momentum", 0.9));
@@ -80,7 +80,7 @@ Tensor groupNormalization(Call& c) {
 }
 
 Tensor meanVarianceNormalization(Call& c) {
-  const Tensor x = wide(c[0]);
+  const Tensor x = widen(c[0]);
   SomeDims axes = c.has("axes") ? c.dims("axes") : Dims{0, 2, 3};
   if (axes->empty()) axes.reset();
   const Tensor deviation = add(standardDeviation(x, axes, true, 0), c.number("epsilon", 1e-9));
@@ -88,14 +88,14 @@ Tensor meanVarianceNormalization(Call& c) {
 }
 
 Tensor lpNormalization(Call& c) {
-  const Tensor x = wide(c[0]);
+  const Tensor x = widen(c[0]);
   const Tensor length = norm(x, Dims{axisOf(c, -1)}, true, c.number("p", 2));
   return likeInput(c, ops::div(x, where(eq(length, 0.0), 1.0, length)));
 }
 
 /// The mean of the squares of neighbouring channels is a pooling, with the channels as rows.
 Tensor localResponseNormalization(Call& c) {
-  const Tensor x = wide(c[0]);
+  const Tensor x = widen(c[0]);
   requireRank(x, 2, kMaxRank);
   if (x.size() == 0) return c[0];
   const int size = atLeast(1, c.integer("size"), "size");

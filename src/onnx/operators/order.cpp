@@ -47,7 +47,7 @@ Tensor scanAxis(const Call& c, Tensor (*scan)(const Tensor&, int), double identi
 /// Each round doubles the reach. Subtracting one maximum from all would lose the early, small prefixes.
 Tensor logCumSumExp(Call& c) {
   const int axis = axisOf(c, 0);
-  Tensor y = wide(c[0]);
+  Tensor y = widen(c[0]);
   const int size = y.shape()[axis];
   for (int reach = 1; reach > 0 && reach < size; reach *= 2) {
     const Tensor later = logAddExp(narrow(y, axis, reach, size - reach), narrow(y, axis, 0, size - reach));

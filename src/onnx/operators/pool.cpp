@@ -61,7 +61,7 @@ Tensor averagePool(Call& c) {
 Tensor lpPool(Call& c) {
   const Sliding window = withWholeWindows(c);
   const double p = c.number("p", 2);
-  const Tensor means = averageOver(ops::pow(ops::abs(wide(c[0])), p), window, false, true);
+  const Tensor means = averageOver(ops::pow(ops::abs(widen(c[0])), p), window, false, true);
   return likeInput(c, ops::pow(mul(means, elementCount(window.kernel)), 1 / p));
 }
 

@@ -37,7 +37,7 @@ Tensor drawBits(Call& c) {
 
 Tensor drawClasses(Call& c) {
   requireRank(c[0], 2, 2);
-  return cast(multinomial(streamOf(c), softmax(wide(c[0]), 1), c.integer("sample_size", 1), true),
+  return cast(multinomial(streamOf(c), softmax(widen(c[0]), 1), c.integer("sample_size", 1), true),
               dtypeAttribute(c, "dtype", DType::Int32));
 }
 

@@ -162,8 +162,8 @@ Tensors runDirection(const Call& c, RecurrentLayer layer, const Activation* acti
   for (int i = 0; i < gates - 1 || (i == 0 && layer.cell == Cell::RnnTanh); ++i)
     isUsual &= activations[i].kind == (i == 0 && gates > 1 ? Activation::Sigmoid : Activation::Tanh);
   if (isUsual) return recurrent(layer, x, state[0], isLstm ? state[1] : Tensor(), c.optional(4));
-  const Tensor inputs = custom.product(wide(x), layer.inputWeight, layer.inputBias);
-  for (Tensor& value : state) value = value ? wide(value) : zeros(stateShape, inputs.dtype());
+  const Tensor inputs = custom.product(widen(x), layer.inputWeight, layer.inputBias);
+  for (Tensor& value : state) value = value ? widen(value) : zeros(stateShape, inputs.dtype());
   return unroll(inputs, std::move(state), c.optional(4), layer.isReverse, custom);
 }
 

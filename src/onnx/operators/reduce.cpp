@@ -18,7 +18,7 @@ Tensor reducing(Call& c) {
   return reduceAxes(c, Reduce);
 }
 
-Tensor real(const Tensor& x) { return isFloat(x.dtype()) ? wide(x) : cast(x, DType::Float64); }
+Tensor real(const Tensor& x) { return isFloat(x.dtype()) ? widen(x) : cast(x, DType::Float64); }
 
 /// The mean of integers is truncated.
 Tensor average(const Tensor& x, const SomeDims& dims, bool keepDim) {
@@ -50,7 +50,7 @@ Tensor normL1(const Tensor& x, const SomeDims& dims, bool keepDim) { return sum(
 Tensor normL2(const Tensor& x, const SomeDims& dims, bool keepDim) { return norm(real(x), dims, keepDim, 2); }
 
 Tensor sumOfSquares(const Tensor& x, const SomeDims& dims, bool keepDim) {
-  return sum(square(wide(x)), dims, keepDim);
+  return sum(square(widen(x)), dims, keepDim);
 }
 
 Tensor logOfSum(const Tensor& x, const SomeDims& dims, bool keepDim) {

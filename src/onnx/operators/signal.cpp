@@ -29,7 +29,7 @@ Tensor dft(Call& c) {
 
 Tensor shortTimeTransform(Call& c) {
   // PyTorch's exporter leaves out the last dim of a real signal.
-  const Tensor signal = wide(c[0].rank() == 2 ? unsqueeze(c[0], 2) : c[0]);
+  const Tensor signal = widen(c[0].rank() == 2 ? unsqueeze(c[0], 2) : c[0]);
   requireRank(signal, 3, 3, "the signal");
   const Tensor& window = c.optional(2);
   const int length = clampedToInt(c.scalar(3, window ? window.size() : signal.shape()[1]));

@@ -2,7 +2,6 @@
 
 namespace smolder::onnx {
 
-Tensor wide(const Tensor& x) { return x && isHalf(x.dtype()) ? cast(x, DType::Float32) : x; }
 Tensor likeInput(const Call& c, const Tensor& result) { return cast(result, c[0].dtype()); }
 Tensor asInt64(const Tensor& x) { return cast(x, DType::Int64); }
 

@@ -10,6 +10,7 @@
 #include "ops/elementwise/cast.h"
 #include "ops/elementwise/compare.h"
 #include "ops/elementwise/create.h"
+#include "ops/elementwise/halves.h"
 #include "ops/elementwise/math.h"
 #include "ops/index/index.h"
 #include "ops/reduce/reduce.h"
@@ -25,8 +26,6 @@ using namespace ops;  // NOLINT(google-build-using-namespace): operators are for
 constexpr uint16_t kSameRank = kKeepsDType | kKeepsRank;
 constexpr uint16_t kSameShape = kKeepsDType | kKeepsShape;
 
-/// In the dtype that it is computed in, so that a formula over half floats rounds once, at its end.
-Tensor wide(const Tensor& x);
 /// In the dtype of the first input.
 Tensor likeInput(const Call& c, const Tensor& result);
 Tensor asInt64(const Tensor& x);

@@ -30,7 +30,7 @@ Tensor gridSampleOperator(Call& c) {
 
 /// Samples the input at each moved tap, which leaves a matrix product.
 Tensor deformConv(Call& c) {
-  const Tensor x = wide(c[0]);
+  const Tensor x = widen(c[0]);
   const Tensor& weight = c[1];
   const Dims sizes = spatialSizesOf(x);
   const Sliding window(c, sizes, spatialSizesOf(weight));
@@ -45,7 +45,7 @@ Tensor deformConv(Call& c) {
 
   const int images = elementCount({batch, offsetGroups});
   const int points = elementCount(Dims{taps} + outputs);
-  const Tensor offsets = reshape(wide(c[2]), Dims{images, taps, window.dims} + outputs);
+  const Tensor offsets = reshape(widen(c[2]), Dims{images, taps, window.dims} + outputs);
   const int rank = 1 + 2 * window.dims;
   Tensor planes = reshape(x, Dims{images, channels / offsetGroups} + sizes);
   Tensors coordinates(window.dims);

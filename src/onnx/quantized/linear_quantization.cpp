@@ -12,7 +12,7 @@ Tensor quantized(const Node& node, const Tensor& x, const Tensor& scale, const T
   if (zeroPoint) steps = add(cast(steps, DType::Float32), zeroPoint);
   const bool isShort = high > UINT8_MAX;
   const DType dtype = low < 0 ? isShort ? DType::Int16 : DType::Int8 : isShort ? DType::Uint16 : DType::Uint8;
-  return cast(clamp(wide(steps), low, high), dtype);
+  return cast(clamp(widen(steps), low, high), dtype);
 }
 
 Tensor dequantized(const Tensor& codes, const Tensor& scale, const Tensor& zeroPoint) {

@@ -3,7 +3,9 @@
 Arguments: the file, a first seed, a count, and "short" for graphs of one recipe whose weights are inputs.
 """
 
+import json
 import sys
+from contextlib import suppress
 
 import layer_recipes  # noqa: F401
 import math_recipes  # noqa: F401
@@ -15,6 +17,20 @@ from encoding import encode_case
 RTOL = 1e-4
 # Times the largest number in the graph, which sets the size of the rounding errors that later nodes inherit.
 ATOL = 1e-5
+# ONNX Runtime runs these on shapes that the specification forbids.
+UNCHECKED = {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss", "STFT"}
+
+
+def grown(b, inputs):
+    """Feeds in which one of the data's dynamic dims is larger, if there is one. Many graphs refuse them."""
+    dims = {info.name: [dim.dim_param for dim in info.type.tensor_type.shape.dim] for info in inputs}
+    data = {value.name for value in b.variables}
+    fixed = {""} | {name for key in dims.keys() - data for name in dims[key]}
+    chosen = b.choice(sorted({name for key in data for name in dims[key]} - fixed) or [None])
+    return chosen and {
+        value.name: np.resize(value.array, [size + (name == chosen) for size, name in zip(value.shape, dims[value.name])])
+        for value in b.inputs
+    }
 
 
 def case_of(seed, is_short):
@@ -33,21 +49,27 @@ def case_of(seed, is_short):
     model = b.model(b.nodes, inputs, [declared(value.name, value.array) for value in outputs], b.initializers)
     floats = [value.array for value in b.pool if "float" in value.dtype]
     atol = ATOL * max([1.0] + [float(np.abs(array).max(initial=0)) for array in floats])
-    # A graph counts only where ONNX Runtime agrees with itself: node by node, whole, and optimized.
-    for optimizes in (False, True):
-        for value, array in zip(outputs, run(model, feeds, optimizes)):
-            if array.shape != value.array.shape or not np.allclose(array, value.array, RTOL, atol):
-                raise Rejected(value.name)
-    expected = {value.name: value.array for value in outputs}
     names = {"kinds": [node.op_type for node in b.nodes], "variables": [value.name for value in b.variables]}
-    return encode_case(f"seed {seed}", model, feeds, expected, rtol=RTOL, atol=atol, **names)
+
+    def encoded(feeds, expected, **fields):
+        # A case counts only where ONNX Runtime agrees with itself: node by node, whole, and optimized.
+        for optimizes in (False, True):
+            for want, got in zip(expected, run(model, feeds, optimizes)):
+                if got.shape != want.shape or not np.allclose(got, want, RTOL, atol):
+                    raise Rejected("unstable")
+        by_name = {value.name: array for value, array in zip(outputs, expected)}
+        return encode_case(f"seed {seed}", model, feeds, by_name, rtol=RTOL, atol=atol, **names, **fields)
+
+    again = None
+    if not is_short and UNCHECKED.isdisjoint(names["kinds"]) and (other := grown(b, inputs)):
+        with suppress(Rejected):
+            again = json.loads(encoded(other, run(model, other))) | {"model": None}
+    return encoded(feeds, [value.array for value in outputs], again=again)
 
 
 if __name__ == "__main__":
     path, first, count, *flags = sys.argv[1:]
     with open(path, "w") as file:
         for seed in range(int(first), int(first) + int(count)):
-            try:
+            with suppress(Rejected):
                 file.write(case_of(seed, "short" in flags))
-            except Rejected:
-                pass
