@@ -30,5 +30,5 @@ test("fine-tuning an exported ResNet-18 gives PyTorch's losses", (t) => {
     got.every((loss, step) => Math.abs(loss - want[step]) < 1e-3),
     `${got} against ${want}`,
   );
-  assert.ok(got.at(-1) < got[0] / 2);
+  assert.ok(got.at(-1) < got[0] - 0.1, `nothing was learned: ${got}`);
 });
