@@ -35,9 +35,10 @@ test("search ranks the visitor's text, and the model is fetched once", async (t)
   // The reading waits for the benchmark, and then goes on.
   await link(page, "Benchmark").click();
   const progress = () => page.getByText(/^Read \d/).textContent();
-  await shown(page, "smolder-tensor: matmul");
+  const timed = (row) => shown(page.locator(`tbody tr:nth-child(${row})`), /\d (µs|ms)/);
+  await timed(1);
   const paused = await progress();
-  await shown(page.locator("tbody tr:nth-child(2)"), /\d (µs|ms)/);
+  await timed(4);
   assert.equal(await progress(), paused);
   await link(page, "Real models").click();
   await page.getByText(paused).waitFor({ state: "detached" });

@@ -88,8 +88,12 @@ test("the samples are charted by op, and a run may be stopped", async (t) => {
   const page = await open(t, "your-model");
   const chart = page.getByRole("img", { name: /^Time by op/ });
   await button(page, "A transformer block").click();
+  await shown(page, "Ran in");
+  await page.getByLabel("tokens", { exact: true }).fill("8192");
+  await button(page, "Run").click();
   await button(card(page, "Inputs"), "Stop").click();
   await shown(page, "Stopped.");
+  await page.getByLabel("tokens", { exact: true }).fill("8");
   await run(page);
   assert.match(await chart.getAttribute("aria-label"), /LayerNormalization ×2: [\d.]+ (µs|ms)/);
   await button(page, "A small CNN").click();

@@ -11,7 +11,7 @@ import { record, SAMPLE_RATE, samplesOf, WINDOW_SAMPLES } from "./sound.js";
 const engine = new Engine("transcribe");
 
 function Listener({ sound, onSound, isOpen }: { sound?: File; onSound: (sound: File) => void; isOpen: boolean }) {
-  const [task, recording] = [useTask(sound), useTask(sound)];
+  const [task, recording] = [useTask(sound), useTask()];
   const [text, setText] = useResult<string>(sound);
   const [summary, setSummary] = useResult<string>(sound);
   useStopWhenLeft(recording, isOpen);
