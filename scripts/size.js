@@ -1,13 +1,10 @@
 // Prints what a page downloads for each entry, gzipped, and fails if a total is over its budget.
 import { main, SetupError } from "./lib/run.js";
-import { addedBy, coreBytes, gzipped, scriptsOf, sizeOf, wasmFiles } from "./lib/size.js";
+import { addedBy, coreBytes, gzipped, proxyScripts, scriptsOf, sizeOf, wasmFiles } from "./lib/size.js";
 
 const CORE_BUDGET_BYTES = 275_000;
 /** With `onnx` and `ort`. */
 const ONNX_BUDGET_BYTES = 420_000;
-
-/** Only a page that sets `env.wasm.proxy` loads it. */
-const PROXY_SCRIPT = /ort-worker-.*\.js$/;
 
 const report = (/** @type {string} */ name, /** @type {number} */ bytes) =>
   console.log(`${name.padEnd(36)}${(bytes / 1000).toFixed(1).padStart(7)} KB`);
@@ -18,7 +15,7 @@ await main(async () => {
   const onnxEntries = ["onnx", "ort"];
   for (const entry of ["nn", "optim", "io", ...onnxEntries])
     report(`smolder-tensor/${entry} adds`, await addedBy(entry));
-  report("env.wasm.proxy adds", Math.max(...filesIn("dist", PROXY_SCRIPT).map(gzipped)));
+  report("env.wasm.proxy adds", sizeOf(proxyScripts()));
   const total = await coreBytes();
   const withOnnx = total + (await addedBy(...onnxEntries));
   report("The core, with its largest wasm file", total);

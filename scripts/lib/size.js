@@ -8,6 +8,8 @@ import { root } from "./run.js";
 export const gzipped = (/** @type {string} */ path) => gzipSync(readFileSync(resolve(root, path)), { level: 9 }).length;
 export const sizeOf = (/** @type {string[]} */ paths) => paths.reduce((sum, path) => sum + gzipped(path), 0);
 export const wasmFiles = () => filesIn("dist", /\.wasm$/);
+/** Only a page that sets `env.wasm.proxy` loads these. */
+export const proxyScripts = () => filesIn("dist", /^dist\/proxy-/);
 
 /** The scripts that an entry loads. @param {string} entry */
 export async function scriptsOf(entry) {
@@ -29,7 +31,7 @@ export const coreBytes = async () => sizeOf(await scriptsOf("index")) + Math.max
 /** Beyond the core. Of the scripts that hold wasm, a page loads one. @param {string[]} entries */
 export async function addedBy(...entries) {
   const [core, ...scripts] = await Promise.all(["index", ...entries].map(scriptsOf));
-  const added = [...new Set(scripts.flat())].filter((path) => !core.includes(path));
+  const added = [...new Set(scripts.flat())].filter((path) => ![...core, ...proxyScripts()].includes(path));
   const embedded = added.filter((path) => /-wasm-/.test(path));
   return sizeOf(added.filter((path) => !embedded.includes(path))) + Math.max(0, ...embedded.map(gzipped));
 }

@@ -20,6 +20,11 @@ test("the types check in a strict project that has no others", async () => {
     import { saveNpy } from "smolder-tensor/io";
     import { Linear } from "smolder-tensor/nn";
     import { Adam } from "smolder-tensor/optim";
+    import * as ort from "smolder-tensor/ort";
+    const session: ort.InferenceSession = await ort.InferenceSession.create("model.onnx", { executionProviders: ["wasm"] });
+    export const data: ort.Tensor.DataType = (await session.run({ x: new ort.default.Tensor("float32", [1]) })).y.data;
+    // @ts-expect-error
+    ort.env.wasm.numThreads = "2";
     await init();
     const model = new Linear(2, 1);
     const y: Tensor = model.forward(tensor([1, 2]).add(zeros([2])));

@@ -13,7 +13,7 @@ import { quote } from "../io/refusal.js";
 import type { Source } from "../io/source.js";
 import { bytesOf } from "./elements.js";
 import { inHeap, outputOf } from "./outputs.js";
-import { type Runner, startProxy } from "./proxy.js";
+import type { Runner } from "./proxy.js";
 import { Session, type Settings } from "./session.js";
 
 const MOST_THREADS = 64;
@@ -40,7 +40,8 @@ function threadsFor({ intraOpNumThreads }: InferenceSession.SessionOptions): num
 }
 
 async function open(source: Source, settings: Settings, threads: number | undefined): Promise<Runner> {
-  const proxy = env.wasm.proxy && "document" in globalThis ? await startProxy(threads) : undefined;
+  const proxy =
+    env.wasm.proxy && "document" in globalThis ? await (await import("./proxy.js")).startProxy(threads) : undefined;
   if (!proxy) await init({ threads });
   env.wasm.numThreads = proxy?.threads ?? features().threads;
   if (proxy) return proxy.open(source, settings);

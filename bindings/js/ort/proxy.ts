@@ -1,6 +1,7 @@
 // The page's side of `env.wasm.proxy`. ONNX Runtime takes the caller's buffers away; here they are copied.
 import { transfer, wrap } from "comlink";
 import type { Tensor as OrtTensor } from "onnxruntime-common";
+import { script } from "#ort-worker";
 import * as errors from "../core/errors.js";
 import { hasRelaxedSimd, locate } from "../host/builds.js";
 import type { Source } from "../io/source.js";
@@ -43,7 +44,7 @@ const mapValues = <From, To>(object: Readonly<Record<string, From>>, change: (va
 /** Undefined if the page's security policy refuses it. */
 async function spawn(): Promise<Worker | undefined> {
   // The script comes as text, so it needs nothing of a bundler, and may come from another origin.
-  const url = URL.createObjectURL(new Blob([(await import("#ort-worker")).script], { type: "text/javascript" }));
+  const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
   return new Promise<Worker>((resolve, reject) => {
     const worker = new Worker(url, { name: "smolder-tensor" });
     worker.onmessage = () => resolve(worker);
