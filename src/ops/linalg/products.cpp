@@ -69,15 +69,24 @@ Tensor diag(const Tensor& x, int offset) {
 Tensor kron(const Tensor& a, const Tensor& b) {
   const Terms scope;
   const int rank = std::max(a.rank(), b.rank());
+  Term x = Term(a).reshaped(Dims::filled(rank - a.rank(), 1) + a.shape());
+  Term y = Term(b).reshaped(Dims::filled(rank - b.rank(), 1) + b.shape());
   Dims shape, left, right;
-  for (int dim = -rank; dim < 0; ++dim) {
-    const int outer = -dim > a.rank() ? 1 : Term(a).size(dim),
-              inner = -dim > b.rank() ? 1 : Term(b).size(dim);
-    shape.push(checkedSize(int64_t{outer} * inner));
-    if (outer != 1) left.push(outer), right.push(1);
-    if (inner != 1) left.push(1), right.push(inner);
+  for (int dim = 0; dim < rank; ++dim) {
+    const int outer = x.size(dim), inner = y.size(dim), size = checkedSize(int64_t{outer} * inner);
+    shape.push(size);
+    // Each dim is split in two, over which the factors broadcast, as far as the limit on rank allows.
+    if (dim < kMaxRank - rank) {
+      left = left + Dims{outer, 1};
+      right = right + Dims{1, inner};
+      continue;
+    }
+    x = term(repeatInterleave, x, inner, dim);
+    y = term(repeat, y, Dims::filled(rank, 1).with(dim, outer));
+    left.push(size);
+    right.push(size);
   }
-  return times(Term(a).reshaped(left), Term(b).reshaped(right)).reshaped(shape);
+  return times(x.reshaped(left), y.reshaped(right)).reshaped(shape);
 }
 
 Tensor tensordot(const Tensor& a, const Tensor& b, const Dims& left, const Dims& right) {

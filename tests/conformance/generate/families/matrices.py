@@ -23,7 +23,7 @@ def _products(s: Suite) -> None:
     s.refuse("ShapeError", "diag", s.real(2, 2, 2))
 
     s.tol = SUMMED
-    for left, right in (((2, 3), (3, 2)), ((3,), (2, 2)), ((2, 1, 2), (3,)), ((), (2,)), ((2, 1, 1, 2, 1), (1, 2, 1, 1, 3))):
+    for left, right in (((2, 3), (3, 2)), ((3,), (2, 2)), ((2, 1, 2), (3,)), ((), (2,)), ((2, 1, 1, 2, 2), (1, 2, 1, 2, 3))):
         s.case("kron", s.real(*left), s.real(*right), grad=True)
     s.case("kron", s.real(0, 2), s.real(2, 2))
     s.case("kron", s.ints(2, 2), s.ints(2, 2))

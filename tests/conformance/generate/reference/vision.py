@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 import torchvision
 from torch import Tensor
@@ -11,6 +12,9 @@ from .naming import Table, borrow
 
 def _roi_align(x: Tensor, boxes: Tensor | list[Tensor], size: Any, **options: Any) -> Tensor:
     same = boxes.to(x.dtype) if isinstance(boxes, Tensor) else [each.to(x.dtype) for each in boxes]
+    rows = same if isinstance(same, Tensor) else torch.cat([F.pad(each, (1, 0), value=i) for i, each in enumerate(same)])
+    if not rows.isfinite().all() or ((rows[:, 0] < 0) | (rows[:, 0] >= len(x))).any() or 0 in x.shape[2:]:
+        raise IndexError("torchvision would read outside the images")
     return torchvision.ops.roi_align(x, same, size, **options)
 
 
