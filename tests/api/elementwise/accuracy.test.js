@@ -34,14 +34,16 @@ const stepAt = (x) => 2 ** (Math.max(Math.floor(Math.log2(Math.abs(x))), -126) -
 const scaledError = (got, want) =>
   Number.isFinite(want) ? Math.abs(got - want) / Math.max(1, Math.abs(want)) / 2 ** -23 : ulps(got, want);
 
+/** `exact` takes the two operands, or a lone operand and its index. */
 function assertWithin(t, bound, errorOf, operandsOf, run, exact) {
   let worst = 0;
   for (let round = 0; round < ROUNDS; round++) {
     const [a, b] = operandsOf(round);
     const got = scope(() => run(tensor(a), b && tensor(b)).data());
     for (let i = 0; i < a.length; i++) {
-      const error = errorOf(got[i], exact(a[i], b?.[i], i));
-      if (!(error <= bound)) assert.fail(`at ${a[i]}, ${b?.[i]}: ${got[i]} is ${error} from ${exact(a[i], b?.[i], i)}`);
+      const error = errorOf(got[i], exact(a[i], b ? b[i] : i));
+      if (!(error <= bound))
+        assert.fail(`at ${a[i]}, ${b?.[i]}: ${got[i]} is ${error} from ${exact(a[i], b ? b[i] : i)}`);
       worst = Math.max(worst, error);
     }
   }
@@ -204,6 +206,6 @@ for (const [name, bound] of Object.entries({ erfc: 8, erfinv: 6 })) {
       exact = x.cast("float64")[name]().data();
       return x[name]();
     };
-    assertWithin(t, bound, ulps, withFractions, run, (_x, _y, i) => exact[i]);
+    assertWithin(t, bound, ulps, withFractions, run, (_x, i) => exact[i]);
   });
 }
