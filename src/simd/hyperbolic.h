@@ -26,25 +26,55 @@ SMOLDER_INLINE F32 tanh(F32 x) {
   return clamped(x * above / below, -1, 1);
 }
 
+/// e^a / 2, which is still finite where e^a has just overflowed.
+SMOLDER_CALLED F64 halfExp(F64 a) {
+  const F64 power = exp(a > 700 ? a * 0.5 : a);
+  return power * 0.5 * (a > 700 ? power : splat(1.0));
+}
+
+/// In float64 these three are within 3.5 ulps.
+SMOLDER_INLINE F64 sinh(F64 x) {
+  const F64 a = abs(x);
+  const F64 t = expm1(a);
+  F64 size = 0.5 * (t + t / (t + 1));
+  if (any(a > 700)) [[unlikely]]
+    size = a > 700 ? halfExp(a) : size;
+  return flipped(size, signOf(x));
+}
+
+SMOLDER_INLINE F64 cosh(F64 x) {
+  const F64 half = halfExp(abs(x));
+  return half + 0.25 / half;
+}
+
+SMOLDER_INLINE F64 tanh(F64 x) {
+  const F64 t = expm1(-2 * abs(x));
+  return withSignOf(t / (t + 2), x);
+}
+
 /// ln(1 + `excess`), or for an `x` whose square may overflow, ln(2 x).
-SMOLDER_INLINE F32 logOfDoubled(F32 x, F32 excess) {
-  const I32 isHuge = x > 0x1p30F;
-  return log1p(isHuge ? x : excess) + keptIf(isHuge, constant<float>(kLn2));
+template <class V>
+SMOLDER_INLINE V logOfDoubled(V x, V excess) {
+  const auto isHuge = x > 0x1p30F;
+  return log1p(isHuge ? x - 1 : excess) + keptIf(isHuge, everyLane<V>(kLn2));
 }
 
 /// 3 ulps, as are `acosh` and `atanh`.
-SMOLDER_INLINE F32 asinh(F32 x) {
-  const F32 a = abs(x);
+template <class V>
+SMOLDER_INLINE V asinh(V x) {
+  const V a = abs(x);
   return flipped(logOfDoubled(a, a + a * a / (1.0F + sqrt(a * a + 1.0F))), signOf(x));
 }
 
-SMOLDER_INLINE F32 acosh(F32 x) {
-  const F32 t = x - 1.0F;
+template <class V>
+SMOLDER_INLINE V acosh(V x) {
+  const V t = x - 1.0F;
   return spoiledIf(t < 0, logOfDoubled(x, t + sqrt(madd(t, t, t + t))));
 }
 
-SMOLDER_INLINE F32 atanh(F32 x) {
-  const F32 a = abs(x);
+template <class V>
+SMOLDER_INLINE V atanh(V x) {
+  const V a = abs(x);
   return flipped(0.5F * log1p((a + a) / (1.0F - a)), signOf(x));
 }
 

@@ -64,13 +64,15 @@ SMOLDER_INLINE F32 log10(F32 x) {
 }
 
 /// 2 ulps. What rounding took from u = 1 + x comes back through the slope 1 / u.
-SMOLDER_INLINE F32 log1p(F32 x) {
-  const F32 u = x + constant(1.0F);
-  const F32 lost = (x - (u - constant(1.0F))) / u;
+template <class V>
+SMOLDER_INLINE V log1pOfAny(V x) {
+  const V u = x + everyLane<V>(1);
+  const V lost = (x - (u - everyLane<V>(1))) / u;
   return withSignOf(log(u) + keptIf(lost == lost, lost), x);
 }
 
-SMOLDER_INLINE F64 log(F64 x) { return F64{__builtin_log(x[0]), __builtin_log(x[1])}; }
+SMOLDER_INLINE F32 log1p(F32 x) { return log1pOfAny(x); }
+SMOLDER_CALLED F64 log1p(F64 x) { return log1pOfAny(x); }
 
 /// ln(1 + x) for x from 0 to 1, as 2 atanh(x / (2 + x)).
 SMOLDER_INLINE F32 log1pOfFraction(F32 x) {
@@ -78,7 +80,7 @@ SMOLDER_INLINE F32 log1pOfFraction(F32 x) {
   return half + half;
 }
 
-SMOLDER_INLINE F64 log1pOfFraction(F64 x) { return F64{__builtin_log1p(x[0]), __builtin_log1p(x[1])}; }
+SMOLDER_INLINE F64 log1pOfFraction(F64 x) { return log1p(x); }
 
 /// y log2 |x| + 1.5 * 2^20, as the two words of a float64: the low one is the fraction, and the high one
 /// counts whole numbers. It takes float64 because its absolute error is the power's relative one.

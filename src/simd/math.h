@@ -3,7 +3,7 @@
 // multiply-adds; docs/numerics.md lists them. scripts/fit-polynomials.py makes the coefficients.
 #pragma once
 
-#include "simd/lanes.h"
+#include "simd/doubles.h"
 
 namespace smolder::simd {
 
@@ -127,9 +127,7 @@ SMOLDER_INLINE F32 finishDecay(const SplitExp& split) {
   return quickExpNearZero(split.rest, kLn2) * split.power;
 }
 
-/// float64 goes to the C library, a lane at a time.
-SMOLDER_INLINE F64 exp(F64 x) { return F64{__builtin_exp(x[0]), __builtin_exp(x[1])}; }
-SMOLDER_INLINE F64 expm1(F64 x) { return F64{__builtin_expm1(x[0]), __builtin_expm1(x[1])}; }
+/// float64 has one exponential for all uses.
 SMOLDER_INLINE F64 beginExp(F64 x) { return x; }
 SMOLDER_INLINE F64 finishExp(F64 x) { return exp(x); }
 SMOLDER_INLINE F64 beginDecay(F64 x) { return x; }

@@ -1,6 +1,8 @@
 #include "kernels/elementwise/generate.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 #include "kernels/convert.h"
 #include "kernels/loop_nest.h"
@@ -73,6 +75,17 @@ void uniform(void* out, DType dtype, int count, const RandomKey& key) {
                      simd::convert<F32>(as<I32>(words[i] >> (32 - digits))) * step, count - at);
         }
       }
+    }
+  });
+}
+
+void normalPairs(double* values, int count, double deviation) {
+  parallelFor(count, 100, [=](int begin, int end, int) {
+    for (int i = begin; i < end; ++i) {
+      const double radius = std::sqrt(std::log(1 - values[i]) * -2) * deviation;
+      const double angle = values[count + i] * (2 * std::numbers::pi);
+      values[i] = radius * std::cos(angle);
+      values[count + i] = radius * std::sin(angle);
     }
   });
 }

@@ -18,7 +18,7 @@ using simd::F32;
 
 /// Our vector function for float32, and the C library's for float64.
 template <F32 (*Vector)(F32), double (*Scalar)(double)>
-constexpr MapOp elementary(uint8_t cycles) {
+constexpr MapOp withLibm(uint8_t cycles) {
   MapOp op = mapOp<1, kFloat32>([](F32 x) { return Vector(x); }, cycles);
   op.float64 = [](void* out, const void* const* in, int count, const MapParams&) {
     mapDoubles(out, in[0], count, Scalar);
@@ -42,26 +42,26 @@ const MapOp kCeil = mapOp<1, kFloats>([](auto x) { return __builtin_elementwise_
 const MapOp kRound = mapOp<1, kFloats>([](auto x) { return simd::nearest(x); });
 const MapOp kTrunc = mapOp<1, kFloats>([](auto x) { return simd::trunc(x); });
 
-const MapOp kExp = elementary<simd::exp, ::exp>(8);
-const MapOp kExpm1 = elementary<simd::expm1, ::expm1>(8);
-const MapOp kLog = elementary<simd::log, ::log>(8);
-const MapOp kLog2 = elementary<simd::log2, ::log2>(8);
-const MapOp kLog10 = elementary<simd::log10, ::log10>(8);
-const MapOp kLog1p = elementary<simd::log1p, ::log1p>(12);
-const MapOp kErf = elementary<simd::erf, ::erf>(16);
+const MapOp kExp = mapOp<1, kFloats>([](auto x) { return simd::exp(x); }, 8);
+const MapOp kExpm1 = mapOp<1, kFloats>([](auto x) { return simd::expm1(x); }, 8);
+const MapOp kLog = mapOp<1, kFloats>([](auto x) { return simd::log(x); }, 8);
+const MapOp kLog2 = mapOp<1, kFloats>([](auto x) { return simd::log2(x); }, 8);
+const MapOp kLog10 = mapOp<1, kFloats>([](auto x) { return simd::log10(x); }, 8);
+const MapOp kLog1p = mapOp<1, kFloats>([](auto x) { return simd::log1p(x); }, 12);
+const MapOp kErf = withLibm<simd::erf, ::erf>(16);
 
-const MapOp kSin = elementary<simd::sin, ::sin>(14);
-const MapOp kCos = elementary<simd::cos, ::cos>(14);
-const MapOp kTan = elementary<simd::tan, ::tan>(18);
-const MapOp kAsin = elementary<simd::asin, ::asin>(10);
-const MapOp kAcos = elementary<simd::acos, ::acos>(10);
-const MapOp kAtan = elementary<simd::atan, ::atan>(10);
-const MapOp kSinh = elementary<simd::sinh, ::sinh>(14);
-const MapOp kCosh = elementary<simd::cosh, ::cosh>(10);
-const MapOp kTanh = elementary<simd::tanh, ::tanh>(7);
-const MapOp kAsinh = elementary<simd::asinh, ::asinh>(20);
-const MapOp kAcosh = elementary<simd::acosh, ::acosh>(20);
-const MapOp kAtanh = elementary<simd::atanh, ::atanh>(16);
+const MapOp kSin = mapOp<1, kFloats>([](auto x) { return simd::sin(x); }, 14);
+const MapOp kCos = mapOp<1, kFloats>([](auto x) { return simd::cos(x); }, 14);
+const MapOp kTan = withLibm<simd::tan, ::tan>(18);
+const MapOp kAsin = withLibm<simd::asin, ::asin>(10);
+const MapOp kAcos = withLibm<simd::acos, ::acos>(10);
+const MapOp kAtan = withLibm<simd::atan, ::atan>(10);
+const MapOp kSinh = mapOp<1, kFloats>([](auto x) { return simd::sinh(x); }, 14);
+const MapOp kCosh = mapOp<1, kFloats>([](auto x) { return simd::cosh(x); }, 10);
+const MapOp kTanh = mapOp<1, kFloats>([](auto x) { return simd::tanh(x); }, 7);
+const MapOp kAsinh = mapOp<1, kFloats>([](auto x) { return simd::asinh(x); }, 20);
+const MapOp kAcosh = mapOp<1, kFloats>([](auto x) { return simd::acosh(x); }, 20);
+const MapOp kAtanh = mapOp<1, kFloats>([](auto x) { return simd::atanh(x); }, 16);
 
 const MapOp kTanhGradient = mapOp<2, kFloats>([](auto y, auto g) { return g * (1 - y * y); });
 

@@ -59,6 +59,10 @@ Tensor randn(Stream stream, const Dims& shape, double mean, double deviation, DT
   // Box and Muller's method: a radius and an angle give two values. Both rows are then written over.
   const int count = elementCount(shape);
   const Tensor pairs = uniform(stream, {2, ceilDiv(count, 2)}, isHalf(dtype) ? DType::Float32 : dtype);
+  if (dtype == DType::Float64) {
+    kernels::normalPairs(pairs.data<double>(), pairs.size() / 2, deviation);
+    return scaledAndMoved(pairs.view(Layout::rowMajor(shape)), 1, mean);
+  }
   constexpr int kChunk = 1 << 16;
   for (const Tensor& part : splitEvenly(pairs, kChunk, 1)) {
     const Tensor radius = mul(sqrt(mul(log(sub(1.0, select(part, 0, 0))), -2.0)), deviation);
