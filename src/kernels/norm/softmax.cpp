@@ -1,9 +1,10 @@
 #include "kernels/norm/softmax.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/row_loops.h"
-#include "simd/math.h"
+#include "simd/logarithm.h"
 
 namespace smolder::kernels {
 namespace {
@@ -34,10 +35,7 @@ SMOLDER_INLINE Vec<T> largest(const T* x, int length) {
 template <class T>
 struct Exponentials {
   /// Keeps its digits where the largest term is nearly the whole sum, as in a small loss.
-  double logOfSum() const {
-    const double sum = 1 + excess;
-    return sum == 1 ? excess : __builtin_log(sum) * excess / (sum - 1);
-  }
+  double logOfSum() const { return simd::log1p(splat(excess))[0]; }
 
   T top;
   /// The sum less 1.
@@ -88,6 +86,41 @@ void logSoftmax(T* out, const T* x, int length) {
   eachVector<T>(0, length, [&](auto at) SMOLDER_BODY { at.store(out, (at(x) - terms.top) - logOfSum); });
 }
 
+/// Rows up to this long cost less side by side than one at a time.
+constexpr int kShortRow = 20;
+
+/// Four short rows from `first`, one to a lane. Lanes past the `last` row repeat it.
+SMOLDER_INLINE void softmaxOfFour(bool isLog, float* out, const float* x, int length, int first, int last) {
+  const int a = first * length;
+  const int b = std::min(first + 1, last) * length;
+  const int c = std::min(first + 2, last) * length;
+  const int d = std::min(first + 3, last) * length;
+  F32 columns[kShortRow];
+  F32 top = constant(-kInfinity);
+  for (int i = 0; i < length; ++i) {
+    columns[i] = F32{x[a + i], x[b + i], x[c + i], x[d + i]};
+    top = fastMax(top, columns[i]);
+  }
+  F32 wholes = constant(-1.0F);
+  F32 excess{};
+  for (int i = 0; i < length; ++i) {
+    const F32 gap = columns[i] - top;
+    const F32 term = expNonPositive(gap);
+    wholes += simd::floor(term);
+    excess += term - simd::floor(term);
+    columns[i] = isLog ? gap : term;
+  }
+  excess += wholes;
+  const F32 total = isLog ? simd::log1p(excess) : excess + constant(1.0F);
+  for (int i = 0; i < length; ++i) {
+    const F32 y = isLog ? columns[i] - total : columns[i] / total;
+    out[a + i] = y[0];
+    out[b + i] = y[1];
+    out[c + i] = y[2];
+    out[d + i] = y[3];
+  }
+}
+
 template <class T>
 void backward(bool isLog, T* out, const T* y, const T* g, int length) {
   if (isLog) {
@@ -104,6 +137,13 @@ void backward(bool isLog, T* out, const T* y, const T* g, int length) {
 
 void softmax(const Rows& rows, bool isLog, void* out, const void* x) {
   const int length = rows.length;
+  if (length <= kShortRow && rows.dtype == DType::Float32) {
+    const int last = rows.count - 1;
+    return parallelFor((rows.count + 3) / 4, 20 * length + 20, [=](int begin, int end, int) {
+      for (int group = begin; group < end; ++group)
+        softmaxOfFour(isLog, static_cast<float*>(out), static_cast<const float*>(x), length, 4 * group, last);
+    });
+  }
   eachRow(rows, 9, [=]<class T>(int row) {
     if (isLog) return logSoftmax(rowOf<T>(out, row, length), rowOf<T>(x, row, length), length);
     scaledSoftmax(rowOf<T>(out, row, length), rowOf<T>(x, row, length), length, 1);
