@@ -136,6 +136,22 @@ void testNonzero(void* to, const void* from, DType dtype, int count) {
     static_cast<bool*>(to)[i] = (static_cast<const uint64_t*>(from)[i] & ~ignored) != 0;
 }
 
+/// From bool or an 8- or 16-bit integer to another of them, without passing through 32 bits.
+void convertNarrow(void* to, DType toType, const void* from, DType fromType, int count) {
+  if (itemSize(toType) == 2) {
+    return fromType == DType::Int8 ? convertVectors<int16_t, int8_t>(to, from, count)
+                                   : convertVectors<int16_t, uint8_t>(to, from, count);
+  }
+  const auto* halves = static_cast<const uint16_t*>(from);
+  generate<uint8_t>(to, count, [=](int i) {
+    if (itemSize(fromType) == 1) return as<U8>(load(static_cast<const uint8_t*>(from) + i) != 0) & 1;
+    const U16 first = load(halves + i);
+    const U16 second = load(halves + i + 8);
+    // Saturation keeps a nonzero value nonzero.
+    return toType == DType::Bool ? as<U8>(narrow(as<I16>(first), as<I16>(second)) != 0) & 1 : lowHalves(first, second);
+  });
+}
+
 void convertChunk(void* to, DType toType, const void* from, DType fromType, int count) {
   alignas(16) uint64_t first[kChunk + 16];
   alignas(16) uint64_t second[kChunk + 16];
@@ -168,7 +184,9 @@ void convertChunk(void* to, DType toType, const void* from, DType fromType, int 
 }  // namespace
 
 void convert(void* to, DType toType, const void* from, DType fromType, int count) {
-  if (toType == fromType) return void(std::memcpy(to, from, static_cast<size_t>(count) * itemSize(toType)));
+  const bool keepsBits = toType == fromType || (isInteger(toType) && !isFloat(fromType) && itemSize(toType) == itemSize(fromType));
+  if (keepsBits) return void(std::memcpy(to, from, static_cast<size_t>(count) * itemSize(toType)));
+  if (toType <= DType::Int16 && fromType <= DType::Int16) return convertNarrow(to, toType, from, fromType, count);
   for (int done = 0; done < count;) {
     const int length = std::min(kChunk, count - done);
     convertChunk(advance(to, done, itemSize(toType)), toType, advance(from, done, itemSize(fromType)),

@@ -22,6 +22,19 @@ SMOLDER_INLINE V smaller(V a, V b) {
   return spoiledIf(b != b, fastMin(a, b));
 }
 
+template <class V>
+SMOLDER_INLINE V product(V a, V b) {
+  return a * b;
+}
+
+/// SIMD128 cannot multiply bytes, so the even and the odd ones each take a 16-bit product.
+SMOLDER_INLINE I8 product(I8 a, I8 b) {
+  const U16 x = as<U16>(a);
+  const U16 y = as<U16>(b);
+  const U16 odd = as<U16>(constant(0xff00ff00U));
+  return as<I8>((x * y & ~odd) | (x >> 8) * (y & odd));
+}
+
 SMOLDER_INLINE F64 power(F64 x, F64 y) { return eachLane<double (*)(double, double)>(::pow, x, y); }
 
 /// By repeated squaring. A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
@@ -50,6 +63,14 @@ SMOLDER_INLINE F32 wholePower(F32 x, int exponent) {
   return exponent < 0 ? narrow(1 / low, 1 / high) : narrow(low, high);
 }
 
+/// Each step rounds, so this is for the smallest exponents only.
+SMOLDER_INLINE F64 wholePower(F64 x, int exponent) {
+  const F64 base = exponent < 0 ? 1 / x : x;
+  F64 result = splat(1.0);
+  for (int left = exponent < 0 ? -exponent : exponent; left > 0; --left) result *= base;
+  return result;
+}
+
 SMOLDER_INLINE F32 angle(F32 y, F32 x) { return simd::atan2(y, x); }
 SMOLDER_INLINE F64 angle(F64 y, F64 x) { return eachLane<double (*)(double, double)>(::atan2, y, x); }
 
@@ -63,16 +84,21 @@ SMOLDER_INLINE F64 length(F64 a, F64 b) { return eachLane<double (*)(double, dou
 
 }  // namespace
 
-const MapOp kAdd = mapOp<2, kNumbers | kUnrolled>([](auto a, auto b) { return a + b; });
-const MapOp kSub = mapOp<2, kNumbers | kUnrolled>([](auto a, auto b) { return a - b; });
-const MapOp kMul = mapOp<2, kNumbers | kUnrolled>([](auto a, auto b) { return a * b; });
+const MapOp kAdd = [] {
+  MapOp op = mapOp<2, kNumbers | kNarrow | kUnrolled>([](auto a, auto b) { return a + b; });
+  constexpr auto kEither = [](U8 a, U8 b) { return a | b; };
+  op.narrow[static_cast<int>(DType::Bool)] = mapKernel<uint8_t, decltype(kEither), 2>;
+  return op;
+}();
+const MapOp kSub = mapOp<2, kNumbers | kNarrow | kUnrolled>([](auto a, auto b) { return a - b; });
+const MapOp kMul = mapOp<2, kNumbers | kNarrow | kBoolean | kUnrolled>([](auto a, auto b) { return product(a, b); });
 const MapOp kDiv = mapOp<2, kFloats>([](auto a, auto b) { return a / b; }, 3);
-const MapOp kNeg = mapOp<1, kNumbers>([](auto x) { return -x; });
+const MapOp kNeg = mapOp<1, kNumbers | kNarrow>([](auto x) { return -x; });
 
-const MapOp kMaximum = mapOp<2, kNumbers | kUint64>([](auto a, auto b) { return larger(a, b); });
-const MapOp kMinimum = mapOp<2, kNumbers | kUint64>([](auto a, auto b) { return smaller(a, b); });
+const MapOp kMaximum = mapOp<2, kOrdered>([](auto a, auto b) { return larger(a, b); });
+const MapOp kMinimum = mapOp<2, kOrdered>([](auto a, auto b) { return smaller(a, b); });
 const MapOp kClamp =
-    mapOp<3, kNumbers | kUint64>([](auto x, auto low, auto high) { return smaller(larger(x, low), high); });
+    mapOp<3, kOrdered>([](auto x, auto low, auto high) { return smaller(larger(x, low), high); });
 
 // Measured from the nearer end, so that both ends are met exactly.
 const MapOp kLerp = mapOp<3, kFloats>([](auto start, auto end, auto weight) {
@@ -86,8 +112,8 @@ const MapOp kPow = [] {
                        [](const Exponent& exponent, F32 x, F32 y) { return finishPow(exponent, x, y); });
   return op;
 }();
-const MapOp kPowWhole = mapOp<1, kFloat32>(
-    [](F32 x, const MapParams& params) { return wholePower(x, truncateScalar<int>(params.values[0])); }, 10);
+const MapOp kPowWhole = mapOp<1, kFloats>(
+    [](auto x, const MapParams& params) { return wholePower(x, truncateScalar<int>(params.values[0])); }, 10);
 const MapOp kAtan2 = mapOp<2, kFloats>([](auto y, auto x) { return angle(y, x); }, 14);
 const MapOp kHypot = mapOp<2, kFloats>([](auto a, auto b) { return length(a, b); }, 18);
 

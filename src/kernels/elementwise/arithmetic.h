@@ -10,7 +10,7 @@ extern const MapOp kMaximum, kMinimum, kPow, kAtan2, kHypot, kLogAddExp;
 /// Of a value and its two bounds; of a start, an end and a weight.
 extern const MapOp kClamp, kLerp;
 
-/// A float32 to the power of its parameter, a small whole number.
+/// A float to the power of its parameter, a small whole number.
 extern const MapOp kPowWhole;
 
 }  // namespace smolder::kernels

@@ -16,9 +16,9 @@ SMOLDER_INLINE V wrapped(V count) {
 
 }  // namespace
 
-const MapOp kAnd = mapOp<2, kIntegers | kBoolean>([](auto a, auto b) { return a & b; });
-const MapOp kOr = mapOp<2, kIntegers | kBoolean>([](auto a, auto b) { return a | b; });
-const MapOp kXor = mapOp<2, kIntegers | kBoolean>([](auto a, auto b) { return a ^ b; });
+const MapOp kAnd = mapOp<2, kIntegers | kNarrow | kBoolean>([](auto a, auto b) { return a & b; });
+const MapOp kOr = mapOp<2, kIntegers | kNarrow | kBoolean>([](auto a, auto b) { return a | b; });
+const MapOp kXor = mapOp<2, kIntegers | kNarrow | kBoolean>([](auto a, auto b) { return a ^ b; });
 
 const MapOp kShiftLeft = mapOp<2, kIntegers>(
     [](auto x, auto count) { return keptIf(wrapped(count) == count, x << wrapped(count)); }, 8);

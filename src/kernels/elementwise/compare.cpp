@@ -7,10 +7,10 @@ namespace smolder::kernels {
 
 using simd::kInfinity;
 
-const MapOp kEqual = mapOp<2, kNumbers | kGivesBool>([](auto a, auto b) { return a == b; });
-const MapOp kNotEqual = mapOp<2, kNumbers | kGivesBool>([](auto a, auto b) { return a != b; });
-const MapOp kLess = mapOp<2, kNumbers | kUint64 | kGivesBool>([](auto a, auto b) { return a < b; });
-const MapOp kLessOrEqual = mapOp<2, kNumbers | kUint64 | kGivesBool>([](auto a, auto b) { return a <= b; });
+const MapOp kEqual = mapOp<2, kNumbers | kNarrow | kBoolean | kGivesBool>([](auto a, auto b) { return a == b; });
+const MapOp kNotEqual = mapOp<2, kNumbers | kNarrow | kBoolean | kGivesBool>([](auto a, auto b) { return a != b; });
+const MapOp kLess = mapOp<2, kOrdered | kGivesBool>([](auto a, auto b) { return a < b; });
+const MapOp kLessOrEqual = mapOp<2, kOrdered | kGivesBool>([](auto a, auto b) { return a <= b; });
 
 const MapOp kIsNan = mapOp<1, kFloats | kGivesBool>([](auto x) { return x != x; });
 const MapOp kIsInf = mapOp<1, kFloats | kGivesBool>([](auto x) { return simd::abs(x) == kInfinity; });
@@ -24,6 +24,6 @@ const MapOp kIsClose = mapOp<2, kFloats | kGivesBool>([](auto a, auto b, const M
 });
 
 const MapOp kSelect =
-    mapOp<3, kNumbers>([](auto condition, auto a, auto b) { return condition != 0 ? a : b; });
+    mapOp<3, kNumbers | kNarrow | kBoolean>([](auto condition, auto a, auto b) { return condition != 0 ? a : b; });
 
 }  // namespace smolder::kernels

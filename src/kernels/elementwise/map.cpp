@@ -1,5 +1,7 @@
 #include "kernels/elementwise/map.h"
 
+#include <algorithm>
+
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "runtime/parallel.h"
@@ -91,7 +93,7 @@ MapKernel MapOp::kernelFor(DType computeType) const {
     case DType::Int32: return int32;
     case DType::Int64: return int64;
     case DType::Uint64: return uint64 != nullptr ? uint64 : int64;
-    default: return boolean;
+    default: return narrow[static_cast<int>(computeType)];
   }
 }
 
@@ -110,9 +112,13 @@ void map(const MapOp* op, DType computeType, const Dims& shape, const Strided* o
   bool isInPlace = nest.cols() >= kShortRow && operands[0].dtype == job.resultType;
   for (int k = 1; k < count; ++k)
     isInPlace = isInPlace && operands[k].dtype == computeType && nest.colStride(k) == 1;
-  const int tiles = nest.cut(isInPlace ? kTileElementsInPlace : kTileElements);
+  int widest = itemSize(computeType);
+  for (int k = 0; k < count; ++k) widest = std::max(widest, itemSize(operands[k].dtype));
+  // A tile of narrow elements has as many bytes as one of floats.
+  const int perFloat = widest < 4 ? 4 / widest : 1;
+  const int tiles = nest.cut((isInPlace ? kTileElementsInPlace : kTileElements) * perFloat);
   const int cyclesPerVector = count + (op != nullptr ? op->cycles : 0);
-  parallelFor(tiles, elements / tiles * cyclesPerVector / 4 + 60, [&](int begin, int end, int) {
+  parallelFor(tiles, elements / tiles * cyclesPerVector / (4 * perFloat) + 60, [&](int begin, int end, int) {
     Mapper mapper(job);
     nest.visit(begin, end, [&](const Tile& tile) { mapper.run(tile); });
   });

@@ -19,14 +19,15 @@ struct MapOp {
   MapKernel float64 = nullptr;
   MapKernel int32 = nullptr;
   MapKernel int64 = nullptr;
-  MapKernel uint64 = nullptr;   // If missing, int64 serves.
-  MapKernel boolean = nullptr;  // If missing, int32 serves.
+  MapKernel uint64 = nullptr;  // If missing, int64 serves.
+  /// By dtype, from bool to uint32. One that is missing is widened.
+  MapKernel narrow[static_cast<int>(DType::Int32)] = {};
   bool givesBool = false;
   uint8_t cycles = 1;  // Per vector, roughly; decides when threads pay.
 
   /// The dtype that this op computes `dtype` in.
   DType computeType(DType dtype) const {
-    return dtype == DType::Bool && boolean != nullptr ? dtype : widened(dtype);
+    return dtype < DType::Int32 && narrow[static_cast<int>(dtype)] != nullptr ? dtype : widened(dtype);
   }
   MapKernel kernelFor(DType computeType) const;
 };
