@@ -4,24 +4,32 @@ import * as lib from "smolder-tensor";
 import { measure } from "./lib/measure.js";
 import { short, startTable } from "./lib/report.js";
 import { CALLS } from "./lib/sweep-ops.js";
+import { sweepBesideTorch } from "./lib/sweep-torch.js";
 
 const USAGE = `npm run bench:sweep -- [options]
   --only REGEX   ops whose name matches
   --dtype NAME   of the float inputs (default: float32)
   --grad         times each op with its gradient
+  --torch        times narrow and wide dtypes and awkward shapes, beside PyTorch on one thread
+  --python PATH  one that has PyTorch (default: the model catalogue's, installed if need be)
   --threads N    (default: 1)
   --markdown     prints the table as Markdown`;
 
 const text = (value) => ({ type: "string", default: value });
 const flag = { type: "boolean" };
 const { values: flags } = parseArgs({
-  options: { only: text(""), dtype: text("float32"), threads: text("1"), grad: flag, markdown: flag, help: flag },
+  options: { only: text(""), dtype: text("float32"), threads: text("1"), python: text(""), torch: flag, grad: flag, markdown: flag, help: flag },
 });
 if (flags.help) {
   console.log(USAGE);
   process.exit();
 }
 await lib.init({ threads: Number(flags.threads) });
+
+if (flags.torch) {
+  await sweepBesideTorch(flags);
+  process.exit();
+}
 
 const [SMALL, LARGE] = [16, 720];
 const BUDGET_MS = 10;
