@@ -18,7 +18,16 @@ const USAGE = `npm run bench:sweep -- [options]
 const text = (value) => ({ type: "string", default: value });
 const flag = { type: "boolean" };
 const { values: flags } = parseArgs({
-  options: { only: text(""), dtype: text("float32"), threads: text("1"), python: text(""), torch: flag, grad: flag, markdown: flag, help: flag },
+  options: {
+    only: text(""),
+    dtype: text("float32"),
+    threads: text("1"),
+    python: text(""),
+    torch: flag,
+    grad: flag,
+    markdown: flag,
+    help: flag,
+  },
 });
 if (flags.help) {
   console.log(USAGE);

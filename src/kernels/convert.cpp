@@ -148,7 +148,8 @@ void convertNarrow(void* to, DType toType, const void* from, DType fromType, int
     const U16 first = load(halves + i);
     const U16 second = load(halves + i + 8);
     // Saturation keeps a nonzero value nonzero.
-    return toType == DType::Bool ? as<U8>(narrow(as<I16>(first), as<I16>(second)) != 0) & 1 : lowHalves(first, second);
+    return toType == DType::Bool ? as<U8>(narrow(as<I16>(first), as<I16>(second)) != 0) & 1
+                                 : lowHalves(first, second);
   });
 }
 
@@ -184,9 +185,11 @@ void convertChunk(void* to, DType toType, const void* from, DType fromType, int 
 }  // namespace
 
 void convert(void* to, DType toType, const void* from, DType fromType, int count) {
-  const bool keepsBits = toType == fromType || (isInteger(toType) && !isFloat(fromType) && itemSize(toType) == itemSize(fromType));
+  const bool keepsBits = toType == fromType ||
+                         (isInteger(toType) && !isFloat(fromType) && itemSize(toType) == itemSize(fromType));
   if (keepsBits) return void(std::memcpy(to, from, static_cast<size_t>(count) * itemSize(toType)));
-  if (toType <= DType::Int16 && fromType <= DType::Int16) return convertNarrow(to, toType, from, fromType, count);
+  if (toType <= DType::Int16 && fromType <= DType::Int16)
+    return convertNarrow(to, toType, from, fromType, count);
   for (int done = 0; done < count;) {
     const int length = std::min(kChunk, count - done);
     convertChunk(advance(to, done, itemSize(toType)), toType, advance(from, done, itemSize(fromType)),

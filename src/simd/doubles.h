@@ -10,11 +10,22 @@ namespace smolder::simd {
 
 // These are weak, so that each term is one load. V8 takes three instructions to build a literal.
 /// 1 / n!, from n = 2.
-[[gnu::weak]] extern const double kInverseFactorials[] = {
-    1. / 2,         1. / 6,          1. / 24,          1. / 120,           1. / 720,
-    1. / 5040,      1. / 40320,      1. / 362880,      1. / 3628800,       1. / 39916800,
-    1. / 479001600, 1. / 6227020800, 1. / 87178291200, 1. / 1307674368000, 1. / 20922789888000,
-    1. / 355687428096000};
+[[gnu::weak]] extern const double kInverseFactorials[] = {1. / 2,
+                                                          1. / 6,
+                                                          1. / 24,
+                                                          1. / 120,
+                                                          1. / 720,
+                                                          1. / 5040,
+                                                          1. / 40320,
+                                                          1. / 362880,
+                                                          1. / 3628800,
+                                                          1. / 39916800,
+                                                          1. / 479001600,
+                                                          1. / 6227020800,
+                                                          1. / 87178291200,
+                                                          1. / 1307674368000,
+                                                          1. / 20922789888000,
+                                                          1. / 355687428096000};
 /// Of (2 atanh(s) - 2 s) / s^3, in s^2.
 [[gnu::weak]] extern const double kAtanhTerms[] = {2. / 3,  2. / 5,  2. / 7,  2. / 9,  2. / 11,
                                                    2. / 13, 2. / 15, 2. / 17, 2. / 19, 2. / 21};

@@ -5,7 +5,7 @@ import { letGo, lingering, spillLingering, sweepIfGrown } from "./residency.js";
 import { residents, rootScope, Scope, type Slot } from "./slot.js";
 import { requireStackRoom } from "./stack.js";
 import { isTensor, slotOf, type Tensor } from "./tensor.js";
-import { findTensors } from "./tree.js";
+import { findTensors, hasAttachments, isContainer } from "./tree.js";
 import { call, core, isLoaded, tensorBytes } from "./wasm.js";
 
 const mustBeSynchronous = (caller: string): ArgumentError =>
@@ -36,6 +36,12 @@ const LEAST_BUDGET = 256;
 const BUDGET_PER_TENSOR = 8;
 const BUDGET_PER_BYTE = 1 / 1024;
 
+function budgetOf(ending: Scope, firstBytes: number): number {
+  const made = residents.nextSerial - ending.firstSerial;
+  const bytes = made > 0 ? Math.max(tensorBytes() - firstBytes, 0) : 0;
+  return LEAST_BUDGET + made * BUDGET_PER_TENSOR + bytes * BUDGET_PER_BYTE;
+}
+
 /** Moves the tensors that live on out of the scope. Gives whether the program is sure to hold no others. */
 function rescue(ending: Scope, parent: Scope, outcome: unknown, holders: Holders, budget: number): boolean {
   const { owner, onStored, isStored, args = [] } = holders;
@@ -55,16 +61,20 @@ function rescue(ending: Scope, parent: Scope, outcome: unknown, holders: Holders
   return search(outcome, isSure ? (slot) => slot.moveTo(parent) : share) && isSure;
 }
 
-/** Frees what the scope still owns, or hands it to its heir. What the program may hold is parked. */
-function close(ending: Scope, isSure: boolean): void {
-  const { heir } = ending;
-  for (const slot of ending.shared ?? []) {
+function parkShared(ending: Scope, shared: Set<Slot>): void {
+  for (const slot of shared) {
     if (slot.owner !== ending) slot.share();
     else {
       slot.moveTo(rootScope);
       letGo(slot);
     }
   }
+}
+
+/** Frees what the scope still owns, or hands it to its heir. What the program may hold is parked. */
+function close(ending: Scope, isSure: boolean): void {
+  const { heir } = ending;
+  if (ending.shared) parkShared(ending, ending.shared);
   for (let slot = residents.newest, older: Slot | undefined; slot && slot.serial >= ending.firstSerial; slot = older) {
     older = slot.older;
     if (slot.scope !== ending) continue;
@@ -77,7 +87,7 @@ function close(ending: Scope, isSure: boolean): void {
     }
   }
   ending.isClosed = !heir;
-  for (const claim of ending.claims ?? []) claim.dropIfUnwanted();
+  if (ending.claims) for (const claim of ending.claims) claim.dropIfUnwanted();
   ending.shared = ending.claims = undefined;
 }
 
@@ -86,6 +96,14 @@ function evaluateEscaped(): void {
   if (call.depth === 0) call.serial++; // No tensor is in use, so all may be parked.
   core.evaluateAll();
   if (call.depth === 0) sweepIfGrown();
+}
+
+/** `rescue` for the commonest outcomes, which need no search. Gives false for any other. */
+function rescueAtOnce(ending: Scope, parent: Scope, outcome: unknown): boolean {
+  if (!isTensor(outcome)) return !isContainer(outcome);
+  if (hasAttachments(outcome)) return false;
+  if (slotOf(outcome).owner === ending) slotOf(outcome).moveTo(parent);
+  return true;
 }
 
 const NO_HOLDERS: Holders = {};
@@ -111,10 +129,9 @@ export function scoped<Result>(caller: string, fn: () => Result, holders = NO_HO
     throw error;
   } finally {
     residents.scope = parent;
-    const made = residents.nextSerial - current.firstSerial;
-    const bytes = made > 0 ? Math.max(tensorBytes() - firstBytes, 0) : 0;
-    const budget = LEAST_BUDGET + made * BUDGET_PER_TENSOR + bytes * BUDGET_PER_BYTE;
-    const isSure = rescue(current, parent, outcome, holders, budget);
+    const isSure =
+      (holders === NO_HOLDERS && rescueAtOnce(current, parent, outcome)) ||
+      rescue(current, parent, outcome, holders, budgetOf(current, firstBytes));
     if (holders.isFinal) current.isNeededLater = false;
     if (current.isNeededLater) parent.isNeededLater = true;
     if (current.isNeededLater || !isSure) current.heir = isSure ? parent : rootScope;

@@ -104,7 +104,7 @@ export function setChild(container: object, key: unknown, child: unknown): boole
 }
 
 /** A program may set properties of its own on a tensor, beside `contents`. */
-const hasAttachments = (tensor: Tensor): boolean => Object.keys(tensor).length > 1;
+export const hasAttachments = (tensor: Tensor): boolean => Object.keys(tensor).length > 1;
 
 /**
  * Shows `found` the tensors that can be reached from a value, which may have cycles. It passes over containers

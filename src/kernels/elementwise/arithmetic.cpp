@@ -91,7 +91,8 @@ const MapOp kAdd = [] {
   return op;
 }();
 const MapOp kSub = mapOp<2, kNumbers | kNarrow | kUnrolled>([](auto a, auto b) { return a - b; });
-const MapOp kMul = mapOp<2, kNumbers | kNarrow | kBoolean | kUnrolled>([](auto a, auto b) { return product(a, b); });
+const MapOp kMul =
+    mapOp<2, kNumbers | kNarrow | kBoolean | kUnrolled>([](auto a, auto b) { return product(a, b); });
 const MapOp kDiv = mapOp<2, kFloats>([](auto a, auto b) { return a / b; }, 3);
 const MapOp kNeg = mapOp<1, kNumbers | kNarrow>([](auto x) { return -x; });
 

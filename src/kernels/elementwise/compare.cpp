@@ -7,8 +7,10 @@ namespace smolder::kernels {
 
 using simd::kInfinity;
 
-const MapOp kEqual = mapOp<2, kNumbers | kNarrow | kBoolean | kGivesBool>([](auto a, auto b) { return a == b; });
-const MapOp kNotEqual = mapOp<2, kNumbers | kNarrow | kBoolean | kGivesBool>([](auto a, auto b) { return a != b; });
+const MapOp kEqual =
+    mapOp<2, kNumbers | kNarrow | kBoolean | kGivesBool>([](auto a, auto b) { return a == b; });
+const MapOp kNotEqual =
+    mapOp<2, kNumbers | kNarrow | kBoolean | kGivesBool>([](auto a, auto b) { return a != b; });
 const MapOp kLess = mapOp<2, kOrdered | kGivesBool>([](auto a, auto b) { return a < b; });
 const MapOp kLessOrEqual = mapOp<2, kOrdered | kGivesBool>([](auto a, auto b) { return a <= b; });
 
@@ -23,7 +25,7 @@ const MapOp kIsClose = mapOp<2, kFloats | kGivesBool>([](auto a, auto b, const M
   return (a == b) | ((gap <= allowed) & (gap < kInfinity));
 });
 
-const MapOp kSelect =
-    mapOp<3, kNumbers | kNarrow | kBoolean>([](auto condition, auto a, auto b) { return condition != 0 ? a : b; });
+const MapOp kSelect = mapOp<3, kNumbers | kNarrow | kBoolean>(
+    [](auto condition, auto a, auto b) { return condition != 0 ? a : b; });
 
 }  // namespace smolder::kernels

@@ -18,8 +18,8 @@ struct RandomKey {
 /// float32.
 void uniform(void* out, DType dtype, int count, const RandomKey& key);
 
-/// Box and Muller's method, in place, on `count` uniform numbers for radii and then as many for angles. It uses the
-/// C library, whose last bits are part of what a seed gives.
+/// Box and Muller's method, in place, on `count` uniform numbers for radii and then as many for angles. It
+/// uses the C library, whose last bits are part of what a seed gives.
 void normalPairs(double* values, int count, double deviation);
 
 /// 0 to `count` - 1 in the order that `count` uniform numbers pick.

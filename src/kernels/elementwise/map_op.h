@@ -18,11 +18,11 @@ enum MapTraits : uint16_t {
   kFloat32 = 1,
   kFloat64 = 2,
   kIntegers = 4,
-  kUint64 = 8,  // Only for functions that treat the top bit as a sign.
+  kUint64 = 8,    // Only for functions that treat the top bit as a sign.
   kBoolean = 16,  // The uint8 kernel is right for bool too.
   kGivesBool = 32,
   kUnrolled = 64,  // For the commonest ops of one instruction, where the float32 loop is most of the work.
-  kNarrow = 128,  // 8 and 16 bits, and uint32, for a function whose bits do not depend on the sign.
+  kNarrow = 128,   // 8 and 16 bits, and uint32, for a function whose bits do not depend on the sign.
   kNarrowBySign = 256 | kNarrow,  // The same, with other kernels for the signed dtypes.
   kFloats = kFloat32 | kFloat64,
   kNumbers = kFloats | kIntegers,

@@ -90,8 +90,10 @@ Tensor quickPower(const Tensor& x, double exponent, DType dtype) {
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return rsqrt(x);
   if (exponent == -1) return reciprocal(x);
-  const bool isSmall = dtype == DType::Float64 ? exponent >= -2 && exponent <= 4 : __builtin_fabs(exponent) <= 32;
-  return isSmall && __builtin_trunc(exponent) == exponent ? map(kernels::kPowWhole, dtype, x, {exponent}) : Tensor();
+  const bool isSmall =
+      dtype == DType::Float64 ? exponent >= -2 && exponent <= 4 : __builtin_fabs(exponent) <= 32;
+  return isSmall && __builtin_trunc(exponent) == exponent ? map(kernels::kPowWhole, dtype, x, {exponent})
+                                                          : Tensor();
 }
 
 Tensor powBaseGradient(Grad g, const Tensor& x, const Tensor& y) {

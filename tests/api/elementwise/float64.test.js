@@ -8,7 +8,25 @@ const doubles = (values) => tensor(Float64Array.from(values), { dtype: "float64"
 const next = seeded(1);
 const fraction = () => next() + next() * 2 ** -24 + next() * 2 ** -48;
 const POINTS = [
-  ...[0, 5e-324, 2 ** -1022, 0.5, 1, 2, 700, 709.78, 709.79, 710.47, 710.48, 745.1, 745.2, 2 ** 20, 1.79e308, Infinity, NaN],
+  ...[
+    0,
+    5e-324,
+    2 ** -1022,
+    0.5,
+    1,
+    2,
+    700,
+    709.78,
+    709.79,
+    710.47,
+    710.48,
+    745.1,
+    745.2,
+    2 ** 20,
+    1.79e308,
+    Infinity,
+    NaN,
+  ],
   ...Array.from({ length: 4000 }, () => 2 ** (2098 * fraction() - 1074)),
   ...Array.from({ length: 12000 }, () => 2 ** (16 * fraction() - 6)),
   ...Array.from({ length: 1000 }, () => 1 + (fraction() - 0.5) * 2 ** (-50 * next())),
@@ -39,17 +57,36 @@ for (const [bound, names] of [
 }
 
 test("float64 small whole powers are within 3.5 ulps", () => {
-  for (const n of [-2, 0, 3, 4]) assertWithin(3.5, (x) => x.pow(n), (x) => x ** n);
+  for (const n of [-2, 0, 3, 4])
+    assertWithin(
+      3.5,
+      (x) => x.pow(n),
+      (x) => x ** n,
+    );
 });
 
 test("float64 sigmoid is within 3.5 ulps", () =>
-  assertWithin(3.5, (x) => x.sigmoid(), (x) => 1 / (1 + Math.exp(-x))));
+  assertWithin(
+    3.5,
+    (x) => x.sigmoid(),
+    (x) => 1 / (1 + Math.exp(-x)),
+  ));
 
 test("float64 logarithms of whole powers are exact", () => {
   const octaves = Array.from({ length: 2098 }, (_, i) => i - 1074);
-  assert.deepEqual(doubles(octaves.map((n) => 2 ** n)).log2().toArray(), octaves);
+  assert.deepEqual(
+    doubles(octaves.map((n) => 2 ** n))
+      .log2()
+      .toArray(),
+    octaves,
+  );
   const decades = Array.from({ length: 616 }, (_, i) => i - 307);
-  assert.deepEqual(doubles(decades.map((n) => Number(`1e${n}`))).log10().toArray(), decades);
+  assert.deepEqual(
+    doubles(decades.map((n) => Number(`1e${n}`)))
+      .log10()
+      .toArray(),
+    decades,
+  );
 });
 
 test("a float64 result does not depend on its neighbour", () => {

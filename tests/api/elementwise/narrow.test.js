@@ -49,13 +49,19 @@ for (const dtype of DTYPES) {
         const [x, y, z] = [a, b, c].map((values) => tensor(values, { dtype }));
         for (const [name, exact] of Object.entries(OPS)) {
           if (dtype === "bool" && ["sub", "neg", "abs", "sign", "relu", "square"].includes(name)) continue;
-          const want = wrapped(Array.from(a, (_, i) => exact(a[i], b[i], c[i])), dtype);
+          const want = wrapped(
+            Array.from(a, (_, i) => exact(a[i], b[i], c[i])),
+            dtype,
+          );
           for (const view of [x, ...viewsOf(x)])
             assertClose(view[name](...[y, z].slice(0, exact.length - 1)), want, 0, `${name} of ${length}`);
         }
         const chain = a.map((_, i) => (a[i] < b[i] ? Math.imul(a[i], c[i]) + 1 : b[i]));
         if (dtype !== "bool") assertClose(where(x.lt(y), x.mul(z).add(1), y), chain);
-        assertClose(where(x.lt(y), z, y), a.map((_, i) => (a[i] < b[i] ? c[i] : b[i])));
+        assertClose(
+          where(x.lt(y), z, y),
+          a.map((_, i) => (a[i] < b[i] ? c[i] : b[i])),
+        );
       });
     }
   });
