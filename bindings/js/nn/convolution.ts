@@ -1,10 +1,11 @@
 import type { Options } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
+import type { Padding } from "../methods/pooling.js";
 import { byFanIn } from "./initial.js";
 import { Module } from "./module.js";
 import type { Sizes } from "./pooling.js";
 import { fieldsOf } from "./registry.js";
-import { inputOf, perDim, requireCounts, requireThat, withDefaults } from "./settings.js";
+import { inputOf, paddingPairs, perDim, requireCounts, requireThat, withDefaults } from "./settings.js";
 
 interface Shared {
   stride: Sizes;
@@ -17,10 +18,10 @@ const PADDING_MODES = ["zeros", "reflect", "replicate", "circular"] as const;
 
 /** `padding: "same"` keeps the size, and needs a stride of 1. */
 export type ConvOptions = Options<
-  Shared & { padding: Sizes | "same" | "valid"; paddingMode: (typeof PADDING_MODES)[number] }
+  Shared & { padding: Padding | "same" | "valid"; paddingMode: (typeof PADDING_MODES)[number] }
 >;
 /** `outputPadding` adds to one side of the output. */
-export type ConvTransposeOptions = Options<Shared & { padding: Sizes; outputPadding: Sizes }>;
+export type ConvTransposeOptions = Options<Shared & { padding: Padding; outputPadding: Sizes }>;
 
 const DEFAULTS = { stride: undefined, padding: undefined, dilation: undefined, groups: 1, bias: true };
 
@@ -58,8 +59,8 @@ type Arguments<Settings> = [inChannels: number, outChannels: number, kernelSize:
 abstract class Conv extends Convolution {
   readonly #op;
   /** What the convolution cannot pad by itself. */
-  readonly #border: { pairs: [number, number][]; mode: "constant" | "reflect" | "replicate" | "circular" } | undefined;
-  readonly #padding: Sizes = 0;
+  readonly #border: { pairs: [number, number][]; mode: "reflect" | "replicate" | "circular" } | undefined;
+  readonly #padding: Padding = 0;
 
   constructor(dims: 1 | 2 | 3, [inChannels, outChannels, kernelSize, settings]: Arguments<ConvOptions>) {
     const owner = `Conv${dims}d`;
@@ -79,16 +80,11 @@ abstract class Conv extends Convolution {
       '1 for padding "same"',
       chosen.stride,
     );
-    const halves =
-      padding === "same"
-        ? kernel.map((size, dim) => (dilation[dim] * (size - 1)) / 2)
-        : perDim(owner, "padding", padding === "valid" ? 0 : (padding ?? 0), dims, 0);
-    if (mode === "zeros" && halves.every(Number.isInteger)) this.#padding = halves;
-    else
-      this.#border = {
-        pairs: halves.map((half) => [Math.floor(half), Math.ceil(half)]),
-        mode: mode === "zeros" ? "constant" : mode,
-      };
+    const halves = kernel.map((size, dim) => (dilation[dim] * (size - 1)) / 2);
+    const same = halves.map((half) => [Math.floor(half), Math.ceil(half)]);
+    const pairs = paddingPairs(owner, padding === "same" ? same : padding === "valid" ? 0 : (padding ?? 0), dims);
+    if (mode === "zeros") this.#padding = pairs;
+    else this.#border = { pairs, mode };
   }
 
   protected override get outputDim() {
@@ -116,7 +112,7 @@ abstract class ConvTranspose extends Convolution {
     super(owner, inChannels, outChannels, perDim(owner, "kernelSize", kernelSize, dims), chosen);
     this.#op = `convTranspose${dims}d` as const;
     this.#paddings = {
-      padding: perDim(owner, "padding", chosen.padding ?? 0, dims, 0),
+      padding: paddingPairs(owner, chosen.padding ?? 0, dims),
       outputPadding: perDim(owner, "outputPadding", chosen.outputPadding ?? 0, dims, 0),
     };
   }

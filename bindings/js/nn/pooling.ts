@@ -1,4 +1,5 @@
 import type { Options } from "../core/arguments.js";
+import type { AdaptiveSize, Padding } from "../methods/pooling.js";
 import { Lambda } from "./lambda.js";
 import { withDefaults } from "./settings.js";
 
@@ -6,14 +7,20 @@ import { withDefaults } from "./settings.js";
 export type Sizes = number | readonly number[];
 
 /** The stride defaults to the kernel's size. */
-export type MaxPoolOptions = Options<{ stride: Sizes; padding: Sizes; dilation: Sizes; ceilMode: boolean }>;
+export type MaxPoolOptions = Options<{ stride: Sizes; padding: Padding; dilation: Sizes; ceilMode: boolean }>;
 /** The stride defaults to the kernel's size. */
-export type AvgPoolOptions = Options<{ stride: Sizes; padding: Sizes; ceilMode: boolean; countIncludePad: boolean }>;
+export type AvgPoolOptions = Options<{
+  stride: Sizes;
+  padding: Padding;
+  dilation: Sizes;
+  ceilMode: boolean;
+  countIncludePad: boolean;
+}>;
 
-const WINDOW = { stride: undefined, padding: undefined, ceilMode: false };
+const WINDOW = { stride: undefined, padding: undefined, dilation: undefined, ceilMode: false };
 
 const maxPooling = (owner: string, settings: MaxPoolOptions) =>
-  withDefaults<NonNullable<MaxPoolOptions>>(owner, settings, { ...WINDOW, dilation: undefined });
+  withDefaults<NonNullable<MaxPoolOptions>>(owner, settings, WINDOW);
 const avgPooling = (owner: string, settings: AvgPoolOptions) =>
   withDefaults<NonNullable<AvgPoolOptions>>(owner, settings, { ...WINDOW, countIncludePad: true });
 
@@ -130,7 +137,7 @@ export class AvgPool3d extends Lambda {
 export class AdaptiveAvgPool1d extends Lambda {
   static override name = "AdaptiveAvgPool1d";
 
-  constructor(outputSize: Sizes) {
+  constructor(outputSize: AdaptiveSize) {
     super((x) => x.adaptiveAvgPool1d(outputSize));
   }
 }
@@ -146,7 +153,7 @@ export class AdaptiveAvgPool1d extends Lambda {
 export class AdaptiveAvgPool2d extends Lambda {
   static override name = "AdaptiveAvgPool2d";
 
-  constructor(outputSize: Sizes) {
+  constructor(outputSize: AdaptiveSize) {
     super((x) => x.adaptiveAvgPool2d(outputSize));
   }
 }
@@ -162,7 +169,7 @@ export class AdaptiveAvgPool2d extends Lambda {
 export class AdaptiveAvgPool3d extends Lambda {
   static override name = "AdaptiveAvgPool3d";
 
-  constructor(outputSize: Sizes) {
+  constructor(outputSize: AdaptiveSize) {
     super((x) => x.adaptiveAvgPool3d(outputSize));
   }
 }
@@ -178,7 +185,7 @@ export class AdaptiveAvgPool3d extends Lambda {
 export class AdaptiveMaxPool1d extends Lambda {
   static override name = "AdaptiveMaxPool1d";
 
-  constructor(outputSize: Sizes) {
+  constructor(outputSize: AdaptiveSize) {
     super((x) => x.adaptiveMaxPool1d(outputSize));
   }
 }
@@ -194,7 +201,7 @@ export class AdaptiveMaxPool1d extends Lambda {
 export class AdaptiveMaxPool2d extends Lambda {
   static override name = "AdaptiveMaxPool2d";
 
-  constructor(outputSize: Sizes) {
+  constructor(outputSize: AdaptiveSize) {
     super((x) => x.adaptiveMaxPool2d(outputSize));
   }
 }
@@ -210,7 +217,7 @@ export class AdaptiveMaxPool2d extends Lambda {
 export class AdaptiveMaxPool3d extends Lambda {
   static override name = "AdaptiveMaxPool3d";
 
-  constructor(outputSize: Sizes) {
+  constructor(outputSize: AdaptiveSize) {
     super((x) => x.adaptiveMaxPool3d(outputSize));
   }
 }

@@ -60,6 +60,13 @@ export function perDim(owner: string, name: string, value: unknown, count: numbe
   return sizes;
 }
 
+/** The amounts before and after each of `count` dims. */
+export function paddingPairs(owner: string, padding: unknown, count: number): [number, number][] {
+  const entries = Array.isArray(padding) ? Array.from(padding) : Array(count).fill(padding);
+  requireThat(owner, entries.length === count, "padding", `one number or ${count}`, padding);
+  return entries.map((entry) => perDim(owner, "padding", entry, 2, 0) as [number, number]);
+}
+
 export const inputOf = (x: unknown): Tensor => requireTensor(x, "forward: the input");
 
 /** An input that must have one of these ranks. `layout` names its dims in the error. */

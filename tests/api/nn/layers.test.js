@@ -112,3 +112,26 @@ test("bad arguments are refused by name", () => {
     assert.throws(make, (error) => error instanceof Kind && words.test(error.message), String(make));
   }
 });
+
+test("convolution and pooling layers take [before, after] pairs", () => {
+  const x = sample([1, 2, 5, 6], 1);
+  const padding = [[2, 0], 1];
+  const pairs = [
+    [2, 0],
+    [1, 1],
+  ];
+  for (const [paddingMode, mode] of [
+    ["zeros", "constant"],
+    ["reflect", "reflect"],
+  ]) {
+    const layer = new nn.Conv2d(2, 3, 3, { padding, paddingMode });
+    assertClose(layer.forward(x), x.pad(pairs, { mode }).conv2d(layer.weight, { bias: layer.bias }), TOLERANCE);
+  }
+  const back = new nn.ConvTranspose2d(2, 3, 3, { padding, bias: false });
+  assertClose(back.forward(x), x.convTranspose2d(back.weight).narrow(2, 2, 5).narrow(3, 1, 6), TOLERANCE);
+  assertClose(new nn.MaxPool2d(3, { padding }).forward(x), x.pad(pairs, { value: -Infinity }).maxPool2d(3));
+  const averaged = new nn.AvgPool2d(3, { padding, dilation: 2 }).forward(x);
+  assertClose(averaged, x.pad(pairs).avgPool2d(3, { dilation: 2 }), TOLERANCE);
+  for (const bad of [[[1, 2]], [[1, 2, 3], 1], [[-1, 0], 1]])
+    assert.throws(() => new nn.Conv2d(2, 3, 3, { padding: bad }), { name: "ArgumentError", message: /padding/ });
+});
