@@ -263,7 +263,9 @@ export class Module {
    * ```
    */
   dispose(): void {
-    for (const place of traverse(this).places) if (!isUndecided(place)) place.tensor.dispose();
+    const { places, modules } = traverse(this);
+    for (const place of places) if (!isUndecided(place)) place.tensor.dispose();
+    for (const module of modules.keys()) registryOf(module)?.ownWeights?.dispose();
   }
 
   /**

@@ -2,10 +2,11 @@
 import type { Options } from "../core/arguments.js";
 import { ArgumentError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
-import { isFloat, type Tensor } from "../core/tensor.js";
+import { isFloat } from "../core/tensor.js";
+import { type Quantizer, registryOf } from "./registry.js";
 import { replaceAll } from "./replace.js";
 import { type Match, matcher, requireThat, withDefaults } from "./settings.js";
-import { isBuffer, isField, isState, type Place, tiesOf } from "./tree.js";
+import { isBuffer, isField, isState, join, type Place, tied, traverse } from "./tree.js";
 
 /** The options of `Tensor.quantize`. */
 export interface QuantizeScheme {
@@ -21,16 +22,6 @@ export type QuantizeOverride = { match: Match; skip?: boolean } & Partial<Quanti
 /** A scheme for all weights, and exceptions by name. */
 export type ModuleQuantizeOptions = Options<QuantizeScheme & { overrides: readonly QuantizeOverride[] }>;
 
-/** What the choice of a scheme needs to know about a weight. */
-export interface Weight {
-  /** Several, if it is tied. */
-  names: string[];
-  tensor: Tensor;
-  /** Which of its first two dims counts outputs. */
-  outputDim: 0 | 1;
-  isEmbedding: boolean;
-}
-
 const CALLER = "quantize";
 
 /** With one scale for a whole row, 4 bits ruin most models. */
@@ -41,8 +32,7 @@ const LEAST_FILTER_INPUTS = 16;
 
 const NO_SCHEME = { bits: undefined, mode: undefined, dim: undefined, blockSize: undefined };
 
-/** Checks the options, and gives the function that quantizes a weight, or gives nothing to leave it as it is. */
-export function quantizer(settings: ModuleQuantizeOptions): (weight: Weight) => Tensor | undefined {
+function quantizer(settings: ModuleQuantizeOptions): Quantizer {
   type Scheme = Partial<QuantizeScheme>;
   const { overrides, ...usual } = withDefaults<Scheme & { overrides: readonly QuantizeOverride[] }>(CALLER, settings, {
     ...NO_SCHEME,
@@ -102,7 +92,8 @@ const layerOf = (place: Place): Quantizable => (isField(place) ? place.holder : 
 export function quantizeWeights(module: object, settings: ModuleQuantizeOptions): void {
   const quantize = quantizer(settings);
   scoped(CALLER, () => {
-    const pairs = tiesOf(module).flatMap((tie) => {
+    const { places, modules } = traverse(module);
+    const pairs = tied(places).flatMap((tie) => {
       const { tensor } = tie[0];
       const layers = tie.map(layerOf);
       const outputDim = layers.find((layer) => layer.outputDim !== undefined)?.outputDim;
@@ -112,6 +103,12 @@ export function quantizeWeights(module: object, settings: ModuleQuantizeOptions)
       const quantized = quantize({ names: tie.map(({ name }) => name), tensor, outputDim, isEmbedding });
       return quantized ? [[tie, quantized] as const] : [];
     });
+    const commits = Array.from(modules, ([each, prefix]) =>
+      registryOf(each)?.ownWeights?.quantize((weight) =>
+        quantize({ ...weight, names: weight.names.map((name) => join(prefix, name)) }),
+      ),
+    );
     replaceAll(CALLER, pairs);
+    for (const commit of commits) commit?.();
   });
 }

@@ -2,6 +2,26 @@
 import { FIELDS, markOf } from "../core/arguments.js";
 import type { Tensor } from "../core/tensor.js";
 
+/** What the choice of a scheme needs to know about a weight. */
+export interface Weight {
+  /** Several, if it is tied. */
+  names: string[];
+  tensor: Tensor;
+  /** Which of its first two dims counts outputs. */
+  outputDim: 0 | 1;
+  isEmbedding: boolean;
+}
+
+/** Quantizes a weight, or gives nothing to leave it as it is. */
+export type Quantizer = (weight: Weight) => Tensor | undefined;
+
+/** Weights that only their module knows, as in an ONNX model. The modules around it reach them through this. */
+export interface OwnWeights {
+  /** Gives the function that puts the results in place. */
+  quantize(quantizer: Quantizer): () => void;
+  dispose(): void;
+}
+
 /** Paths are names from the module down, such as `weight` or `blocks.0.shift`. */
 export class Registry {
   /** Modules that are built later have larger ones. */
@@ -17,6 +37,7 @@ export class Registry {
   readonly containers = new Map<unknown, object>();
   /** A field whose keys are names as they stand: see `flatten`. */
   flatField: string | undefined;
+  ownWeights: OwnWeights | undefined;
 
   /** `fields` is the object behind the module's proxy. */
   constructor(readonly fields: Record<string, unknown>) {

@@ -29,7 +29,7 @@ export function flatten(module: object, field: string): void {
   registry.containers.delete(field); // So the end of a `forward` need not search it.
 }
 
-const join = (prefix: string, key: string): string => (prefix && key ? `${prefix}.${key}` : prefix || key);
+export const join = (prefix: string, key: string): string => (prefix && key ? `${prefix}.${key}` : prefix || key);
 
 const isCollection = (value: object): boolean =>
   Array.isArray(value) || isPlainObject(value) || isMap(value) || isSet(value);

@@ -2,12 +2,11 @@ import { expected, isPlainObject, type Options, options } from "../core/argument
 import { during, entry } from "../core/entry.js";
 import { ArgumentError } from "../core/errors.js";
 import { letGo } from "../core/residency.js";
-import { scoped } from "../core/scope.js";
 import { isFloat, isTensor, slotOf, type Tensor } from "../core/tensor.js";
 import { refuse } from "../core/wasm.js";
 import { quote } from "../io/refusal.js";
 import { Module } from "../nn/module.js";
-import { type ModuleQuantizeOptions, quantizer } from "../nn/quantize.js";
+import { type Quantizer, type Registry, registryOf } from "../nn/registry.js";
 import { listed } from "../nn/state.js";
 import { flatten } from "../nn/tree.js";
 import { checkFeed, type OnnxValue, refuseFeed } from "./feeds.js";
@@ -107,6 +106,13 @@ export class OnnxModel extends Module {
     this.#parts = parts;
     this.#run = entry("forward", (tensors, feeds, settings) => run(parts, tensors, feeds, settings));
     flatten(this, "initializers");
+    (registryOf(this) as Registry).ownWeights = {
+      quantize: (quantizer) => this.#quantize(quantizer),
+      dispose() {
+        for (const tensor of parts.program.tensors) tensor.dispose();
+        for (const { tensor } of parts.defaults) tensor.dispose();
+      },
+    };
     for (let [name, tensor] of parameters) {
       while (this.initializers.has(name)) name += "_"; // Two subgraphs may use one name.
       this.initializers.set(name, tensor);
@@ -174,55 +180,29 @@ export class OnnxModel extends Module {
     return this.#run([...this.initializers.values()], feeds, settings) as Outputs;
   }
 
-  /**
-   * Quantizes the weights of its products, convolutions, recurrent layers and embeddings, as `Module.quantize` does.
-   * Overrides are matched against the names in the file.
-   *
-   * @example
-   * ```ts no-run
-   * model.quantize({ bits: 4, overrides: [{ match: /lm_head/, bits: 8 }] });
-   * ```
-   */
-  override quantize(settings?: ModuleQuantizeOptions): this {
+  /** Quantizes the weights of its products, convolutions, recurrent layers and embeddings, by their names in the file. */
+  #quantize(quantize: Quantizer): () => void {
     const { program, inputs, defaults } = this.#parts;
-    const quantize = quantizer(settings);
     const quantized = (tensor: Tensor, name: string, { outputDim, isEmbedding }: Role) => {
       const isWeight = outputDim !== undefined && (isFloat(tensor) || tensor.quantization);
       return (isWeight && quantize({ names: [name], tensor, outputDim, isEmbedding })) || tensor;
     };
-    scoped("quantize", () => {
-      during("quantize", () => program.requireAlive());
-      const { roles } = program;
-      const weights = program.weights.map((weight, place) => quantized(weight, roles[place].name, roles[place]));
-      const first = weights.length + inputs.length + defaults.length;
-      const parameters = [...this.initializers].map(([name, tensor], place) => ({
-        name,
-        tensor,
-        next: quantized(tensor, name, roles[first + place]),
-      }));
+    during("quantize", () => program.requireAlive());
+    const { roles } = program;
+    const weights = program.weights.map((weight, place) => quantized(weight, roles[place].name, roles[place]));
+    const first = weights.length + inputs.length + defaults.length;
+    const parameters = [...this.initializers].map(([name, tensor], place) => ({
+      name,
+      tensor,
+      next: quantized(tensor, name, roles[first + place]),
+    }));
+    return () => {
       during("quantize", () => program.setWeights(weights));
       for (const { name, tensor, next } of parameters) {
         if (next === tensor) continue;
         this.initializers.set(name, next.keep());
         letGo(slotOf(tensor));
       }
-    });
-    return this;
-  }
-
-  /**
-   * Frees the graph and its weights now. A model that nobody disposes of is collected.
-   *
-   * @example
-   * ```ts no-run
-   * using model = await loadOnnx("classifier.onnx");
-   * ```
-   */
-  override dispose(): void {
-    super.dispose();
-    for (const tensor of this.#parts.program.tensors) tensor.dispose();
-    for (const { tensor } of this.#parts.defaults) tensor.dispose();
+    };
   }
 }
-
-Reflect.set(OnnxModel.prototype, Symbol.dispose ?? Symbol.for("Symbol.dispose"), OnnxModel.prototype.dispose);

@@ -202,6 +202,21 @@ test("dispose frees all of it, and outputs stay valid", async () => {
   }
 });
 
+test("quantize and dispose of a module reach an ONNX model in it", async () => {
+  const { graph } = classifier();
+  for (const trainable of [false, true]) {
+    const alone = (await load(graph, { trainable })).quantize({ bits: 4, overrides: [{ match: /^0\./, bits: 8 }] });
+    const want = alone.forward({ x: batch }).y;
+    const body = await load(graph, { trainable });
+    const model = Object.assign(new nn.Module(), { body, head: new nn.Linear(4, 1) });
+    assert.notDeepEqual(body.forward({ x: batch }).y, want);
+    model.quantize({ bits: 4, overrides: [{ match: /^body\.0\./, bits: 8 }] });
+    assert.deepEqual(body.forward({ x: batch }).y, want);
+    model.dispose();
+    assert.throws(() => body.forward({ x: batch }), { name: "DisposedError", message: /the model was disposed/ });
+  }
+});
+
 test("profile counts eager calls and nodes, slowest first", async () => {
   const model = await load(twoHeads);
   const feeds = { x, ids: longsOf([1]) };
