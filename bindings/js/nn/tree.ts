@@ -128,7 +128,7 @@ export const tiesOf = (root: object, isRoutine = false): Tie[] => tied(traverse(
 export const isField = ({ holder, registry }: Place): boolean => holder === registry?.fields;
 export const isBuffer = ({ registry, path }: Place): boolean => registry?.buffers.has(path) === true;
 export const isFrozen = ({ registry, path }: Place): boolean => registry?.frozen.has(path) === true;
-const isRegistered = ({ registry, path }: Place): boolean => registry?.parameters.has(path) === true;
+export const isRegistered = ({ registry, path }: Place): boolean => registry?.parameters.has(path) === true;
 
 /** A `forward` or a loss put it there, after its module was built: a cache, or a recurrent state. */
 export function isState(place: Place): boolean {

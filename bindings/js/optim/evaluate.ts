@@ -1,17 +1,17 @@
 // One run of a loss, with tracked stand-ins in the parameters' places.
 import { ArgumentError } from "../core/errors.js";
 import { scoped } from "../core/scope.js";
-import { slotOf, type Tensor } from "../core/tensor.js";
+import { isTensor, slotOf, type Tensor } from "../core/tensor.js";
 import { childAt, setChild } from "../core/tree.js";
 import { call } from "../core/wasm.js";
 import { gradientOfScalar } from "../functions/gradients.js";
 import { moduleCount, storedAt, storedByLoss } from "../nn/registry.js";
 import { withStandIns } from "../nn/replace.js";
-import { isUndecided, mayBeTrained, type Place, type Tie } from "../nn/tree.js";
+import { isRegistered, isUndecided, mayBeTrained, type Place, type Tie } from "../nn/tree.js";
 import { asForwardPass, notingCallers } from "../nn/watch.js";
 import { bypassed, type Contents, refuseBypassed, refuseHidden, refuseUndecided } from "./parameters.js";
 
-/** A parameter that the loss does not reach, or assigns to, has no gradient. */
+/** A parameter that the loss does not reach has no gradient, and neither has state that it assigns to. */
 export interface Evaluation {
   value: number;
   ties: Tie[];
@@ -20,7 +20,22 @@ export interface Evaluation {
 
 const holds = ({ holder, key }: Place, tensor: Tensor): boolean => childAt(holder, key) === tensor;
 
-/** Runs `loss`. A stand-in that it updates in place is state, and stays in the model as if it had been assigned. */
+/**
+ * The places of a tie that a step may write, when the loss has just run. State that it assigned to must keep what it
+ * was given. A known parameter that it assigned to, as for a constraint, takes its step from the new value.
+ */
+function steppable(tie: Tie, standIn: Tensor): Tie {
+  const unassigned = tie.filter((place) => holds(place, standIn));
+  const [{ holder, key, tensor: old }] = tie;
+  const tensor = childAt(holder, key);
+  if (unassigned.length > 0 || !isTensor(tensor) || tensor.isDisposed) return unassigned;
+  const isAlike = tensor.dtype === old.dtype && `${tensor.shape}` === `${old.shape}`;
+  return tie
+    .filter((place) => isAlike && isRegistered(place) && holds(place, tensor))
+    .map((place) => ({ ...place, tensor }));
+}
+
+/** Runs `loss`. A stand-in that it updates in place stays in the model as if it had been assigned. */
 function keepingUpdates(ties: Tie[], standIns: Tensor[], loss: () => Tensor): Tensor {
   try {
     return loss();
@@ -42,7 +57,7 @@ function keepingUpdates(ties: Tie[], standIns: Tensor[], loss: () => Tensor): Te
 export function evaluate(caller: string, contents: Contents, ties: Tie[], loss: () => Tensor): Evaluation {
   const undecided = contents.ties.filter((tie) => tie.every(isUndecided) && mayBeTrained(tie));
   let suspects: Tie[] = [];
-  let unassigned = ties;
+  let stepped = ties;
   const checkedLoss = (standIns: Tensor[]) => {
     const [firstCall, firstSerial] = [call.serial, moduleCount];
     const { value, callers } = notingCallers(() => keepingUpdates(ties, standIns, loss));
@@ -50,8 +65,7 @@ export function evaluate(caller: string, contents: Contents, ties: Tie[], loss: 
     const unchanged = undecided.filter(([place]) => holds(place, place.tensor));
     for (const tie of bypassed(unchanged, firstCall)) refuseUndecided(caller, tie);
     suspects = bypassed(ties, firstCall);
-    // A place that the loss assigns to, such as a recurrent state, must keep what it was given.
-    unassigned = ties.map((tie, index) => tie.filter((place) => holds(place, standIns[index])));
+    stepped = ties.map((tie, index) => steppable(tie, standIns[index]));
     return value;
   };
   const run = (standIns: Tensor[]) => {
@@ -74,11 +88,11 @@ export function evaluate(caller: string, contents: Contents, ties: Tie[], loss: 
         `${caller}: the loss does not depend on any parameter; read them from the model inside the function`,
       );
     }
-    const isTrained = (grad: Tensor, index: number) => !unreached.has(grad) && unassigned[index].length > 0;
+    const isTrained = (grad: Tensor, index: number) => !unreached.has(grad) && stepped[index].length > 0;
     return { value: value.item(), grads: gradients.map((grad, index) => (isTrained(grad, index) ? grad : undefined)) };
   });
-  for (const [index, tie] of unassigned.entries()) {
+  for (const [index, tie] of stepped.entries()) {
     if (grads[index]) for (const { registry, path } of tie) registry?.parameters.add(path);
   }
-  return { value, grads, ties: ties.map((tie, index) => (grads[index] ? unassigned[index] : tie)) };
+  return { value, grads, ties: ties.map((tie, index) => (grads[index] ? stepped[index] : tie)) };
 }

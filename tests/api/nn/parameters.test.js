@@ -274,6 +274,27 @@ test("a weight goes on training after a loss has assigned to it once, as for pru
   assert.notEqual(model.gain.item(), 5);
 });
 
+test("a weight that every forward constrains is trained from its new value", () => {
+  for (const constrain of [
+    (layer) => layer.weight.sliceAssignInPlace(0, 0),
+    (layer) => Object.assign(layer, { weight: layer.weight.sliceAssign(0, 0) }),
+  ]) {
+    const layer = new nn.Linear(1, 2, { bias: false });
+    layer.loadStateDict({ weight: tensor([[3], [4]]) });
+    const loss = () =>
+      constrain(layer) &&
+      layer
+        .forward(ones([1]))
+        .square()
+        .sum();
+    const optimizer = new optim.SGD(layer, { lr: 0.25 });
+    assert.deepEqual([optimizer.minimize(loss), optimizer.minimize(loss)], [16, 4]);
+    assert.deepEqual(layer.weight.toArray(), [[0], [1]]);
+    new optim.LBFGS(layer).minimize(loss);
+    assertClose(layer.weight, zeros([2, 1]), 1e-5);
+  }
+});
+
 test("a tensor that the loss updates in place keeps the updates, and is not trained", () => {
   const model = moduleOf(
     function (input) {
