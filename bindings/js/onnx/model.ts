@@ -59,7 +59,7 @@ function refuseStrangers({ inputs, defaults }: Parts, feeds: object): void {
     refuse(ArgumentError, `the model has no input ${quote(stranger)}; it has ${namesOf(known)}`);
 }
 
-function run(parts: Parts, parameters: Tensor[], feeds: unknown, settings: ForwardOptions) {
+function run(parts: Parts, parameters: Tensor[], feeds: unknown, settings: ForwardOptions, runNumber: number) {
   const { program, inputs, defaults, outputs } = parts;
   program.requireAlive();
   const places = placesOf(outputs, options(settings, ["outputs"]).outputs);
@@ -76,7 +76,7 @@ function run(parts: Parts, parameters: Tensor[], feeds: unknown, settings: Forwa
   for (const { input, tensor } of defaults) values.push(checkFeed(input, feedOf(input) ?? tensor));
   for (const parameter of parameters) values.push(parameter);
   if (known < Object.keys(feeds).length) refuseStrangers(parts, feeds);
-  const results = program.run(values, places);
+  const results = program.run(values, places, runNumber);
   return Object.fromEntries(
     places.map((place, index) => [outputs[place].name, finishOutput(outputs[place], results[index])]),
   );
@@ -95,7 +95,8 @@ export class OnnxModel extends Module {
   static override name = "OnnxModel";
 
   readonly #parts: Parts;
-  readonly #run: (parameters: Tensor[], feeds: unknown, settings: ForwardOptions) => unknown;
+  readonly #run: (parameters: Tensor[], feeds: unknown, settings: ForwardOptions, runNumber: number) => unknown;
+  #runs = 0;
   /** The parameters, in the order in which the graph takes them. */
   private readonly initializers = new Map<string, Tensor>();
 
@@ -104,7 +105,7 @@ export class OnnxModel extends Module {
     super();
     if (!parameters) throw new ArgumentError("make a model with loadOnnx(source), not with new OnnxModel()");
     this.#parts = parts;
-    this.#run = entry("forward", (tensors, feeds, settings) => run(parts, tensors, feeds, settings));
+    this.#run = entry("forward", (tensors, feeds, settings, number) => run(parts, tensors, feeds, settings, number));
     flatten(this, "initializers");
     (registryOf(this) as Registry).ownWeights = {
       quantize: (quantizer) => this.#quantize(quantizer),
@@ -177,7 +178,8 @@ export class OnnxModel extends Module {
    * ```
    */
   override forward<Outputs = Record<string, Tensor>>(feeds: Feeds, settings?: ForwardOptions): Outputs {
-    return this.#run([...this.initializers.values()], feeds, settings) as Outputs;
+    // `checkpoint` records no call on a module, whose state could change before the replay.
+    return this.#run.call(undefined, [...this.initializers.values()], feeds, settings, this.#runs++) as Outputs;
   }
 
   /** Quantizes the weights of its products, convolutions, recurrent layers and embeddings, by their names in the file. */

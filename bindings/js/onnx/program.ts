@@ -122,10 +122,11 @@ export class Program {
     return numberFrom(core.onnxNeedsInput(this.built(), writeList(outputs), input)) !== 0;
   }
 
-  run(inputs: readonly OnnxValue[], outputs: readonly number[]): OnnxValue[] {
+  /** `runNumber` decides what nodes with a seed of their own draw. */
+  run(inputs: readonly OnnxValue[], outputs: readonly number[], runNumber: number): OnnxValue[] {
     const description = this.built();
     const feeds = handleList(flatten(inputs));
-    const stream = writeList([generator.seed, generator.draws]);
+    const stream = writeList([generator.seed, generator.draws, runNumber >>> 0]);
     const { running } = Stopwatch;
     if (running.length > 0) {
       listen((opType, isResumed, node) => {

@@ -16,6 +16,7 @@ struct Session final : Counted {
 
 int failedName = 0;
 std::array<double, 2> generator;
+RunId runId;
 
 Ref<Session> sessionOf(const Tensor& description) {
   return Ref<Session>::share(static_cast<Session*>(description.storage().derived.get()));
@@ -148,6 +149,7 @@ Tensors run(const Tensor& description, const Tensors& feeds, Numbers outputs, Nu
   Executor& executor = executorFor(*session.get(), outputs);
   Data inputs = unflatten(feeds);
   generator = {stream[0], stream[1]};
+  runId = {static_cast<uint32_t>(stream[2]), runId.serial + 1};
   try {
     return flatten(executor.run(std::move(inputs), generator, observer));
   } catch (...) {
@@ -156,6 +158,7 @@ Tensors run(const Tensor& description, const Tensors& feeds, Numbers outputs, Nu
   }
 }
 
+RunId currentRun() { return runId; }
 double drawCount() { return generator[1]; }
 double failedNode() { return failedName; }
 

@@ -29,9 +29,18 @@ Tensors compile(const Tensor& description, PassFilter filter);
 double needsInput(const Tensor& description, Numbers outputs, int input);
 
 /// Feeds and results are flat lists. A tensor stands for itself. A missing tensor is followed by a scalar
-/// count and that many tensors, for a sequence, or by -1, for an empty optional.
+/// count and that many tensors, for a sequence, or by -1, for an empty optional. `stream` has the
+/// generator's seed, its count of draws, and the run's number.
 Tensors run(const Tensor& description, const Tensors& feeds, Numbers outputs, Numbers stream,
             Observer observer);
+
+struct RunId {
+  /// How many runs of this model the host had asked for before. It gives the same again to repeat a run.
+  uint32_t number = 0;
+  /// Differs for a repeat too.
+  uint32_t serial = 0;
+};
+RunId currentRun();
 
 /// How many random tensors the generator has drawn, after the last run.
 double drawCount();

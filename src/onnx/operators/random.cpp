@@ -4,6 +4,7 @@
 #include <bit>
 #include <random>
 
+#include "onnx/load/session.h"
 #include "onnx/operators/support.h"
 #include "ops/norm/softmax.h"
 
@@ -11,14 +12,27 @@ namespace smolder::onnx {
 namespace {
 
 struct Draws final : Counted {
-  double count = 0;
+  uint32_t serial = 0;
+  uint32_t count = 0;
 };
+
+/// How often a node has drawn in this run. A count across runs would be lost when the graph leaves the heap.
+uint32_t nextDraw(Call& c) {
+  Draws& draws = c.state<Draws>();
+  if (draws.serial != currentRun().serial) draws.count = 0;
+  draws.serial = currentRun().serial;
+  return draws.count++;
+}
+
+/// An odd step keeps the runs of nearby seeds apart.
+uint32_t seedOfRun(uint32_t seed) { return seed + currentRun().number * 0x9E3779B9U; }
 
 /// A node with a seed has a sequence of its own, which starts anew with each loaded model.
 std::array<double, 2> streamOf(Call& c) {
   if (!c.has("seed")) return c.nextStream();
   const auto bits = std::bit_cast<uint64_t>(c.number("seed"));
-  return {static_cast<double>(static_cast<uint32_t>(bits ^ (bits >> 32))), c.state<Draws>().count++};
+  return {static_cast<double>(seedOfRun(static_cast<uint32_t>(bits ^ (bits >> 32)))),
+          static_cast<double>(nextDraw(c))};
 }
 
 /// In the shape of the input, if there is one.
@@ -41,19 +55,14 @@ Tensor drawClasses(Call& c) {
               dtypeAttribute(c, "dtype", DType::Int32));
 }
 
-struct SeededMasks final : Counted {
-  std::optional<std::mt19937> generator;
-};
-
 /// With a seed, the first mask is that of ONNX's reference implementation, which draws as NumPy does.
 Tensor dropoutDraws(Call& c) {
   if (!c.has("seed")) return ops::rand(c.nextStream(), c[0].shape(), 0, 1, DType::Float32);
-  std::optional<std::mt19937>& generator = c.state<SeededMasks>().generator;
-  if (!generator) generator.emplace(c.integer("seed"));
+  std::mt19937 generator(seedOfRun(c.integer("seed")) + nextDraw(c) * 0x85EBCA6BU);
   Tensor draws = Tensor::empty(c[0].shape(), DType::Float64);
   for (double& draw : std::span(draws.data<double>(), draws.size())) {
-    const auto high = static_cast<double>((*generator)() >> 5);
-    draw = high * 0x1p-27 + static_cast<double>((*generator)() >> 6) * 0x1p-53;
+    const auto high = static_cast<double>(generator() >> 5);
+    draw = high * 0x1p-27 + static_cast<double>(generator() >> 6) * 0x1p-53;
   }
   return draws;
 }

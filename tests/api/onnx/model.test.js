@@ -5,8 +5,8 @@ import { loadSafetensors, saveSafetensors } from "smolder-tensor/io";
 import * as nn from "smolder-tensor/nn";
 import * as optim from "smolder-tensor/optim";
 import { assertClose, sample } from "../../support/check.js";
-import { checkpoint, grad, manualSeed, memory, ones, profile, scope, tensor, zeros } from "../../support/lib.js";
-import { floats, load, longs, node, nodesRun, valuesOf } from "../../support/onnx.js";
+import { checkpoint, grad, manualSeed, memory, ones, profile, scope, tensor, vjp, zeros } from "../../support/lib.js";
+import { bools, floats, load, longs, node, nodesRun, valuesOf } from "../../support/onnx.js";
 
 const twoHeads = {
   inputs: { x: { shape: ["batch", 2] }, ids: { dtype: "int64", shape: [-1] } },
@@ -118,6 +118,21 @@ test("random operators follow the library's seed", async () => {
   assert.equal(new Set([first.a, first.b, second.a, second.b].flat()).size, 16);
 });
 
+test("a node with its own seed draws anew after its graph is built again, and the same in a checkpoint", async () => {
+  for (const nodes of [
+    [node("noise = RandomUniformLike x", { seed: 1.5 }), node("y = Mul noise x")],
+    [node("y = Dropout x ratio isTraining", { seed: 1 })],
+  ]) {
+    const constants = { ratio: floats([0.5], []), isTraining: bools([1], []) };
+    const model = await load({ inputs: { x: {} }, constants, nodes, outputs: ["y"] });
+    const f = (t) => model.forward({ x: t }).y;
+    const first = f(ones([64]));
+    assert.notDeepEqual(model.quantize().forward({ x: ones([64]) }).y, first);
+    const { value, grads } = vjp(checkpoint(f), [ones([64])], ones([64]));
+    assert.deepEqual(grads[0], value);
+  }
+});
+
 function classifier() {
   const layers = new nn.Sequential(new nn.Linear(64, 32), new nn.Tanh(), new nn.Linear(32, 4));
   const constants = Object.entries(layers.stateDict()).map(([name, value]) => [
@@ -150,6 +165,22 @@ test("grad reaches the inputs, to second order and through a checkpoint", async 
   assertClose(grad(ours)(batch), grad(theirs)(batch), 1e-5);
   assertClose(grad(checkpoint(ours))(batch), grad(theirs)(batch), 1e-5);
   assertClose(second(ours), second(theirs), 1e-5);
+});
+
+test("a checkpoint drops what the model's gradient needs", async () => {
+  const nodes = Array.from({ length: 8 }, (_, i) => node(`h${i + 1} = Tanh h${i}`));
+  const model = await load({ inputs: { h0: {} }, nodes, outputs: ["h8"] });
+  const input = sample([1000], 1);
+  const f = (h0) => model.forward({ h0 }).h8.sum();
+  let heldBytes;
+  const gradient = grad((t) => {
+    const before = memory().bytes;
+    const value = checkpoint(f)(t);
+    heldBytes = memory().bytes - before;
+    return value;
+  })(input);
+  assert.ok(heldBytes < input.nbytes, `${heldBytes} bytes are held`);
+  assert.deepEqual(gradient, grad(f)(input));
 });
 
 test("with `trainable`, it trains as the same layers do, and its state is saved and loaded", async () => {
