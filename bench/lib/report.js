@@ -1,7 +1,7 @@
 // Turns timings into a table of ratios.
 
 /** No one row counts for more than this in the mean. */
-const CAP = 10;
+export const CAP = 10;
 
 export const short = (value) => String(Number(value.toPrecision(3)));
 

@@ -6,7 +6,7 @@ import { loadSafetensors } from "smolder-tensor/io";
 import { faultsOf } from "../../tests/catalogue/compare.js";
 import { modelFolder } from "../../tests/catalogue/folder.js";
 import { CASES, MODELS, splitCase } from "../../tests/catalogue/models.js";
-import { startTable } from "../lib/report.js";
+import { CAP, startTable } from "../lib/report.js";
 import { cellsOf, checkedTrial, geometricMean, megabytes, ratioOf, ratioText } from "./report.js";
 
 const DATA_FILE = "model.onnx.data";
@@ -59,7 +59,8 @@ export async function modelsTable(host, { isWanted, isMarkdown, peers, ...settin
   summarize(`Geometric mean of ${rows.length}`, rows, geometricMean);
   summarize(`Of the ${heldOut.length} held out`, heldOut, geometricMean);
   summarize("Least", rows, (ratios) => Math.min(...ratios));
-  console.log("\nA cell has our figure, then ONNX Runtime Web's. † No pass or kernel is tuned on it.");
+  console.log(`\nA cell has our figure, then ONNX Runtime Web's. In the means, a ratio is capped at ${CAP}x.`);
+  console.log("† No pass or kernel is tuned on it.");
 }
 
 export async function threadsTable(host, { isWanted, isMarkdown, ...settings }) {

@@ -1,5 +1,5 @@
 // The cells and summaries that the tables share.
-import { short } from "../lib/report.js";
+import { CAP, short } from "../lib/report.js";
 
 export const ratioText = (ratio) => (ratio > 0 ? `${ratio.toFixed(2)}x` : "-");
 
@@ -17,7 +17,7 @@ export function cellsOf(pair, figureOf, isRate) {
 
 export function geometricMean(ratios) {
   const known = ratios.filter((ratio) => ratio > 0);
-  return Math.exp(known.reduce((sum, ratio) => sum + Math.log(ratio), 0) / known.length);
+  return Math.exp(known.reduce((sum, ratio) => sum + Math.log(Math.min(ratio, CAP)), 0) / known.length);
 }
 
 /** Undefined if the trial fails or `faultOf` its answer names a fault, which is reported and fails the benchmark. */
