@@ -63,6 +63,9 @@ export const storedAt = new WeakMap<Tensor, number>();
 /** Those of them that a loss has stored, which may also be outside any module. */
 export const storedByLoss = new WeakSet<Tensor>();
 
+/** Outside any module, the keys of each container that have been trained. They are as `Registry.parameters`. */
+export const trainedKeys = new WeakMap<object, Set<unknown>>();
+
 /** Tensors that the library put in modules' fields and that no user has read, with the number of their places. */
 export const unread = new WeakMap<Tensor, number>();
 

@@ -3,7 +3,7 @@ import { foreignKind, isPlainObject } from "../core/arguments.js";
 import { ArgumentError } from "../core/errors.js";
 import { isFloat, isTensor, type Tensor } from "../core/tensor.js";
 import { costOf, forEachChild, isContainer, isMap, isSet } from "../core/tree.js";
-import { moduleCount, placed, type Registry, registryOf, storedAt, storedByLoss } from "./registry.js";
+import { moduleCount, placed, type Registry, registryOf, storedAt, storedByLoss, trainedKeys } from "./registry.js";
 
 /** One spot that holds a tensor. Tied weights are one tensor in several places. */
 export interface Place {
@@ -128,13 +128,20 @@ export const tiesOf = (root: object, isRoutine = false): Tie[] => tied(traverse(
 export const isField = ({ holder, registry }: Place): boolean => holder === registry?.fields;
 export const isBuffer = ({ registry, path }: Place): boolean => registry?.buffers.has(path) === true;
 export const isFrozen = ({ registry, path }: Place): boolean => registry?.frozen.has(path) === true;
-export const isRegistered = ({ registry, path }: Place): boolean => registry?.parameters.has(path) === true;
+export const isRegistered = ({ registry, path, holder, key }: Place): boolean =>
+  (registry ? registry.parameters.has(path) : trainedKeys.get(holder)?.has(key)) === true;
+
+/** Makes it a parameter, whoever assigns to it later. */
+export function register({ registry, path, holder, key }: Place): void {
+  if (registry) registry.parameters.add(path);
+  else trainedKeys.set(holder, (trainedKeys.get(holder) ?? new Set()).add(key));
+}
 
 /** A `forward` or a loss put it there, after its module was built: a cache, or a recurrent state. */
 export function isState(place: Place): boolean {
   const { tensor, registry, path } = place;
-  if (!registry) return storedByLoss.has(tensor);
   if (isRegistered(place)) return false;
+  if (!registry) return storedByLoss.has(tensor);
   return isField(place) ? registry.assigned.has(path) : registry.serial < (storedAt.get(tensor) ?? 0);
 }
 

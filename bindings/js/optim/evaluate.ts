@@ -7,7 +7,7 @@ import { call } from "../core/wasm.js";
 import { gradientOfScalar } from "../functions/gradients.js";
 import { moduleCount, storedAt, storedByLoss } from "../nn/registry.js";
 import { withStandIns } from "../nn/replace.js";
-import { isRegistered, isUndecided, mayBeTrained, type Place, type Tie } from "../nn/tree.js";
+import { isRegistered, isUndecided, mayBeTrained, type Place, register, type Tie } from "../nn/tree.js";
 import { asForwardPass, notingCallers } from "../nn/watch.js";
 import { bypassed, type Contents, refuseBypassed, refuseHidden, refuseUndecided } from "./parameters.js";
 
@@ -92,7 +92,7 @@ export function evaluate(caller: string, contents: Contents, ties: Tie[], loss: 
     return { value: value.item(), grads: gradients.map((grad, index) => (isTrained(grad, index) ? grad : undefined)) };
   });
   for (const [index, tie] of stepped.entries()) {
-    if (grads[index]) for (const { registry, path } of tie) registry?.parameters.add(path);
+    if (grads[index]) tie.forEach(register);
   }
   return { value, grads, ties: ties.map((tie, index) => (grads[index] ? stepped[index] : tie)) };
 }

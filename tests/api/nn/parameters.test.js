@@ -151,6 +151,18 @@ test("what a loss stores beside plain parameters lives on, and is not trained", 
   assert.deepEqual([held.w.item(), held.scale.item()], [0.75, 1]);
 });
 
+test("a plain parameter goes on training after a loss has changed it", () => {
+  for (const halve of [(held) => (held.w = held.w.mul(0.5)), (held) => held.w.sliceAssignInPlace(held.w.mul(0.5))]) {
+    const held = { w: tensor([16]), b: tensor(1) };
+    const optimizer = new optim.SGD(held, { lr: 0.25 });
+    const loss = () => held.w.square().sum().add(held.b);
+    optimizer.minimize(loss);
+    optimizer.minimize(() => halve(held) && loss());
+    optimizer.minimize(loss);
+    assert.deepEqual(held.w.toArray(), [1.5]);
+  }
+});
+
 test("a layer that forward builds is trained, and so is a tensor once it is unfrozen by name", () => {
   const model = moduleOf(
     function (input) {
