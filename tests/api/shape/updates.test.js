@@ -167,6 +167,12 @@ test("a refused update changes nothing", () => {
   assertClose(x, ones([4, 2]));
 });
 
+test("an update does not turn a quantized tensor into floats", () => {
+  const table = tensor([[1, 2]]).quantize();
+  assert.throws(() => table.sliceAssignInPlace(0, 0), { name: "DTypeError", message: /dequantize/ });
+  assert.equal(table.dtype, "qint8");
+});
+
 test("a weight that is updated in place is packed anew", () => {
   const [x, weight] = [sample([16, 64], 1), sample([64, 64], 2)];
   for (let use = 0; use < 3; use++) x.matmul(weight);
