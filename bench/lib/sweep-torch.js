@@ -96,7 +96,9 @@ export async function sweepBesideTorch({ only, python, markdown }) {
   const cases = rows.map(({ expression, shape, dtype }) => [expression, shape, dtype]);
   const script = fileURLToPath(new URL("sweep-torch.py", import.meta.url));
   const input = JSON.stringify({ cases, budgetMs: BUDGET_MS });
-  const torchMs = JSON.parse(execFileSync(python || cataloguePython(), ["-B", "-W", "ignore", script], { input, encoding: "utf8" }));
+  const torchMs = JSON.parse(
+    execFileSync(python || cataloguePython(), ["-B", "-W", "ignore", script], { input, encoding: "utf8" }),
+  );
   const compared = rows
     .map((row, i) => ({ ...row, theirs: torchMs[i], ratio: row.ms / torchMs[i] }))
     .filter(({ theirs }) => theirs !== null)

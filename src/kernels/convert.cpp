@@ -38,11 +38,25 @@ void convertScalars(void* to, const void* from, int count) {
   }
 }
 
+/// 64-bit integers to 32 bits, wrapping.
+void keepLowWords(void* to, const void* from, int count) {
+  const auto* source = static_cast<const double*>(from);
+  generate<uint32_t>(to, count, [=](int i) { return lowWords(load(source + i), load(source + i + 2)); });
+}
+
+void widenFloat16(float* to, const uint16_t* from, int count) {
+  for (int i = 0; i < count; i += 8) {
+    if (count - i >= 8 && widenUsualFloat16(to + i, as<I16>(load(from + i)))) [[likely]]
+      continue;
+    generate<float>(to + i, std::min(8, count - i),
+                    [=](int k) { return fromFloat16(loadHalves(from + i + k)); });
+  }
+}
+
 void widen(void* to, const void* from, DType dtype, int count) {
   const auto* halves = static_cast<const uint16_t*>(from);
   switch (dtype) {
-    case DType::Float16:
-      return generate<float>(to, count, [=](int i) { return fromFloat16(loadHalves(halves + i)); });
+    case DType::Float16: return widenFloat16(static_cast<float*>(to), halves, count);
     case DType::Bfloat16:
       return generate<float>(to, count, [=](int i) { return fromBfloat16(loadHalves(halves + i)); });
     case DType::Int8: return convertVectors<int32_t, int8_t>(to, from, count);
@@ -74,6 +88,9 @@ void changeFrom(void* to, DType toType, const void* from, int count) {
                              [=](int i) { return narrow(load(source + i), load(source + i + 2)); });
     }
   }
+  if constexpr (sizeof(From) == 8 && std::is_integral_v<From>) {
+    if (toType == DType::Int32) return keepLowWords(to, from, count);
+  }
   switch (toType) {
     case DType::Float32: return convertScalars<float, From>(to, from, count);
     case DType::Float64: return convertScalars<double, From>(to, from, count);
@@ -104,6 +121,14 @@ SMOLDER_INLINE void pack(void* to, int count, Source wordsAt) {
   }
 }
 
+void narrowFloat16(uint16_t* to, const float* from, int count) {
+  for (int i = 0; i < count; i += 8) {
+    if (count - i >= 8 && narrowUsualFloat16(to + i, load(from + i), load(from + i + 4))) [[likely]]
+      continue;
+    pack<uint16_t>(to + i, std::min(8, count - i), [=](int k) { return toFloat16(load(from + i + k)); });
+  }
+}
+
 template <class T>
 void clampTo(void* to, const void* from, int count, T low, T high) {
   const auto* source = static_cast<const T*>(from);
@@ -114,10 +139,10 @@ void narrowTo(void* to, DType dtype, const void* from, int count) {
   const auto* floats = static_cast<const float*>(from);
   const auto* words = static_cast<const int32_t*>(from);
   switch (dtype) {
-    case DType::Float16: return pack<uint16_t>(to, count, [=](int i) { return toFloat16(load(floats + i)); });
+    case DType::Float16: return narrowFloat16(static_cast<uint16_t*>(to), floats, count);
     case DType::Bfloat16:
       return pack<uint16_t>(to, count, [=](int i) { return toBfloat16(load(floats + i)); });
-    case DType::Uint32: return convertScalars<int32_t, int64_t>(to, from, count);
+    case DType::Uint32: return keepLowWords(to, from, count);
     case DType::Int16:
     case DType::Uint16: return pack<uint16_t>(to, count, [=](int i) { return load(words + i); });
     default: return pack<uint8_t>(to, count, [=](int i) { return load(words + i); });

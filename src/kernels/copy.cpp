@@ -1,6 +1,7 @@
 #include "kernels/copy.h"
 
 #include <cstring>
+#include <utility>
 
 #include "kernels/convert.h"
 #include "runtime/parallel.h"
@@ -23,6 +24,11 @@ SMOLDER_INLINE void writeRow(T* to, int count, Source vectorAt) {
   store(to + last, vectorAt(last));
 }
 
+template <class V, int... Lane>
+SMOLDER_INLINE V reversed(V value, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return shuffle<(static_cast<int>(sizeof...(Lane)) - 1 - Lane)...>(value, value);
+}
+
 template <class T>
 SMOLDER_INLINE void copyRow(T* to, int toStep, const T* from, int step, int count) {
   if (toStep == 1 && count >= kLanes<T>) {
@@ -30,9 +36,12 @@ SMOLDER_INLINE void copyRow(T* to, int toStep, const T* from, int step, int coun
       return void(std::memcpy(to, from, count * sizeof(T)));
     if (step == 1) return writeRow(to, count, [=](int i) { return load(from + i); });
     if (step == 0) return writeRow(to, count, [value = splat(*from)](int) { return value; });
+    if (step == -1) {
+      return writeRow(to, count, [=](int i) {
+        return reversed(load(from - i - (kLanes<T> - 1)), std::make_integer_sequence<int, kLanes<T>>());
+      });
+    }
     if constexpr (sizeof(T) == 4) {
-      if (step == -1)
-        return writeRow(to, count, [=](int i) { return shuffle<3, 2, 1, 0>(load(from - i - 3), U32{}); });
       if (step == 2) {
         return writeRow(to, count, [=](int i) {
           return shuffle<0, 2, 4, 6>(load(from + 2 * i), load(from + 2 * i + 4));

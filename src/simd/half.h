@@ -1,7 +1,7 @@
 // float16 and bfloat16 to and from float32. A half sits in the low 16 bits of a 32-bit lane.
 #pragma once
 
-#include "simd/simd.h"
+#include "simd/lanes.h"
 
 namespace smolder::simd {
 
@@ -36,6 +36,37 @@ SMOLDER_INLINE U32 toFloat16(F32 value) {
   half = size >= 0x1p16F ? splat(0x7c00U) : half;
   half = size != size ? splat(0x7e00U) : half;
   return half | ((as<U32>(value) >> 16) & 0x8000);
+}
+
+/// `constant` for 16-bit lanes.
+SMOLDER_INLINE I16 everyHalf(int16_t value) {
+  return as<I16>(constant(static_cast<uint16_t>(value) * 0x10001U));
+}
+
+/// Eight float16 values at once, in 16-bit lanes. Gives false unless each is normal or zero.
+SMOLDER_INLINE bool widenUsualFloat16(float* to, I16 halves) {
+  const I16 magnitude = halves & everyHalf(0x7fff);
+  const I16 isNonzero = magnitude != 0;
+  if (any(isNonzero & (magnitude + everyHalf(0x400) < everyHalf(0x800)))) return false;
+  const I16 high = (((magnitude >> 3) + everyHalf((127 - 15) << 7)) & isNonzero) | (halves ^ magnitude);
+  const I16 low = halves << 13;
+  store(to, as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, high)));
+  store(to + 4, as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, high)));
+  return true;
+}
+
+/// The reverse. Gives false unless each result is normal, or is far enough below the subnormals to be zero.
+SMOLDER_INLINE bool narrowUsualFloat16(uint16_t* to, F32 a, F32 b) {
+  const auto rounded = [] [[gnu::always_inline]] (F32 value) {
+    const I32 bits = as<I32>(value) & constant(0x7fffffff);
+    return (bits + constant(0xfff - ((127 - 15) << 23)) + ((bits >> 13) & constant(1))) >> 13;
+  };
+  const I16 magnitude = narrow(rounded(a), rounded(b));
+  const I16 isNormal = magnitude > everyHalf(0x3ff);
+  if (any((magnitude > everyHalf(0x7bff)) | (~isNormal & (magnitude > everyHalf(-(11 << 10)))))) return false;
+  const I16 sign = narrow(as<I32>(a), as<I32>(b)) & everyHalf(-0x8000);
+  store(to, as<U16>((magnitude & isNormal) | sign));
+  return true;
 }
 
 }  // namespace smolder::simd

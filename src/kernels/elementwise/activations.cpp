@@ -59,7 +59,8 @@ SMOLDER_INLINE V ramp(V x) {
 
 }  // namespace
 
-const MapOp kRelu = mapOp<1, kUnrolled | kNumbers | kUint64>([](auto x) { return atLeast(x, 0); });
+const MapOp kRelu = mapOp<1, kUnrolled | kNumbers | kUint64 | kNarrowBySign>(
+    []<class V>(V x) { return fastMax(x, as<V>(constant(0))); });
 const MapOp kReluGradient = mapOp<2, kFloats>([](auto y, auto g) { return keptIf(y != 0, g); });
 
 const MapOp kLeakyRelu = mapOp<1, kFloats>(

@@ -94,7 +94,8 @@ const MapOp kSub = mapOp<2, kNumbers | kNarrow | kUnrolled>([](auto a, auto b) {
 const MapOp kMul =
     mapOp<2, kNumbers | kNarrow | kBoolean | kUnrolled>([](auto a, auto b) { return product(a, b); });
 const MapOp kDiv = mapOp<2, kFloats>([](auto a, auto b) { return a / b; }, 3);
-const MapOp kNeg = mapOp<1, kNumbers | kNarrow>([](auto x) { return -x; });
+const MapOp kNeg = withHalfBits(mapOp<1, kNumbers | kNarrow>([](auto x) { return -x; }),
+                                [](U16 bits) { return bits ^ 0x8000; });
 
 const MapOp kMaximum = mapOp<2, kOrdered>([](auto a, auto b) { return larger(a, b); });
 const MapOp kMinimum = mapOp<2, kOrdered>([](auto a, auto b) { return smaller(a, b); });
@@ -113,6 +114,7 @@ const MapOp kPow = [] {
                        [](const Exponent& exponent, F32 x, F32 y) { return finishPow(exponent, x, y); });
   return op;
 }();
+const MapOp kCube = mapOp<1, kNumbers>([](auto x) { return x * x * x; });
 const MapOp kPowWhole = mapOp<1, kFloats>(
     [](auto x, const MapParams& params) { return wholePower(x, truncateScalar<int>(params.values[0])); }, 10);
 const MapOp kAtan2 = mapOp<2, kFloats>([](auto y, auto x) { return angle(y, x); }, 14);

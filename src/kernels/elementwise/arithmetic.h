@@ -4,7 +4,7 @@
 
 namespace smolder::kernels {
 
-extern const MapOp kAdd, kSub, kMul, kDiv, kNeg;
+extern const MapOp kAdd, kSub, kMul, kDiv, kNeg, kCube;
 extern const MapOp kMaximum, kMinimum, kPow, kAtan2, kHypot, kLogAddExp;
 
 /// Of a value and its two bounds; of a start, an end and a weight.

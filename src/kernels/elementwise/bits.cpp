@@ -25,4 +25,12 @@ const MapOp kShiftLeft = mapOp<2, kIntegers>(
 const MapOp kShiftRight = mapOp<2, kIntegers | kUint64>(
     []<class V>(V x, V count) { return wrapped(count) == count ? x >> wrapped(count) : as<V>(x < 0); }, 8);
 
+const MapOp kShiftLeftBy = mapOp<1, kIntegers | kNarrow>([]<class V>(V x, const MapParams& params) {
+  return x << static_cast<LaneOf<V>>(truncateScalar<int>(params.values[0]));
+});
+const MapOp kShiftRightBy =
+    mapOp<1, kIntegers | kUint64 | kNarrowBySign>([]<class V>(V x, const MapParams& params) {
+      return x >> static_cast<LaneOf<V>>(truncateScalar<int>(params.values[0]));
+    });
+
 }  // namespace smolder::kernels

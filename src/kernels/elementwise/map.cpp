@@ -93,6 +93,8 @@ MapKernel MapOp::kernelFor(DType computeType) const {
     case DType::Int32: return int32;
     case DType::Int64: return int64;
     case DType::Uint64: return uint64 != nullptr ? uint64 : int64;
+    case DType::Float16:
+    case DType::Bfloat16: return half;
     default: return narrow[static_cast<int>(computeType)];
   }
 }

@@ -20,6 +20,7 @@ struct MapOp {
   MapKernel int32 = nullptr;
   MapKernel int64 = nullptr;
   MapKernel uint64 = nullptr;  // If missing, int64 serves.
+  MapKernel half = nullptr;    // If missing, float32 serves.
   /// By dtype, from bool to uint32. One that is missing is widened.
   MapKernel narrow[static_cast<int>(DType::Int32)] = {};
   bool givesBool = false;
@@ -27,6 +28,7 @@ struct MapOp {
 
   /// The dtype that this op computes `dtype` in.
   DType computeType(DType dtype) const {
+    if (isHalf(dtype) && half != nullptr) return dtype;
     return dtype < DType::Int32 && narrow[static_cast<int>(dtype)] != nullptr ? dtype : widened(dtype);
   }
   MapKernel kernelFor(DType computeType) const;

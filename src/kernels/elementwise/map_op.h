@@ -121,4 +121,11 @@ constexpr MapOp mapOp(Function /*function*/, uint8_t cycles = 1) {
   return op;
 }
 
+/// Adds a kernel for both half dtypes to an op of one input, from a function of their bits.
+template <class Function>
+constexpr MapOp withHalfBits(MapOp op, Function /*function*/) {
+  op.half = mapKernel<uint16_t, Function, 1>;
+  return op;
+}
+
 }  // namespace smolder::kernels

@@ -28,10 +28,20 @@ constexpr MapOp withLibm(uint8_t cycles) {
 
 }  // namespace
 
-const MapOp kAbs = mapOp<1, kNumbers>([](auto x) { return simd::abs(x); });
-const MapOp kSign = mapOp<1, kNumbers | kUint64>([](auto x) {
-  using V = decltype(x);
-  return simd::keptIf(x > 0, simd::everyLane<V>(1)) - simd::keptIf(x < 0, simd::everyLane<V>(1));
+const MapOp kAbs = withHalfBits(mapOp<1, kNumbers | kNarrowBySign>([]<class V>(V x) {
+                                  if constexpr (std::is_unsigned_v<simd::LaneOf<V>>) {
+                                    return x;
+                                  } else {
+                                    return simd::abs(x);
+                                  }
+                                }),
+                                [](simd::U16 bits) { return bits & 0x7fff; });
+const MapOp kSign = mapOp<1, kNumbers | kUint64 | kNarrowBySign>([]<class V>(V x) {
+  if constexpr (std::is_integral_v<simd::LaneOf<V>>) {
+    return simd::as<V>((x < 0) - (x > 0));  // A true lane is -1.
+  } else {
+    return simd::keptIf(x > 0, simd::everyLane<V>(1)) - simd::keptIf(x < 0, simd::everyLane<V>(1));
+  }
 });
 const MapOp kSquare = mapOp<1, kNumbers>([](auto x) { return x * x; });
 const MapOp kReciprocal = mapOp<1, kFloats>([](auto x) { return 1 / x; }, 3);

@@ -86,6 +86,7 @@ Tensor logAddExpGradient(Grad g, const Tensor& a, const Tensor& b) {
 Tensor quickPower(const Tensor& x, double exponent, DType dtype) {
   if (exponent == 1) return cast(x, dtype);
   if (exponent == 2) return square(cast(x, dtype));
+  if (exponent == 3) return map(kernels::kCube, dtype, x);
   if (!isFloat(dtype)) return {};
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return rsqrt(x);

@@ -20,6 +20,13 @@ Tensor bitwise(const MapOp& op, const Tensor& a, const Tensor& b) {
   return map2(op, dtype, a, b);
 }
 
+Tensor shift(const MapOp& byEach, const MapOp& byNumber, const Tensor& x, const Tensor& count) {
+  const DType dtype = resultType(x, count);
+  const double places = count.isWeak() && isInteger(dtype) ? count.item() : -1;
+  return places >= 0 && places < 8 * itemSize(dtype) ? map(byNumber, dtype, x, {places})
+                                                     : bitwise(byEach, x, count);
+}
+
 }  // namespace
 
 Tensor logicalAnd(const Tensor& a, const Tensor& b) { return logical(kernels::kAnd, a, b); }
@@ -36,7 +43,11 @@ Tensor bitwiseNot(const Tensor& x) {
   return bitwiseXor(x, cast(cast(-1.0, DType::Int64), x.dtype()));  // Wraps to all ones.
 }
 
-Tensor shiftLeft(const Tensor& x, const Tensor& count) { return bitwise(kernels::kShiftLeft, x, count); }
-Tensor shiftRight(const Tensor& x, const Tensor& count) { return bitwise(kernels::kShiftRight, x, count); }
+Tensor shiftLeft(const Tensor& x, const Tensor& count) {
+  return shift(kernels::kShiftLeft, kernels::kShiftLeftBy, x, count);
+}
+Tensor shiftRight(const Tensor& x, const Tensor& count) {
+  return shift(kernels::kShiftRight, kernels::kShiftRightBy, x, count);
+}
 
 }  // namespace smolder::ops

@@ -1,4 +1,5 @@
-// The kernels for bool and for 8-, 16- and unsigned 32-bit integers, against JavaScript's typed arrays.
+// The kernels for bool and for 8-, 16- and unsigned 32-bit integers, against JavaScript's typed arrays; and float16's casts.
+import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertClose, seeded, viewsOf } from "../../support/check.js";
 import { scope, tensor, where } from "../../support/lib.js";
@@ -66,6 +67,13 @@ for (const dtype of DTYPES) {
     }
   });
 
+  test(`${dtype} flips`, () => {
+    for (const length of LENGTHS) {
+      const values = draw(length, dtype, length);
+      assertClose(tensor(values, { dtype }).flip().contiguous(), values.toReversed());
+    }
+  });
+
   test(`${dtype} casts to the other narrow dtypes`, () => {
     for (const length of LENGTHS) {
       const values = draw(length, dtype, length);
@@ -73,3 +81,69 @@ for (const dtype of DTYPES) {
     }
   });
 }
+
+test("shifts by a number wrap, and keep the sign", () => {
+  for (const dtype of Object.keys(ARRAYS)) {
+    const values = draw(37, dtype, 1);
+    const x = tensor(values, { dtype });
+    for (let count = 0; count <= 33; count++) {
+      assertClose(
+        x.shiftLeft(count),
+        values.map((value) => value * 2 ** count),
+      );
+      assertClose(
+        x.shiftRight(count),
+        values.map((value) => Math.floor(value / 2 ** count)),
+      );
+    }
+  }
+});
+
+test("every float16 widens exactly, and floats round to the nearest, ties to even", () => {
+  const sizeOf = (bits) => (bits < 1024 ? bits * 2 ** -24 : (1024 + (bits % 1024)) * 2 ** ((bits >> 10) - 25));
+  const floats = [];
+  const halves = [];
+  for (let bits = 0; bits < 0x7c00; bits++) {
+    const [low, high] = [sizeOf(bits), sizeOf(bits + 1)];
+    const above = high > 65504 ? Infinity : high;
+    const middle = (low + high) / 2;
+    floats.push(low, middle * (1 - 2 ** -23), middle, middle * (1 + 2 ** -23));
+    halves.push(low, low, bits % 2 ? above : low, above);
+  }
+  // Each of these lies among usual values.
+  for (const [float, half] of [
+    [0, 0],
+    [1e-40, 0],
+    [1e-9, 0],
+    [2e-8, 0],
+    [4e-8, 2 ** -24],
+    [1e30, Infinity],
+    [NaN, NaN],
+  ]) {
+    floats.push(float, ...Array(8).fill(1));
+    halves.push(half, ...Array(8).fill(1));
+  }
+  for (const sign of [1, -1]) {
+    const got = tensor(Float32Array.from(floats, (x) => x * sign))
+      .cast("float16")
+      .cast("float32")
+      .data();
+    const wrong = halves.findIndex((half, i) => !Object.is(got[i], half * sign));
+    assert.equal(wrong, -1, `${floats[wrong] * sign} became ${got[wrong]}`);
+  }
+});
+
+test("neg and abs of half floats change only the sign", () => {
+  const values = Float32Array.from({ length: 8211 }, (_, i) => [0, -0, 1.5, -2, -Infinity, NaN, 2 ** -20][i % 7]);
+  for (const dtype of ["float16", "bfloat16"]) {
+    const x = tensor(values).cast(dtype);
+    assert.deepEqual(
+      x.neg().cast("float32").toArray(),
+      Array.from(values, (value) => -value),
+    );
+    assert.deepEqual(
+      scope(() => x.mul(2).abs().cast("float32")).toArray(),
+      Array.from(values, (value) => Math.abs(2 * value)),
+    );
+  }
+});
