@@ -2,7 +2,8 @@
 import { main, SetupError } from "./lib/run.js";
 import { addedBy, coreBytes, gzipped, proxyScripts, scriptsOf, sizeOf, wasmFiles } from "./lib/size.js";
 
-const CORE_BUDGET_BYTES = 275_000;
+/** The aim is 275 KB, but speed comes first: see "Size" in docs/performance.md. */
+const CORE_BUDGET_BYTES = 295_000;
 /** With `onnx` and `ort`. */
 const ONNX_BUDGET_BYTES = 420_000;
 

@@ -4,11 +4,13 @@ import { Cursor, importsOf, sized, unsigned } from "./wasm.js";
 const CODE_SECTION = 10;
 /** The link puts the most called functions first, where an index takes one byte. They stay there. */
 const SHORT_INDICES = 128;
-const GRAM_BYTES = 6;
-/** Nearer matches take fewer bits, so this is less than gzip's 32 KB. */
-const WINDOW_BYTES = 12_000;
+const GRAM_BYTES = 5;
+/** gzip's 32 KB, less room for the next function. */
+const WINDOW_BYTES = 27_000;
 /** A run of bytes that so many functions share is always in the window. */
-const COMMON = 40;
+const COMMON = 200;
+/** Counts as this many more runs in every function, or tiny ones would always win. */
+const PRIOR = 100;
 
 /** Greedily takes the function that has the largest share of its runs of bytes in the window. @param {Buffer[]} bodies */
 function orderBySimilarity(bodies) {
@@ -33,7 +35,7 @@ function orderBySimilarity(bodies) {
       for (const holder of gram.holders) shared[holder] += change;
     }
   };
-  const score = (/** @type {number} */ index) => shared[index] / (gramsOf[index].length + 10);
+  const score = (/** @type {number} */ index) => shared[index] / (gramsOf[index].length + PRIOR);
   const left = [...bodies.keys()];
   const order = [];
   for (let oldest = 0; left.length > 0; ) {

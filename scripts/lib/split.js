@@ -102,7 +102,8 @@ export function split(folder, env) {
   run(join(tools, "wasm-split"), [path("smolder.wasm"), ...outputs, ...choice, ...FEATURES]);
   const [core, extension] = [path("core.wasm"), path("extension.wasm")].map((file) => {
     writeFileSync(file, namedInOrder(readFileSync(file)));
-    const passes = ["--reorder-functions-by-name", "--generate-stack-ir", "--optimize-stack-ir"];
+    // The shrink level removes the locals that Binaryen adds whenever it reads a module.
+    const passes = ["--reorder-functions-by-name", "--shrink-level=2"];
     run(join(tools, "wasm-opt"), [file, "-o", file, ...passes, ...FEATURES]);
     return readFileSync(file);
   });

@@ -1,6 +1,6 @@
 #include "runtime/error.h"
 
-#include <cstdio>
+#include <bit>
 
 #include "runtime/dims.h"
 
@@ -27,23 +27,32 @@ class Message {
 
   void append(const Detail& detail) {
     switch (detail.kind) {
-      case Detail::Kind::Integer: return appendNumber("%.0f", static_cast<double>(detail.integer));
-      case Detail::Kind::Real: return appendNumber("%.15g", detail.real);
+      case Detail::Kind::Integer: return appendInteger(detail.integer);
+      case Detail::Kind::Real:
+        append("{real ");
+        appendInteger(std::bit_cast<int64_t>(detail.real));
+        return append('}');
       case Detail::Kind::Text: return append(detail.text);
       case Detail::Kind::DType: return append(nameOf(detail.dtype));
       case Detail::Kind::Dims:
         append('[');
-        for (int i = 0; i < detail.dims->size(); ++i)
-          appendNumber(i > 0 ? ", %.0f" : "%.0f", (*detail.dims)[i]);
+        for (int i = 0; i < detail.dims->size(); ++i) {
+          if (i > 0) append(", ");
+          appendInteger((*detail.dims)[i]);
+        }
         return append(']');
     }
   }
 
  private:
-  void appendNumber(const char* format, double value) {
-    char digits[32];
-    std::snprintf(digits, sizeof digits, format, value);
-    append(digits);
+  void appendInteger(int64_t value) {
+    if (value < 0) append('-');
+    appendDigits(value < 0 ? -static_cast<uint64_t>(value) : value);
+  }
+
+  void appendDigits(uint64_t value) {
+    if (value >= 10) appendDigits(value / 10);
+    append(static_cast<char>('0' + value % 10));
   }
 
   static constexpr int kCapacity = 511;

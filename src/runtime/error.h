@@ -12,7 +12,8 @@ class Dims;
 
 enum class Fault : uint8_t { Shape, DType, Index, Argument, Format, OutOfMemory, Internal };
 
-/// The only exception that the core throws. Its message lasts until the next one is thrown.
+/// The only exception that the core throws. Its message lasts until the next one is thrown. A real number
+/// stands in it as `{real BITS}`, for the host to write, since printf would be 1% of the download.
 struct Error {
   Fault fault;
   const char* message;

@@ -82,7 +82,9 @@ const ERROR_CLASSES: Record<keyof typeof Fault, typeof TensorError> = {
 export function checked<Status extends number>(status: Status): Status {
   if (status !== 0) return status;
   const start = core.failureMessage() >>> 0;
-  const message = new TextDecoder().decode(core.HEAPU8.slice(start, core.HEAPU8.indexOf(0, start)));
+  const message = new TextDecoder()
+    .decode(core.HEAPU8.slice(start, core.HEAPU8.indexOf(0, start)))
+    .replace(/\{real (-?\d+)}/g, (_, bits) => `${new Float64Array(BigInt64Array.of(BigInt(bits)).buffer)}`);
   const fault = Object.keys(Fault)[core.failureFault()] as keyof typeof Fault;
   return refuse(ERROR_CLASSES[fault], message);
 }
