@@ -35,7 +35,7 @@ function entryPoints() {
   return Object.entries(exports)
     .filter(([name, { types }]) => types && !name.includes("*"))
     .map(([, { types, default: script }]) => ({
-      in: types.replace("./dist/types", "./bindings/js").replace(/\.d\.ts$/, ".ts"),
+      in: (types.default ?? types).replace("./dist/types", "./bindings/js").replace(/\.d\.ts$/, ".ts"),
       out: script.replace(/^\.\/dist\/|\.js$/g, ""),
     }));
 }

@@ -1,5 +1,5 @@
 // Writes dist/commonjs, for Jest: its default mode runs only CommonJS. Node and bundlers never pick this copy.
-import { readdirSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 /** Under jsdom, Jest hides Node's own globals from the code that it runs. */
@@ -22,5 +22,7 @@ export async function writeCommonJs(dist) {
     banner: { js: BANNER },
     minifyWhitespace: true,
   });
-  writeFileSync(join(dist, "commonjs", "package.json"), JSON.stringify({ type: "commonjs" }));
+  cpSync(join(dist, "types"), join(dist, "commonjs", "types"), { recursive: true });
+  const manifest = { type: "commonjs", imports: { "#boundary": { types: "./types/boundary.d.ts" } } };
+  writeFileSync(join(dist, "commonjs", "package.json"), JSON.stringify(manifest));
 }

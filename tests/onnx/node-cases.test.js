@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { loadOnnx } from "smolder-tensor/onnx";
-import { FormatError } from "../support/lib.js";
+import { FormatError, manualSeed } from "../support/lib.js";
 import { assertAllClose, assertGivesOutputs, bytesOf, valuesOf } from "./cases.js";
 import { generated } from "./python.js";
 
@@ -38,6 +38,7 @@ test("the node tests of onnx 1.24", async (context) => {
   const faults = [];
   for (const testCase of cases) {
     let model;
+    manualSeed(1);
     try {
       model = await loadOnnx(bytesOf(testCase.model));
       const [, check] = UNMATCHABLE.find(([pattern]) => pattern.test(testCase.name)) ?? [];

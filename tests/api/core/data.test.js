@@ -114,5 +114,8 @@ test("a tensor of one element compares as its number, and a larger one refuses t
 
 test("an error shows the numbers that it is about", () => {
   assert.throws(() => arange(-2.5, 1e21, { step: -0.1 }), /steps of -0.1 do not lead from -2.5 to 1e\+21/);
-  assert.throws(() => ones([2, 30]).reshape([-1, 7]), /shape \[-1, 7\] does not fit the 60 elements of shape \[2, 30\]/);
+  assert.throws(
+    () => ones([2, 30]).reshape([-1, 7]),
+    /shape \[-1, 7\] does not fit the 60 elements of shape \[2, 30\]/,
+  );
 });
