@@ -1,6 +1,7 @@
 // Writes dist/commonjs, for Jest: its default mode runs only CommonJS. Node and bundlers never pick this copy.
-import { cpSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { filesIn } from "./files.js";
 
 /** Under jsdom, Jest hides Node's own globals from the code that it runs. */
 const BANNER = `const { TextDecoder, TextEncoder, DecompressionStream, Headers, Response } =
@@ -22,7 +23,12 @@ export async function writeCommonJs(dist) {
     banner: { js: BANNER },
     minifyWhitespace: true,
   });
-  cpSync(join(dist, "types"), join(dist, "commonjs", "types"), { recursive: true });
-  const manifest = { type: "commonjs", imports: { "#boundary": { types: "./types/boundary.d.ts" } } };
-  writeFileSync(join(dist, "commonjs", "package.json"), JSON.stringify(manifest));
+  writeFileSync(join(dist, "commonjs", "package.json"), JSON.stringify({ type: "commonjs" }));
+  const types = join(dist, "commonjs", "types");
+  cpSync(join(dist, "types"), types, { recursive: true });
+  // The package's "imports" do not reach past the manifest above.
+  for (const path of filesIn(types, /\.d\.ts$/)) {
+    const boundary = `./${"../".repeat(path.slice(types.length).split("/").length - 2)}boundary.js`;
+    writeFileSync(path, readFileSync(path, "utf8").replaceAll("#boundary", boundary));
+  }
 }
