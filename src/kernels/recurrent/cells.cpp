@@ -58,22 +58,34 @@ void lstmForward(const Row& row, const float* fromHidden, float* cell) {
   apply(kMul, size, next, squashed, output);
 }
 
-void gruForward(const Row& row, const float* fromHidden) {
+/// Opens the reset and update gates, and leaves the first times `operand` in `next`.
+void gruReset(const Row& row, const float* hiddenShare, const float* operand) {
   const CellStep& step = row.step;
   const int size = row.size;
   float* both = row.gates(step.gates);  // The new gate is last in every order.
-  apply(kAdd, 2 * size, both, both, row.gates(fromHidden));
+  apply(kAdd, 2 * size, both, both, hiddenShare);
   apply(kSigmoid, 2 * size, both, both);
+  apply(kMul, size, row.state(step.next), row.gate(step.gates, 0), operand);
+}
+
+/// `past` is what the hidden state adds to the new gate.
+void gruUpdate(const Row& row, const float* past) {
+  const CellStep& step = row.step;
+  const int size = row.size;
   float* fresh = row.gate(step.gates, 2);
-  const float* hiddenShare = row.gate(fromHidden, 2);
   float* next = row.state(step.next);
-  if (step.saved != nullptr) std::memcpy(row.saved(), hiddenShare, size * sizeof(float));
-  apply(kMul, size, next, row.gate(step.gates, 0), hiddenShare);
-  apply(kAdd, size, fresh, fresh, next);
+  apply(kAdd, size, fresh, fresh, past);
   apply(kTanh, size, fresh, fresh);
   apply(kSub, size, next, row.state(step.previous), fresh);
   apply(kMul, size, next, next, row.gate(step.gates, 1));
   apply(kAdd, size, next, next, fresh);
+}
+
+void gruForward(const Row& row, const float* fromHidden) {
+  const float* hiddenShare = row.gate(fromHidden, 2);
+  if (row.step.saved != nullptr) std::memcpy(row.saved(), hiddenShare, row.size * sizeof(float));
+  gruReset(row, row.gates(fromHidden), hiddenShare);
+  gruUpdate(row, row.state(row.step.next));
 }
 
 /// `g` is the whole gradient of the next hidden state.
@@ -137,14 +149,30 @@ void eachSequence(const CellStep& step, FunctionRef<void(const Row&)> body) {
               });
 }
 
+/// The others keep their state.
+[[gnu::noinline]] void eachActiveSequence(const CellStep& step, FunctionRef<void(const Row&)> body) {
+  eachSequence(step, [&](const Row& row) {
+    if (row.isActive()) return body(row);
+    std::memcpy(row.state(step.next), row.state(step.previous), row.size * sizeof(float));
+  });
+}
+
 }  // namespace
 
+void gruBeforeProduct(const CellStep& step, const float* fromHidden) {
+  eachActiveSequence(step, [&](const Row& row) {
+    gruReset(row, rowOf<float>(fromHidden, row.index, 2 * row.size), row.state(step.previous));
+  });
+}
+
+void gruAfterProduct(const CellStep& step, const float* product) {
+  eachActiveSequence(step, [&](const Row& row) { gruUpdate(row, row.state(product)); });
+}
+
 void cellForward(const CellStep& step, const float* fromHidden, float* cellState) {
-  eachSequence(step, [&](const Row& row) {
+  eachActiveSequence(step, [&](const Row& row) {
     float* next = row.state(step.next);
-    if (!row.isActive()) {
-      std::memcpy(next, row.state(step.previous), row.size * sizeof(float));
-    } else if (step.cell == Cell::Lstm) {
+    if (step.cell == Cell::Lstm) {
       lstmForward(row, fromHidden, row.state(cellState));
     } else if (step.cell == Cell::Gru) {
       gruForward(row, fromHidden);

@@ -34,6 +34,12 @@ struct CellStep {
 /// An LSTM's `cellState` is updated in place.
 void cellForward(const CellStep& step, const float* fromHidden, float* cellState);
 
+/// The step of a GRU that resets its state before the new gate's product, in two halves around that product.
+/// The first takes the hidden state's share of the other two gates, and leaves the reset state in `next`.
+/// The second takes the product. There is no backward step.
+void gruBeforeProduct(const CellStep& step, const float* fromHidden);
+void gruAfterProduct(const CellStep& step, const float* product);
+
 struct CellGradients {
   /// Two parts of the gradient of the next hidden state: from its later users, and through the next
   /// step's product.

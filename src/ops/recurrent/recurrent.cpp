@@ -30,6 +30,8 @@ const uint8_t* gatePositions(const RecurrentLayer& layer) {
   return kPositions[layer.gateOrder == GateOrder::PyTorch ? 0 : layer.cell == Cell::Lstm ? 1 : 2];
 }
 
+bool resetsFirst(const RecurrentLayer& layer) { return layer.cell == Cell::Gru && !layer.linearBeforeReset; }
+
 void requireShape(const Tensor& x, const Dims& shape, const char* role) {
   if (x && x.shape() != shape)
     fail(Fault::Shape, "{} must have shape {}, but has shape {}", role, shape, x.shape());
@@ -119,6 +121,22 @@ struct FusedLoop {
     }
   }
 
+  /// For a GRU that resets its state before the new gate's product.
+  void forwardResettingFirst(const Tensor& bias) const {
+    const int size = states.shape()[2];
+    const auto rows = [](const Tensor& x, int start, int count) {
+      return x ? narrow(x, 0, start, count) : x;
+    };
+    const Tensor weights[] = {rows(weight, 0, 2 * size), rows(weight, 2 * size, size)};
+    const Tensor biases[] = {rows(bias, 0, 2 * size), rows(bias, 2 * size, size)};
+    for (int step = 0; step < time(); ++step) {
+      for (int half = 0; half < 2; ++half) {
+        const Tensor share = linear(select(states, 0, boundaryOf(step + half)), weights[half], biases[half]);
+        (half == 0 ? kernels::gruBeforeProduct : kernels::gruAfterProduct)(stepAt(step), share.data<float>());
+      }
+    }
+  }
+
   /// For the input's share of the gates, the weight, the bias, and the two parts of the first state.
   void operator()(const autodiff::Step& asked, Tensor* gradients) const {
     const Terms scope;
@@ -166,7 +184,12 @@ Tensors runFused(const RecurrentLayer& layer, const Tensor& fromInput, const Ten
     loop.saved = Tensor::empty(Dims{time, kernels::savedCount(layer.cell)} + shape, DType::Float32);
   fill(term(select, loop.states, 0, loop.boundaryOf(0)), first[0]);
   if (firstCell) fill(term(select, loop.states, 0, -1), firstCell);
-  loop.forward(layer.hiddenBias ? layer.hiddenBias.detached() : none);
+  const Tensor bias = layer.hiddenBias ? layer.hiddenBias.detached() : none;
+  if (resetsFirst(layer)) {
+    loop.forwardResettingFirst(bias);
+  } else {
+    loop.forward(bias);
+  }
 
   const int last = loop.boundaryOf(time);
   autodiff::Recording recording(loop.states);
@@ -242,8 +265,10 @@ Tensors recurrent(const RecurrentLayer& given, const Tensor& x, const Tensor& hi
   const Tensor fromInput =
       linear(contiguous(masked(cast(x, computeType), isActive)), layer.inputWeight, layer.inputBias);
 
-  const bool isFused = computeType == DType::Float32 && std::popcount(autodiff::recording) <= 1 &&
-                       (layer.cell != Cell::Gru || layer.linearBeforeReset) && fromInput.size() > 0;
+  const bool hasKernels = resetsFirst(layer)
+                              ? autodiff::recording == 0 && !isQuantized(layer.hiddenWeight.dtype())
+                              : std::popcount(autodiff::recording) <= 1;
+  const bool isFused = computeType == DType::Float32 && hasKernels && fromInput.size() > 0;
   Tensors results = isFused
                         ? runFused(layer, contiguous(fromInput), state, isActive)
                         : unroll(fromInput, state, lengths, layer.isReverse,
