@@ -12,7 +12,7 @@ const SHAPES = [
   [4, 33, 64],
 ];
 const DTYPES = ["float32", "float32", "float32", "float64", "float16", "bfloat16", "int32", "int64", "uint8", "bool"];
-const CHEAP = ["neg", "abs", "square", "relu"];
+const CHEAP = ["neg", "abs", "square", "round", "relu"];
 const UNARY = [...CHEAP, ...CHEAP, "sigmoid", "tanh", "exp", "sqrt", "gelu", "floor", "isNan", "logicalNot"];
 const BINARY = ["add", "add", "sub", "sub", "mul", "mul", "div", "maximum", "minimum", "lt", "eq", "remainder"];
 const NUMBERS = [2, -3, 0.37, 0, -0, 300, NaN, Infinity];

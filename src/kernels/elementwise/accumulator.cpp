@@ -107,6 +107,7 @@ void accumulate(const Instruction* program, void* const* addresses, int count) {
       case Instruction::Neg: values.update([](F32 x, int) { return -x; }); break;
       case Instruction::Abs: values.update([](F32 x, int) { return simd::abs(x); }); break;
       case Instruction::Square: values.update([](F32 x, int) { return x * x; }); break;
+      case Instruction::Round: values.update([](F32 x, int) { return nearest(x); }); break;
       case Instruction::Relu: values.update([](F32 x, int) { return fastMax(x, F32{}); }); break;
       case Instruction::Return:
         values.storeTo(in);

@@ -33,6 +33,7 @@ struct Instruction {
     Neg,
     Abs,
     Square,
+    Round,
     Relu,
     /// Stores, and ends the program.
     Return,

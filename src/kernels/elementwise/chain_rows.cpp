@@ -32,6 +32,7 @@ const Translation kTranslations[] = {
     {kNeg, {Neg}},
     {kAbs, {Abs}},
     {kSquare, {Square}},
+    {kRound, {Round}},
     {kRelu, {Relu}},
 };
 
