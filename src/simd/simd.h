@@ -193,8 +193,11 @@ SMOLDER_INLINE I8 narrow(I16 a, I16 b) {
 }
 
 SMOLDER_INLINE F32 narrow(F64 a, F64 b) {
-  return shuffle<0, 1, 4, 5>(as<F32>(wasm_f32x4_demote_f64x2_zero(as<v128_t>(a))),
-                             as<F32>(wasm_f32x4_demote_f64x2_zero(as<v128_t>(b))));
+  v128_t low = wasm_f32x4_demote_f64x2_zero(as<v128_t>(a));
+  v128_t high = wasm_f32x4_demote_f64x2_zero(as<v128_t>(b));
+  // If the compiler saw the shuffle, it would convert each lane on its own.
+  asm("" : "+r"(low), "+r"(high));
+  return shuffle<0, 1, 4, 5>(as<F32>(low), as<F32>(high));
 }
 
 /// The same, wrapping.

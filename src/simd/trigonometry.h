@@ -18,15 +18,17 @@ struct Turns {
   /// Beyond this the rest would lose bits.
   static constexpr float kLargest = 0x1p23F;
 
+  Turns() = default;
+
   /// The period is `fraction` of pi, a power of 2.
   SMOLDER_INLINE Turns(F32 x, double fraction, double phase) {
     F64 rests[] = {lowDoubles(x), highDoubles(x)};
     F64 rounded[2];
 #pragma clang loop unroll(full)
     for (int k = 0; k < 2; ++k) {
-      const F64 periods = rests[k] * (1 / (kPi * fraction));
-      rounded[k] = (periods - phase) + kDoubleRounder;
-      const F64 back = (kDoubleRounder - rounded[k]) - phase;
+      const auto shifted = [phase](F64 value) { return phase == 0 ? value : value - constant(phase); };
+      rounded[k] = shifted(rests[k] * constant(1 / (kPi * fraction))) + constant(kDoubleRounder);
+      const F64 back = shifted(constant(kDoubleRounder) - rounded[k]);
       rests[k] = madd(back, constant(0x1.921fb54p1 * fraction), rests[k]);
       rests[k] = madd(back, constant(0x1.10b4611a62633p-29 * fraction), rests[k]);
     }
@@ -39,9 +41,11 @@ struct Turns {
   U32 oddSign;
 };
 
+SMOLDER_INLINE I32 isHugeAngle(F32 x) { return abs(x) > constant(Turns::kLargest); }
+
 /// Huge angles go to the C library, which holds enough digits of pi.
 SMOLDER_INLINE F32 withHugeAngles(F32 x, F32 result, double (*exact)(double)) {
-  if (any(abs(x) > Turns::kLargest)) [[unlikely]] {
+  if (any(isHugeAngle(x))) [[unlikely]] {
     for (int lane = 0; lane < 4; ++lane) {
       if (__builtin_fabsf(x[lane]) > Turns::kLargest) result[lane] = static_cast<float>(exact(x[lane]));
     }
@@ -54,12 +58,12 @@ SMOLDER_INLINE F32 sinOf(const Turns& turns) {
   return flipped(clamped(sine, -1, 1), turns.oddSign);
 }
 
-/// 2.5 ulps, as is `cos`.
-SMOLDER_INLINE F32 sin(F32 x) {
-  return withHugeAngles(x, flipped(sinOf(Turns(abs(x), 1, 0)), signOf(x)), ::sin);
-}
+/// The sine and cosine in two halves, for angles up to `Turns::kLargest`. 2.5 ulps.
+SMOLDER_INLINE Turns beginSin(F32 x) { return {abs(x), 1, 0}; }
+SMOLDER_INLINE F32 finishSin(Turns turns, F32 x) { return flipped(sinOf(turns), signOf(x)); }
 
-SMOLDER_INLINE F32 cos(F32 x) { return withHugeAngles(x, sinOf(Turns(abs(x), 1, -0.5)), ::cos); }
+SMOLDER_INLINE Turns beginCos(F32 x) { return {abs(x), 1, -0.5}; }
+SMOLDER_INLINE F32 finishCos(Turns turns, F32 /*x*/) { return sinOf(turns); }
 
 /// 3 ulps.
 SMOLDER_INLINE F32 tan(F32 x) {

@@ -54,7 +54,7 @@ SMOLDER_INLINE V softRamp(V x) {
 
 template <class V>
 SMOLDER_INLINE V ramp(V x) {
-  return clamped(x + 3, 0, 6) / 6;
+  return clamped(x + everyLane<V>(3), 0, 6) / everyLane<V>(6);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/elementwise/map_op.h"
+#include "kernels/elementwise/staged_op.h"
 #include "simd/gaussian.h"
 #include "simd/hyperbolic.h"
 #include "simd/trigonometry.h"
@@ -22,6 +22,29 @@ constexpr MapOp withLibm(uint8_t cycles) {
   MapOp op = mapOp<1, kFloat32>([](F32 x) { return Vector(x); }, cycles);
   op.float64 = [](void* out, const void* const* in, int count, const MapParams&) {
     mapDoubles(out, in[0], count, Scalar);
+  };
+  return op;
+}
+
+[[gnu::noinline]] void replaceHugeAngles(float* values, int count, double (*exact)(double)) {
+  simd::I32 isHuge{};
+  for (int i = 0; i < count; i += 4) isHuge |= simd::isHugeAngle(simd::load(values + i));
+  if (!simd::any(isHuge)) return;
+  for (int i = 0; i < count; ++i) {
+    if (std::abs(values[i]) > simd::Turns::kLargest) values[i] = static_cast<float>(exact(values[i]));
+  }
+}
+
+/// A call in the float32 loop would spill its constants. So huge angles pass through it unchanged, and are
+/// found again among the results, which are otherwise at most 1.
+template <auto Begin, auto Finish, simd::F64 (*Doubles)(simd::F64), double (*Exact)(double)>
+constexpr MapOp sinusoidOp() {
+  MapOp op = mapOp<1, kFloat64>([](simd::F64 x) { return Doubles(x); }, 10);
+  op.float32 = [](void* out, const void* const* in, int count, const MapParams& params) {
+    staged<1, float>([](F32 x) { return Begin(x); },
+                     [](simd::Turns turns, F32 x) { return simd::isHugeAngle(x) ? x : Finish(turns, x); })(
+        out, in, count, params);
+    replaceHugeAngles(static_cast<float*>(out), count, Exact);
   };
   return op;
 }
@@ -60,8 +83,8 @@ const MapOp kLog10 = mapOp<1, kFloats>([](auto x) { return simd::log10(x); }, 8)
 const MapOp kLog1p = mapOp<1, kFloats>([](auto x) { return simd::log1p(x); }, 12);
 const MapOp kErf = withLibm<simd::erf, ::erf>(16);
 
-const MapOp kSin = mapOp<1, kFloats>([](auto x) { return simd::sin(x); }, 14);
-const MapOp kCos = mapOp<1, kFloats>([](auto x) { return simd::cos(x); }, 14);
+const MapOp kSin = sinusoidOp<simd::beginSin, simd::finishSin, simd::sin, ::sin>();
+const MapOp kCos = sinusoidOp<simd::beginCos, simd::finishCos, simd::cos, ::cos>();
 const MapOp kTan = withLibm<simd::tan, ::tan>(18);
 const MapOp kAsin = withLibm<simd::asin, ::asin>(10);
 const MapOp kAcos = withLibm<simd::acos, ::acos>(10);

@@ -209,3 +209,14 @@ for (const [name, bound] of Object.entries({ erfc: 8, erfinv: 6 })) {
     assertWithin(t, bound, ulps, withFractions, run, (_x, i) => exact[i]);
   });
 }
+
+test("a huge angle is exact wherever it lies among small ones", () => {
+  for (const name of ["sin", "cos"]) {
+    for (const place of [0, 3, 256, 300]) {
+      const angles = Float32Array.from({ length: 301 }, (_, i) => (i === place ? -1e30 : i / 7));
+      const results = tensor(angles)[name]().data();
+      for (const [i, angle] of angles.entries())
+        assert.ok(Math.abs(results[i] - Math[name](angle)) < 2e-7, `${name} of ${angle}`);
+    }
+  }
+});
