@@ -92,11 +92,21 @@ void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, 
   }
 }
 
+/// Reads a byte of each cache line, since wasm has no prefetch instruction. With no stores between these
+/// loads, many more lines are on their way from main memory at once than in a copy.
+void prefetchRows(const volatile uint8_t* from, int rowBytes, int rows, int bytes) {
+  constexpr int kLineBytes = 64;
+  for (int row = 0; row < rows; ++row, from += rowBytes) {
+    for (int at = 0; at < bytes; at += kLineBytes) static_cast<void>(from[at]);
+  }
+}
+
 /// Whole panels from contiguous rows. A few rows are read side by side, each from end to end.
 void packFromRows(uint8_t* to, const uint8_t* from, int rowBytes, int depth, int panels) {
-  constexpr int kRowsAtOnce = 8;
+  constexpr int kRowsAtOnce = 32;
   for (int first = 0; first < depth; first += kRowsAtOnce) {
     const int count = std::min(kRowsAtOnce, depth - first);
+    prefetchRows(from + first * rowBytes, rowBytes, count, panels * kPanelBytes);
     for (int panel = 0; panel < panels; ++panel) {
       const uint8_t* source = from + first * rowBytes + panel * kPanelBytes;
       uint8_t* target = to + (panel * depth + first) * kPanelBytes;
