@@ -49,7 +49,13 @@ SMOLDER_INLINE void copyRow(T* to, int toStep, const T* from, int step, int coun
       }
     }
   }
-  for (int i = 0; i < count; ++i) to[i * toStep] = from[i * step];
+  // The loop's own counting and V8's check for interrupts cost more than moving one element.
+  for (; count >= 4; count -= 4) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i, to += toStep, from += step) *to = *from;
+  }
+#pragma nounroll
+  for (; count > 0; --count, to += toStep, from += step) *to = *from;
 }
 
 /// `from` has its rows side by side and `to` its columns. Edge blocks overlap their neighbours.
