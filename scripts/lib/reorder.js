@@ -1,7 +1,6 @@
 // Orders a module's functions so that similar ones lie within gzip's window, which saves some 5% of the download.
-import { Cursor, importsOf, sized, unsigned } from "./wasm.js";
+import { CODE_SECTION, Cursor, importsOf, sized, unsigned } from "./wasm.js";
 
-const CODE_SECTION = 10;
 /** The link puts the most called functions first, where an index takes one byte. They stay there. */
 const SHORT_INDICES = 128;
 const GRAM_BYTES = 5;

@@ -2,6 +2,7 @@
 // imports the core's memory, table and functions, and fills in its own table entries and data when it starts.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { padCalls } from "./pad-calls.js";
 import { namedInOrder } from "./reorder.js";
 import { output, run } from "./run.js";
 import { Cursor, DATA_SECTION, sized, unsigned } from "./wasm.js";
@@ -105,7 +106,7 @@ export function split(folder, env) {
     // The shrink level removes the locals that Binaryen adds whenever it reads a module.
     const passes = ["--reorder-functions-by-name", "--shrink-level=2"];
     run(join(tools, "wasm-opt"), [file, "-o", file, ...passes, ...FEATURES]);
-    return readFileSync(file);
+    return padCalls(readFileSync(file));
   });
   const map = read("smolder.map");
   // The signatures of bindings/embind/describe.h are read by the build alone, from the whole link.

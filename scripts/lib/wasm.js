@@ -5,6 +5,7 @@ import { gzipSync } from "node:zlib";
 import { SetupError } from "./run.js";
 
 const IMPORT_SECTION = 2;
+export const CODE_SECTION = 10;
 export const DATA_SECTION = 11;
 const [FUNCTION, TABLE, MEMORY] = [0, 1, 2];
 const SHARED = 2;

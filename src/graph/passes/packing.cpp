@@ -60,7 +60,7 @@ Value* pack(Match& m, Packings& done) {
                    ((user->is("Gather") || user->is("com.microsoft.EmbedLayerNormalization")) && rank == 2));
     isTransposed = isTransposed || isFactor;
   }
-  const auto turned = [&](const Value* value) {
+  const auto transposed = [&](const Value* value) {
     if (value == nullptr) return Tensor();
     return isTransposed && value->rank() == 2 ? ops::transpose(value->constant) : value->constant;
   };
@@ -75,7 +75,7 @@ Value* pack(Match& m, Packings& done) {
                     isTransposed};
   for (const Packing& earlier : done)
     if (earlier.isFor(key) && earlier.result->constant) return earlier.result;
-  const Tensor packed = packRows(turned(m['c']), turned(m['s']), turned(m['z']), blockSize);
+  const Tensor packed = packRows(transposed(m['c']), transposed(m['s']), transposed(m['z']), blockSize);
   if (!packed) return m.build("Dequantize@(c, s, z)");
   Value* result = m.constant(isTransposed ? ops::transpose(packed) : packed, m['c']);
   if (!hasOneUse(m['c'])) done.emplace_back(key).result = result;

@@ -73,8 +73,8 @@ Tensor rotate(Call& c) {
   const bool isInterleaved = c.flag("interleaved");
   const Tensor& paired = c.optional(3);
   if (paired && paired.rank() == 0) {
-    const Tensor turned = stack({neg(memberOf(c, c[0], 1)), memberOf(c, c[0], 0)}, isInterleaved ? -1 : -2);
-    return add(mul(c[0], c[1]), mul(reshape(turned, c[0].shape()), c[2]));
+    const Tensor rotated = stack({neg(memberOf(c, c[0], 1)), memberOf(c, c[0], 0)}, isInterleaved ? -1 : -2);
+    return add(mul(c[0], c[1]), mul(reshape(rotated, c[0].shape()), c[2]));
   }
   const Dims tables = paired ? sizesFrom(paired, 1) : broadcastShapes(c[1].shape(), c[2].shape());
   const auto table = [&](int which) {
