@@ -17,22 +17,23 @@ class Crowding {
     if (elapsed_ < kWindow) return;
     const bool hasPaid = serial_ > kLeastSpeedup * elapsed_;
     if (!hasPaid) crowdedUntil_ = now + pause_;
-    pause_ = hasPaid ? kFirstPause : std::min(2 * pause_, kLongestPause);
+    pause_ = hasPaid ? 0 : std::clamp(2 * pause_, kFirstPause, kLongestPause);
     elapsed_ = serial_ = 0;
   }
 
  private:
   /// Longer than the scheduler's slice, so that a thread that has to wait for a core is seen to.
   static constexpr double kWindow = 8;
-  static constexpr double kLeastSpeedup = 1.1;
-  /// A chance stall costs little, and on a busy machine trying again takes a small part of the time.
-  static constexpr double kFirstPause = 10;
-  static constexpr double kLongestPause = 640;
+  static constexpr double kLeastSpeedup = 1.02;
+  /// One bad window is put down to chance, a few cost little, and on a busy machine trying again takes a
+  /// small part of the time.
+  static constexpr double kFirstPause = 4;
+  static constexpr double kLongestPause = 256;
 
   double elapsed_ = 0;
   double serial_ = 0;
   double crowdedUntil_ = 0;
-  double pause_ = kFirstPause;
+  double pause_ = 0;
 };
 
 }  // namespace smolder
