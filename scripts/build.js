@@ -51,7 +51,7 @@ async function build() {
   mkdirSync(dist);
   const linked = targets.map((target) => readFileSync(join(buildDir, target, "smolder.wasm")));
   const linkId = linkIdOf(linked);
-  const embedded = linked.map((module, index) => {
+  const finish = async (/** @type {Buffer} */ module, /** @type {number} */ index) => {
     // A draft stays whole, which is quicker to build.
     const { core, extension } = isDraft
       ? { core: module, extension: null }
@@ -63,8 +63,12 @@ async function build() {
       );
     const files = versionsOf(core);
     for (const { name, bytes } of files) writeFileSync(join(dist, name), bytes);
-    return { core: embed(files), extension: embed(extension ? versionsOf(extension) : []) };
-  });
+    return {
+      core: await embed(files, isDraft),
+      extension: await embed(extension ? versionsOf(extension) : [], isDraft),
+    };
+  };
+  const embedded = await Promise.all(linked.map(finish));
   const glue = readGlue();
   const generated = {
     glue,

@@ -30,6 +30,21 @@ const withoutZipWorkers = {
   },
 };
 
+/**
+ * esbuild makes a chunk for each set of entries that share code. So each entry is made to import the whole of the entry that
+ * is always loaded with it. The core is then one chunk, which a page fetches sooner, and which compresses better.
+ * @type {import("esbuild").Plugin}
+ */
+const withFewerChunks = {
+  name: "with-fewer-chunks",
+  setup(build) {
+    build.onLoad({ filter: /bindings.js.((nn|optim|io|onnx|ort).index|ort.(proxy|register))\.ts$/ }, ({ path }) => ({
+      contents: `import "${path.endsWith("proxy.ts") ? "." : ".."}/index.js";${readFileSync(path, "utf8")}`,
+      loader: "ts",
+    }));
+  },
+};
+
 function entryPoints() {
   const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   return Object.entries(exports)
@@ -45,7 +60,7 @@ export async function bundle({ dist, generated, isDraft }) {
   const { build } = await import("esbuild");
   const settingsFor = (/** @type {Record<string, string>} */ sources) => ({
     absWorkingDir: root,
-    plugins: [serving(sources), withoutZipWorkers],
+    plugins: [serving(sources), withoutZipWorkers, withFewerChunks],
     bundle: true,
     target: "es2022",
     minify: !isDraft,

@@ -2,6 +2,8 @@
 // imports the core's memory, table and functions, and fills in its own table entries and data when it starts.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { bodiesOf, encodeBody, withBodies } from "./code.js";
+import { normalize } from "./normalize.js";
 import { padCalls } from "./pad-calls.js";
 import { namedInOrder } from "./reorder.js";
 import { output, run } from "./run.js";
@@ -102,11 +104,13 @@ export function split(folder, env) {
   const choice = ["--split-funcs", `@${path("extension.txt")}`, "--no-placeholders", "--import-namespace", "core"];
   run(join(tools, "wasm-split"), [path("smolder.wasm"), ...outputs, ...choice, ...FEATURES]);
   const [core, extension] = [path("core.wasm"), path("extension.wasm")].map((file) => {
-    writeFileSync(file, namedInOrder(readFileSync(file)));
+    const unordered = readFileSync(file);
+    writeFileSync(file, namedInOrder(unordered, bodiesOf(unordered).map(normalize).map(encodeBody)));
     // The shrink level removes the locals that Binaryen adds whenever it reads a module.
     const passes = ["--reorder-functions-by-name", "--shrink-level=2"];
     run(join(tools, "wasm-opt"), [file, "-o", file, ...passes, ...FEATURES]);
-    return padCalls(readFileSync(file));
+    const ordered = readFileSync(file);
+    return withBodies(ordered, bodiesOf(ordered).map(normalize).map(padCalls));
   });
   const map = read("smolder.map");
   // The signatures of bindings/embind/describe.h are read by the build alone, from the whole link.

@@ -10,6 +10,7 @@ export const DATA_SECTION = 11;
 const [FUNCTION, TABLE, MEMORY] = [0, 1, 2];
 const SHARED = 2;
 const MARK = "smolder";
+const ZOPFLI = { numiterations: 3 };
 
 /** Reads the binary format. */
 export class Cursor {
@@ -107,11 +108,13 @@ export function finishWasm(linked, { isRelaxed, isShared, linkId }) {
 /**
  * The module that bindings/js/host/embedded.ts unpacks, in place of two files.
  * @param {{ bytes: Uint8Array }[]} versions The one without threads and the one with, or none for no module.
+ * @param {boolean} isDraft Zopfli's gzip is 5% smaller than zlib's, but takes seconds.
  */
-export function embed(versions) {
+export async function embed(versions, isDraft) {
   if (versions.length === 0) return 'export const base64 = "", sharing = [];';
   const [unshared, shared] = versions.map(({ bytes }) => bytes);
   const sharing = [...shared.entries()].filter(([position, value]) => value !== unshared[position]);
-  const base64 = gzipSync(unshared, { level: 9 }).toString("base64");
+  const gzipped = isDraft ? gzipSync(unshared) : await (await import("@gfx/zopfli")).gzipAsync(unshared, ZOPFLI);
+  const base64 = Buffer.from(gzipped).toString("base64");
   return `export const base64 = "${base64}", sharing = ${JSON.stringify(sharing)};`;
 }
