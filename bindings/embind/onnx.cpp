@@ -6,6 +6,7 @@
 #include "bind.h"
 #include "graph/serialize.h"
 #include "onnx/load/session.h"
+#include "ops/gemm/panels.h"
 
 // clang-format off
 EM_JS(int, tellOnnxHost, (const char* text, int first, int second), { return Module["onnxListener"](text, first, second); });
@@ -43,6 +44,7 @@ EMSCRIPTEN_BINDINGS(onnx) {
   bind<onnx::compileForHost>("onnxCompile");
   bind<onnx::needsInput>("onnxNeedsInput");
   bind<onnx::runForHost, Quantized::Kept>("onnxRun");
+  bind<ops::matrixOfPanels>("onnxMatrixOfPanels");
   bind<onnx::drawCount>("onnxDrawCount");
   bind<onnx::failedNode>("onnxFailedNode");
   describeEnum<onnx::WeightUse>();

@@ -112,4 +112,29 @@ Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType 
   return ResultHook::applyTo(hook, dtype == computeType ? rowMajor(out) : rowMajorCopy(out, dtype));
 }
 
+void packInto(const Tensor& panels, const Tensor& matrix) {
+  kernels::packPanels(panels.data(), matrixOf(matrix), matrix.shape()[0], matrix.shape()[1]);
+}
+
+Tensor panelProduct(const Tensor& a, const Tensor& panels, int cols, const Tensor& bias, ResultHook* hook) {
+  const int depth = panels.shape()[1];
+  const int rows = a.size() / depth;
+  const Tensor left = withContiguousRows(reshaped(a, {rows, depth}), DType::Float32);
+  const Tensor addend = bias ? withContiguousRows(bias, DType::Float32) : bias;
+  Tensor out = Tensor::empty(a.shape().with(a.rank() - 1, cols), DType::Float32);
+  const kernels::Product product{.out = {out.data(), cols, addend ? addend.data() : nullptr},
+                                 .a = matrixOf(left),
+                                 .b = {panels.data(), 0, 0, panels.dtype()},
+                                 .rows = rows,
+                                 .depth = depth,
+                                 .cols = cols,
+                                 .panels = {panels.data(), panels.strides()[0]},
+                                 .epilogue = hook,
+                                 .arePanelsCold = true};
+  if (kernels::streamPanels(product)) return ResultHook::applyTo(hook, out);
+  ResultHook::attach(hook, out);
+  kernels::gemm(product);
+  return out;
+}
+
 }  // namespace smolder::ops

@@ -10,7 +10,7 @@ import { type Quantizer, type Registry, registryOf } from "../nn/registry.js";
 import { listed } from "../nn/state.js";
 import { flatten } from "../nn/tree.js";
 import { checkFeed, type OnnxValue, refuseFeed } from "./feeds.js";
-import type { Program, Role } from "./program.js";
+import { matrixOfPanels, type Program, type Role } from "./program.js";
 import type { OnnxMetadata, ValueInfo } from "./signature.js";
 
 /** Tensors by the names of a model's inputs. A sequence is an array of tensors. */
@@ -185,9 +185,13 @@ export class OnnxModel extends Module {
   /** Quantizes the weights of its products, convolutions, recurrent layers and embeddings, by their names in the file. */
   #quantize(quantize: Quantizer): () => void {
     const { program, inputs, defaults } = this.#parts;
-    const quantized = (tensor: Tensor, name: string, { outputDim, isEmbedding }: Role) => {
-      const isWeight = outputDim !== undefined && (isFloat(tensor) || tensor.quantization);
-      return (isWeight && quantize({ names: [name], tensor, outputDim, isEmbedding })) || tensor;
+    const quantized = (tensor: Tensor, name: string, { outputDim, isEmbedding, columns }: Role) => {
+      if (outputDim === undefined || !(isFloat(tensor) || tensor.quantization)) return tensor;
+      const isInPanels = columns > 0 && tensor.rank === 3;
+      const matrix = isInPanels ? during("quantize", () => matrixOfPanels(tensor, columns)) : tensor;
+      const next = quantize({ names: [name], tensor: matrix, outputDim, isEmbedding });
+      if (isInPanels) matrix.dispose();
+      return next ?? tensor;
     };
     during("quantize", () => program.requireAlive());
     const { roles } = program;

@@ -20,7 +20,12 @@ export interface Role {
   /** The dim that counts outputs, if it is the weight of a product. */
   outputDim: 0 | 1 | undefined;
   isEmbedding: boolean;
+  /** If it is stored as panels, the columns of its matrix. */
+  columns: number;
 }
+
+export const matrixOfPanels = (panels: Tensor, columns: number): Tensor =>
+  result(core.onnxMatrixOfPanels(handle(panels), columns));
 
 function flatten(values: readonly OnnxValue[]): Handle[] {
   const handles: Handle[] = [];
@@ -84,10 +89,10 @@ export class Program {
     this.description = description;
     const rows = download(table) as Int32Array;
     table.dispose();
-    for (let at = 0; at < rows.length; at += 2) {
-      const use = rows[at + 1];
+    for (let at = 0; at < rows.length; at += 3) {
+      const [name, use, columns] = rows.subarray(at);
       const outputDim = use === WeightUse.None ? undefined : use === WeightUse.Columns ? 1 : 0;
-      this.roles.push({ name: String(names[rows[at]]), outputDim, isEmbedding: use === WeightUse.Embedding });
+      this.roles.push({ name: String(names[name]), outputDim, isEmbedding: use === WeightUse.Embedding, columns });
     }
   }
 

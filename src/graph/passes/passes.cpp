@@ -25,7 +25,9 @@ std::span<const Pass> patternPasses() {
       {"packWeights", packWeights},
       {"computeOneRow", computeOneRow},
       {"joinProducts", joinProducts},
+      {"lowerPointwise", lowerPointwise},
       {"narrowWeights", narrowWeights},
+      {"storePanels", storePanels},
   };
   return kPasses;
 }

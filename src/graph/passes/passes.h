@@ -27,6 +27,8 @@ bool foldPadding(Model& model);
 bool packWeights(Model& model);
 bool computeOneRow(Model& model);
 bool joinProducts(Model& model);
+bool lowerPointwise(Model& model);
 bool narrowWeights(Model& model);
+bool storePanels(Model& model);
 
 }  // namespace smolder::graph

@@ -33,6 +33,14 @@ void multiplyBlock(const Product& p, const Plan& plan, void* scratch, int thread
   }
   Panels panels = p.panels.data != nullptr ? p.panels : Panels{b.data, panelColsOf(dtype), b.rowStride};
   if (plan.staging == Staging::Panels) panels = packPanels(scratch, b, p.depth, p.cols, dtype);
+  const int length = p.depth * kPanelCols;
+  const int count = ceilDiv(p.cols, kPanelCols);
+  if (const int size = itemSize(b.dtype); p.arePanelsCold)
+    prefetchRows(panels.data, panels.panelStride * size, count, length * size);
+  if (plan.staging == Staging::WidenedPanels) {
+    packRows(scratch, {panels.data, panels.panelStride, 1, b.dtype}, count, length);
+    panels = {scratch, length};
+  }
   if (plan.method == Method::Panels)
     return multiplyPanels(p.out, p.a.data, p.a.rowStride, panels, p.rows, p.depth, p.cols, p.epilogue,
                           thread);
@@ -62,7 +70,7 @@ void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol
         block.b = p.b.from(k, col);
         if (p.panels.data != nullptr) {
           const int offset = col / panelColsOf(p.out.dtype) * p.panels.panelStride + k * p.panels.depthStride;
-          block.panels.data = advance(p.panels.data, offset, itemSize(p.out.dtype));
+          block.panels.data = advance(p.panels.data, offset, itemSize(p.b.dtype));
         }
         block.epilogue = k + block.depth == p.depth && !isNarrow ? p.epilogue : nullptr;
         multiplyBlock(block, plan, scratch, thread);

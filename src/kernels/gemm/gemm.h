@@ -18,10 +18,13 @@ struct Product {
   int rows;
   int depth;
   int cols;
-  /// `b` from `packPanels`, if the caller keeps that. It may have more depth and columns than are used.
+  /// `b` from `packPanels`, if the caller keeps that. It may have more depth and columns than are used. If
+  /// `b` is of half floats, so are these: then they are finite, and have as many columns as those of float32.
   Panels panels = {};
   /// Given each finished block of `out`. May be null.
   const Epilogue* epilogue = nullptr;
+  /// Whether the panels are likely to have left the cache.
+  bool arePanelsCold = false;
 };
 
 /// Products of one size: their shape, and how the factors step through it.
@@ -39,6 +42,11 @@ constexpr int kGemmScratchBytes = 256 << 10;
 
 /// The same on the calling thread, with `kGemmScratchBytes` of scratch. Sizes are 1 or more.
 void gemmSerial(const Product& product, void* scratch);
+
+/// The same as `gemm`, bit for bit, for a few rows of float32 and cold panels, of a depth of 4 or more. It
+/// leaves the epilogue out, and does not accumulate. Gives false, and does nothing, if the product does not
+/// suit.
+bool streamPanels(const Product& product);
 
 /// Whether `gemm` would pack `b` into panels.
 bool packsPanels(const Product& product);

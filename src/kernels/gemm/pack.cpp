@@ -28,11 +28,11 @@ Plane planeOf(const Matrix& matrix) {
     }
     return;
   }
-  // A finite half's bits, moved down, are a float 2^112 times too small; that holds for subnormal ones too.
-  // If there is an infinity or a NaN, all are done again in the general way.
+  // Rebiasing holds for subnormal numbers too. If there is an infinity or a NaN, all are done again in the
+  // general way.
   const U16 magnitude = as<U16>(constant(0x7fff7fffU));
   const auto rebiased = [](U16 words) {
-    return as<F32>(as<I32>(words) >> 3 & constant<int32_t>(0x8fffe000)) * constant(0x1p112F);
+    return as<F32>(as<I32>(words) >> 3 & constant<int32_t>(0x8fffe000)) * constant(kFloat16Rebias);
   };
   U16 largest{};
   float* const first = to;
@@ -92,15 +92,6 @@ void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, 
   }
 }
 
-/// Reads a byte of each cache line, since wasm has no prefetch instruction. With no stores between these
-/// loads, many more lines are on their way from main memory at once than in a copy.
-void prefetchRows(const volatile uint8_t* from, int rowBytes, int rows, int bytes) {
-  constexpr int kLineBytes = 64;
-  for (int row = 0; row < rows; ++row, from += rowBytes) {
-    for (int at = 0; at < bytes; at += kLineBytes) static_cast<void>(from[at]);
-  }
-}
-
 /// Whole panels from contiguous rows. A few rows are read side by side, each from end to end.
 void packFromRows(uint8_t* to, const uint8_t* from, int rowBytes, int depth, int panels) {
   constexpr int kRowsAtOnce = 32;
@@ -132,6 +123,13 @@ void packFromColumns(uint32_t* to, const uint32_t* from, int colStride, int dept
 }
 
 }  // namespace
+
+void prefetchRows(const void* from, int rowBytes, int rows, int bytes) {
+  constexpr int kLineBytes = 64;
+  for (const auto* row = static_cast<const volatile uint8_t*>(from); rows > 0; --rows, row += rowBytes) {
+    for (int at = 0; at < bytes; at += kLineBytes) static_cast<void>(row[at]);
+  }
+}
 
 Panels packPanels(void* to, const Matrix& b, int depth, int cols, DType dtype) {
   const int size = itemSize(dtype);

@@ -44,8 +44,8 @@ constexpr int kLeastStreamedDepth = 512;
 constexpr int kRowsSideBySide = 8;
 /// Converted rows take three quarters of the L1 cache.
 constexpr int kConvertedCols = kL1Bytes * 3 / 4 / sizeof(float) / (2 * kRowsSideBySide);
-/// A streamed row of sums fits the L1 cache, and so do two rows of `a`.
-constexpr int kStreamedCols = kL1Bytes / sizeof(float);
+/// A row of sums fits the L1 cache, and so do two rows of `a`.
+constexpr int kSummedCols = kL1Bytes / sizeof(float);
 constexpr int kStreamedDepth = kL1Bytes / 2 / sizeof(float);
 
 /// The size of the fewest equal parts of `total` that are no larger than `most`.
@@ -110,18 +110,19 @@ Plan streamed(const Product& p) {
   if (p.cols <= kShortRowBytes / itemSize(p.out.dtype) && !isLongRun)
     return tiled(p, isSameType ? Staging::None : Staging::Rows, kShortRowsDepth, p.cols);
   if (!isSameType) return tiled(p, Staging::Rows, 2 * kRowsSideBySide, kConvertedCols);
-  if (!canStream) return tiled(p, Staging::None, kRowsSideBySide, kStreamedCols);
+  if (!canStream) return tiled(p, Staging::None, kRowsSideBySide, kSummedCols);
+  // To break the rows of `b` costs more than to keep the sums in the L2 cache.
   return {.method = Method::Streaming,
           .staging = Staging::None,
           .blockRows = p.rows,
           .blockDepth = kStreamedDepth,
-          .blockCols = kStreamedCols};
+          .blockCols = fitting(p, p.rows)};
 }
 
 }  // namespace
 
 Plan planFor(const Product& p) {
-  if (p.panels.data != nullptr) return packed(p, Staging::None);
+  if (p.panels.data != nullptr) return packed(p, isHalf(p.b.dtype) ? Staging::WidenedPanels : Staging::None);
   if (suitsDots(p)) return byDots(p);
   if (p.b.colStride != 1) return packed(p, Staging::Panels);
   if (p.b.dtype == p.out.dtype && int64_t{p.depth} * p.cols * itemSize(p.out.dtype) <= kSmallBytes)

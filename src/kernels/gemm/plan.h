@@ -15,7 +15,7 @@ extern const int kMostStreamedRows;
 enum class Method : uint8_t { Panels, Dots, Streaming };
 
 /// How a block of `b` is brought to the kernel.
-enum class Staging : uint8_t { None, Panels, Rows, Columns };
+enum class Staging : uint8_t { None, Panels, WidenedPanels, Rows, Columns };
 
 struct Plan {
   Method method;

@@ -8,6 +8,7 @@
 #include "ops/attention/rope.h"
 #include "ops/elementwise/activations.h"
 #include "ops/gemm/matmul.h"
+#include "ops/gemm/panels.h"
 #include "ops/norm/norms.h"
 #include "ops/norm/softmax.h"
 #include "ops/reduce/statistics.h"
@@ -15,10 +16,14 @@
 namespace smolder::onnx {
 namespace {
 
-/// Linear(x, weight [K, N], bias, grid).
+/// Linear(x, weight [K, N], bias, grid). The weight may be in panels, which hold `columns` columns, and may
+/// need `x` to be multiplied by `scale`.
 Tensor linearNode(Call& c) {
   const GridInput input(c[0], c.optional(3));
-  return linearOnGrid(input.x, transpose(c[1]), widen(c.optional(2)), input.grid);
+  const Tensor x = c.has("scale") ? mul(input.x, c.number("scale")) : input.x;
+  const Tensor bias = widen(c.optional(2));
+  return c[1].rank() == 3 ? linearByPanels(x, c[1], c.integer("columns"), bias)
+                          : linearOnGrid(x, transpose(c[1]), bias, input.grid);
 }
 
 /// QuantizedConv(x, weight, bias, grid).
@@ -133,7 +138,7 @@ Tensor fusedAttention(Call& c) {
 Tensor phase(const Tensor& y, const Tensor& x) { return ops::atan2(add(y, 0.0), add(x, 0.0)); }
 
 SMOLDER_OPERATORS(kPatterns) = {
-    {"Linear", linearNode, "", kSameRank | kTakesQuantized, kNewestVersion},
+    {"Linear", linearNode, "columns scale", kSameRank | kTakesQuantized, kNewestVersion},
     {"QuantizedConv", quantizedConv, SMOLDER_WINDOW_ATTRIBUTES " group", kSameRank | kTakesQuantized,
      kNewestVersion},
     {"Phase", binary<phase>, "", kElementwise, kNewestVersion},

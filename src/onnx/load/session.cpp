@@ -46,8 +46,8 @@ WeightUse useBy(const Node& user, const Value& weight) {
     return user.input(1) == &weight || user.input(2) == &weight ? Columns : None;
   if (user.input(1) != &weight) return None;
   if (user.is("Conv") || (user.is("Gemm") && user.integer("transB", 0) != 0)) return Rows;
-  const bool isProduct = user.is("MatMul") || user.is("Gemm") || user.is("Linear");
-  return user.is("ConvTranspose") || (isProduct && isMatrix) ? Columns : None;
+  const bool isProduct = user.is("MatMul") || user.is("Gemm");
+  return user.is("ConvTranspose") || user.is("Linear") || (isProduct && isMatrix) ? Columns : None;
 }
 
 /// All its users must agree.
@@ -132,7 +132,9 @@ Tensors compile(const Tensor& description, PassFilter filter) {
   std::vector<double> table;
   for (const Value* value : listed) {
     table.push_back(value != nullptr ? value->name : 0);
-    table.push_back(static_cast<int>(useOf(value)));
+    const WeightUse use = useOf(value);
+    table.push_back(static_cast<int>(use));
+    table.push_back(use == WeightUse::Columns ? value->consumers[0]->integer("columns", 0) : 0);
   }
   results.push_back(tensorOf(table, DType::Int32));
   return results;

@@ -22,7 +22,7 @@ void build(const Tensor& description, const Tensors& weights);
 
 /// Optimizes a built model, which is used up. If the host has let go of the weights, each is freed as soon as
 /// a pass has replaced it. Gives the new weights, the new description, and a table with a row for each of
-/// those weights and then each input: its name, and its `WeightUse`.
+/// those weights and then each input: its name, its `WeightUse`, and if it is in panels, its columns.
 Tensors compile(const Tensor& description, PassFilter filter);
 
 /// Whether these outputs of a built model depend on an input.
