@@ -12,6 +12,7 @@ import { writeCommonJs } from "./lib/commonjs.js";
 import { fingerprint } from "./lib/files.js";
 import { main, root, run, SetupError, say } from "./lib/run.js";
 import { split } from "./lib/split.js";
+import { withStackProbe } from "./lib/stack-probe.js";
 import { toolchainEnvironment } from "./lib/toolchain.js";
 import { embed, finishWasm, initialPagesOf, linkIdOf } from "./lib/wasm.js";
 
@@ -61,7 +62,7 @@ async function build() {
       [false, !flags.checked].map((isShared) =>
         finishWasm(part, { isRelaxed: flavors[index] === "relaxed", isShared, linkId }),
       );
-    const files = versionsOf(core);
+    const files = versionsOf(withStackProbe(core));
     for (const { name, bytes } of files) writeFileSync(join(dist, name), bytes);
     return {
       core: await embed(files, isDraft),

@@ -10,8 +10,8 @@
 #include "tensor/deferred.h"
 
 // clang-format off
-EM_JS(void, describeToHost, (const char* name, const char* text, int value), {
-  Module["describe"]?.(name, text, value);
+EM_JS(int, describeToHost, (const char* name, const char* text, int value), {
+  return Module["describe"]?.(name, text, value);
 });
 // clang-format on
 
@@ -57,7 +57,10 @@ Handle takeResult(int index) {
 
 }  // namespace
 
-void describe(const char* name, const char* text, int value) { describeToHost(name, text, value); }
+void describe(const char* name, const char* text, int value) {
+  static bool hostListens = true;
+  if (hostListens) hostListens = describeToHost(name, text, value) != 0;
+}
 
 Tensor tensorOf(Handle handle, Quantized quantized) {
   if (handle < 0) return weakScalarAt(-handle);

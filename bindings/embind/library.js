@@ -2,7 +2,9 @@
 // to do, yet they cost a quarter of a small op, and most of the glue's size and start-up. These leave them out.
 const registrations = {
   _embind_register_function: (name, _count, _types, _signature, invoker, target, _isAsync, _isNonNull) => {
-    const key = String.fromCharCode(...HEAPU8.subarray(name, HEAPU8.indexOf(0, name)));
+    const heap = HEAPU8;
+    let key = "";
+    for (let at = name; heap[at]; at++) key += String.fromCharCode(heap[at]);
     if (key in Module) throw new Error(`${key} is bound twice`);
     Module[key] = wasmTable.get(invoker).bind(null, target);
   },

@@ -32,7 +32,7 @@ async function descriptionsOf(glue, linked, shared) {
     wasmMemory,
     /** @type {(imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void) => void} */
     instantiateWasm: (imports, receive) => receive(new WebAssembly.Instance(new WebAssembly.Module(linked), imports)),
-    /** @type {(name: number, text: number, value: number) => void} */
+    /** @type {(name: number, text: number, value: number) => number} Not 0, which would end the descriptions. */
     describe: (name, text, value) => descriptions.push({ name: textAt(name), text: textAt(text), value }),
   });
   return descriptions;

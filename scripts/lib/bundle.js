@@ -1,5 +1,6 @@
 // Bundles the TypeScript of bindings/js, with Emscripten's glue, into the package's entries.
-import { copyFileSync, readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { copyOrtTypes, workerModule } from "./ort.js";
 import { root, run } from "./run.js";
@@ -14,6 +15,25 @@ const serving = (sources) => ({
   setup(build) {
     build.onResolve({ filter: /^#/ }, ({ path }) => ({ path: path.slice(1), namespace: "generated" }));
     build.onLoad({ filter: /./, namespace: "generated" }, ({ path }) => ({ contents: sources[path] }));
+  },
+});
+
+/**
+ * Writes the modules that hold wasm as they are. Were they bundled, they would be entries that share esbuild's helpers
+ * with the core, which would put those in a chunk of their own.
+ * @param {Record<string, string>} sources
+ * @param {string} dist
+ * @returns {import("esbuild").Plugin}
+ */
+const writingWasm = (sources, dist) => ({
+  name: "writing-wasm",
+  setup(build) {
+    build.onResolve({ filter: /^#.*-wasm$/ }, ({ path }) => {
+      const source = sources[path.slice(1)];
+      const name = `${path.slice(1)}-${createHash("sha256").update(source).digest("hex").slice(0, 8)}.js`;
+      writeFileSync(join(dist, name), source);
+      return { path: `./${name}`, external: true };
+    });
   },
 });
 
@@ -65,8 +85,10 @@ export async function bundle({ dist, generated, isDraft }) {
     target: "es2022",
     minify: !isDraft,
   });
+  const settings = settingsFor({ ...generated, "ort-worker": await workerModule(settingsFor, generated) });
   await build({
-    ...settingsFor({ ...generated, "ort-worker": await workerModule(settingsFor, generated) }),
+    ...settings,
+    plugins: [writingWasm(generated, dist), ...settings.plugins],
     entryPoints: entryPoints(),
     outdir: dist,
     splitting: true,

@@ -1,7 +1,5 @@
 // Takes a module's functions apart into instructions, and puts them together again.
-import { CODE_SECTION, Cursor, sized, unsigned } from "./wasm.js";
-
-const [TYPE_SECTION, FUNCTION_SECTION] = [1, 3];
+import { CODE_SECTION, Cursor, FUNCTION_SECTION, sized, TYPE_SECTION, unsigned, withSection } from "./wasm.js";
 
 /**
  * @typedef {object} Instruction
@@ -82,11 +80,7 @@ export function bodiesOf(module) {
 }
 
 /** @param {Uint8Array} module @param {Body[]} bodies */
-export function withBodies(module, bodies) {
-  const cursor = new Cursor(module);
-  while (module[cursor.at++] !== CODE_SECTION) cursor.sized();
-  const head = module.subarray(0, cursor.at);
-  cursor.sized();
-  const code = Buffer.concat([unsigned(bodies.length), ...bodies.map((body) => sized(encodeBody(body)))]);
-  return Buffer.concat([head, sized(code), module.subarray(cursor.at)]);
-}
+export const withBodies = (module, bodies) =>
+  withSection(module, CODE_SECTION, () =>
+    Buffer.concat([unsigned(bodies.length), ...bodies.map((body) => sized(encodeBody(body)))]),
+  );

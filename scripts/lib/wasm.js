@@ -4,7 +4,9 @@ import { createHash } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import { SetupError } from "./run.js";
 
+export const TYPE_SECTION = 1;
 const IMPORT_SECTION = 2;
+export const FUNCTION_SECTION = 3;
 export const CODE_SECTION = 10;
 export const DATA_SECTION = 11;
 const [FUNCTION, TABLE, MEMORY] = [0, 1, 2];
@@ -54,6 +56,13 @@ export const unsigned = (value) =>
 
 /** @param {Uint8Array} bytes */
 export const sized = (bytes) => Buffer.concat([unsigned(bytes.length), bytes]);
+
+/** @param {Uint8Array} module @param {number} id @param {(contents: Uint8Array) => Uint8Array} change */
+export function withSection(module, id, change) {
+  const cursor = new Cursor(module);
+  while (module[cursor.at++] !== id) cursor.sized();
+  return Buffer.concat([module.subarray(0, cursor.at), sized(change(cursor.sized())), module.subarray(cursor.at)]);
+}
 
 /**
  * The kind of each import, and where its description starts.

@@ -10,6 +10,7 @@ import {
   ShapeError,
   TensorError,
 } from "./errors.js";
+import { setStackProbe } from "./stack.js";
 import type { NumberStatus } from "./wire.js";
 
 /** Emscripten's views of the heap. It replaces them when the heap grows, so none may be kept across a call. */
@@ -21,7 +22,7 @@ export interface Heap {
 }
 
 /** The functions of bindings/embind, all over plain numbers. */
-export type Core = Heap & Bound;
+export type Core = Heap & Bound & { wasmExports: WebAssembly.Exports & { probeStack(left: number): void } };
 
 /**
  * Is shown each outermost call before it runs, with the public function unless that cannot be called again. What
@@ -59,6 +60,7 @@ let memoryUseWord = 0;
 export function setCore(loaded: Core): void {
   // Engines keep a prototype's many properties in their fast form, which they do not for a plain object.
   core = Object.create(loaded);
+  setStackProbe(core.wasmExports.probeStack);
   memoryUseWord = core.memoryUseAddress() / 4;
 }
 

@@ -27,11 +27,11 @@ function findFile(build: Build): WasmSource {
   // The dev server of Vite 7 and before.
   if (/^https?:/.test(url)) return url.replace(/\/\.vite\/deps\w*\//, "/smolder-tensor/dist/");
   // A server's bundle, which names a file that is not there, or by its URL on the site.
-  const [files, modules] = [builtin("node:fs"), builtin("node:module")];
-  if (!files || !modules || (url.startsWith("file:") && files.existsSync(new URL(url)))) return url;
+  const files = builtin("node:fs");
+  if (!files || (url.startsWith("file:") && files.existsSync(new URL(url)))) return url;
   const name = `smolder-tensor/smolder${build.relaxedSimd ? "-relaxed" : ""}${build.isShared ? "-threads" : ""}.wasm`;
   try {
-    return modules.createRequire(`${process.cwd()}/`).resolve(name);
+    return builtin("node:module")?.createRequire(`${process.cwd()}/`).resolve(name) ?? url;
   } catch {
     return url;
   }

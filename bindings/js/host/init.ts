@@ -6,7 +6,6 @@ import { expected, integer, type Options, options, real } from "../core/argument
 import { during } from "../core/entry.js";
 import { InitError } from "../core/errors.js";
 import { fitStepsTo, reclaim } from "../core/residency.js";
-import { loadStackProbe } from "../core/stack.js";
 import { type Core, setCore } from "../core/wasm.js";
 import { type Build, buildOf, hasRelaxedSimd, locate } from "./builds.js";
 import { compile, type WasmSource } from "./compile.js";
@@ -71,7 +70,7 @@ async function load(threads: number, pages: number, wasm: WasmSource | null | un
   try {
     const source = wasm ?? (await locate({ relaxedSimd: hasRelaxedSimd(), isShared: shared !== undefined }));
     if (typeof source === "string" || source instanceof URL) tried = String(source).slice(0, 200);
-    const [module] = await Promise.all([compile(source), loadStackProbe()]);
+    const module = await compile(source);
     const build = buildOf(module);
     const heap = (build.isShared && shared) || { memory: newMemory(pages, build.isShared), pages };
     setCore((await instantiate(module, heap.memory)) as Core);
