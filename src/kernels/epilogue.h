@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace smolder::kernels {
 
@@ -16,8 +17,18 @@ struct OutputBlock {
 /// Drivers aim for blocks of at most this size, which stay in the L1 cache.
 constexpr int kEpilogueBytes = 24 << 10;
 
+/// What float32 values are clamped to. Neither is NaN, and a NaN among the values stays.
+struct Bounds {
+  float low;
+  float high;
+};
+
 class Epilogue {
  public:
+  /// Null unless all that it does is to clamp in place. A kernel may then do that itself, in place of
+  /// `apply`.
+  const Bounds* bounds() const { return bounds_ ? &*bounds_ : nullptr; }
+
   /// Meets each element of the result once, with its final value, and may write over it. It runs inside
   /// `parallelFor`.
   virtual void apply(const OutputBlock& block, int thread) const = 0;
@@ -33,6 +44,7 @@ class Epilogue {
 
   const void* result_ = nullptr;
   uint32_t itemSize_ = 1;
+  std::optional<Bounds> bounds_;
 };
 
 }  // namespace smolder::kernels

@@ -9,7 +9,7 @@ namespace smolder::ops {
 namespace {
 
 /// Packing costs what some three rows of the product do, so with more rows than this it is not worth keeping.
-constexpr int kMostRowsForKeptPanels = 128;
+constexpr int kMostRowsForKeptPanels = 256;
 constexpr int kFewCols = 8;
 
 /// Integers wrap, so only their low bits count.

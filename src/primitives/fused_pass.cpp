@@ -49,6 +49,7 @@ class Pass final : public ResultHook {
   void begin(const Tensor& result) override {
     product_->target = result.body()->storage;
     build();
+    bounds_ = chain_.boundsOf(result_);
   }
 
   void apply(const kernels::OutputBlock& block, int thread) const override {

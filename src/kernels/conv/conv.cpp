@@ -51,8 +51,6 @@ SMOLDER_SETUP void forBlocks(const Convolution& conv, PixelList pixels, Span gro
                       copyPlane({advance(out.data, conv.outOffset(start), size), out.rowStride, 1},
                                 {advance(staged.of(thread), row * cols, size), cols, 1}, length, cols, size);
                     });
-                  } else if (conv.epilogue != nullptr) {
-                    conv.epilogue->finish(out.data, out.rowStride, count, cols, thread);
                   }
                 }
               });
@@ -74,11 +72,11 @@ SMOLDER_SETUP void convolve(const Convolution& conv, const void* panels, const v
   const int width = kPanelBytes / size;
   const int blockCols = evenBlock(conv.outChannels, kWeightBlockElements / length, kPanelCols, pixels.count);
   forBlocks(conv, pixels, {0, conv.groups}, bias, blockCols,
-            [&](const Matrix& rows, int count, const Target& out, int group, int col, int) {
+            [&](const Matrix& rows, int count, const Target& out, int group, int col, int thread) {
               const Panels weights{advance(panels, group * conv.panelsSize() + col * length, size),
                                    length * width, width};
               multiplyPanels(out, rows.data, rows.rowStride, weights, count, length,
-                             std::min(blockCols, conv.outChannels - col));
+                             std::min(blockCols, conv.outChannels - col), conv.epilogue, thread);
             });
 }
 
@@ -86,6 +84,8 @@ void convolveWith(const Convolution& conv, int group, RowProduct multiply) {
   forBlocks(conv, {nullptr, conv.pixels()}, {group, group + 1}, nullptr, conv.outChannels,
             [&](const Matrix& rows, int count, const Target& out, int, int, int thread) {
               multiply(rows, count, out, thread);
+              if (conv.epilogue != nullptr)
+                conv.epilogue->finish(out.data, out.rowStride, count, conv.outChannels, thread);
             });
 }
 

@@ -15,6 +15,9 @@ using namespace simd;
 constexpr int kAbreast = 4;
 /// Three neighbouring taps of such pixels share most of their inputs.
 constexpr int kTriple = 3;
+/// Vectors of channels that share each pointer. Engines too old for relaxed SIMD would spill the sums of two.
+constexpr int kVectors = kRelaxed ? 2 : 1;
+constexpr int kWidth = 4 * kVectors;
 
 /// The work for `kAbreast` pixels of a line, and for as many more groups as lie alike.
 struct Group {
@@ -28,34 +31,58 @@ struct Group {
   /// From the inputs of one group to those of the next.
   int step;
   int repeats;
+  const Bounds* bounds;
 };
+
+/// Stores from 4 to 7 channels.
+SMOLDER_INLINE void storeFew(float* to, F32 first, F32 second, int count) {
+  store(to, first);
+  if (count > 4) storeFirst(to + 4, second, count - 4);
+}
+
+/// Adds `Taps` neighbouring taps, for the channels from `c` on. Gives the pointers of the next taps.
+template <int Stride, int Taps>
+SMOLDER_INLINE const float* const* addTaps(F32* sums, const float* const* pointers, int channels, int c,
+                                           int at) {
+  constexpr int kInputs = (kAbreast - 1) * Stride + Taps;
+  SMOLDER_EACH(v, kVectors) {
+    F32 inputs[kInputs];
+    SMOLDER_EACH(i, kInputs) inputs[i] = load(pointers[1 + i] + at + 4 * v);
+    SMOLDER_EACH(k, Taps) {
+      const F32 weight = load(pointers[0] + k * channels + c + 4 * v);
+      SMOLDER_EACH(j, kAbreast)
+      sums[j * kVectors + v] = madd(inputs[j * Stride + k], weight, sums[j * kVectors + v]);
+    }
+  }
+  return pointers + 1 + kInputs;
+}
 
 template <int Stride>
 void sumTaps(const Group& group) {
-  constexpr int kInputs = (kAbreast - 1) * Stride + kTriple;
   const int channels = group.channels;
+  const int last = std::max(channels - kWidth, 0);
   const float* const* triplesEnd = group.triplesEnd;
   const float* const* end = group.end;
   for (int repeat = 0; repeat < group.repeats; ++repeat) {
-    for (int next = 0; next < channels; next += 4) {
-      const int c = std::min(next, channels - 4);
+    for (int next = 0; next < channels; next += kWidth) {
+      const int c = std::min(next, last);
       const int at = c + repeat * group.step;
-      F32 sums[kAbreast];
-      SMOLDER_EACH(j, kAbreast) sums[j] = load(group.biases + c);
+      F32 sums[kAbreast * kVectors];
+      SMOLDER_EACH(i, kAbreast * kVectors) sums[i] = load(group.biases + c + i % kVectors * 4);
       const float* const* pointer = group.pointers;
-      for (; pointer != triplesEnd; pointer += 1 + kInputs) {
-        F32 inputs[kInputs];
-        SMOLDER_EACH(i, kInputs) inputs[i] = load(pointer[1 + i] + at);
-        SMOLDER_EACH(k, kTriple) {
-          const F32 weight = load(pointer[0] + k * channels + c);
-          SMOLDER_EACH(j, kAbreast) sums[j] = madd(inputs[j * Stride + k], weight, sums[j]);
-        }
+      while (pointer != triplesEnd) pointer = addTaps<Stride, kTriple>(sums, pointer, channels, c, at);
+      while (pointer != end) pointer = addTaps<1, 1>(sums, pointer, channels, c, at);
+      clampEach<kAbreast * kVectors>(sums, group.bounds);
+      const auto outOf = [&](int j) { return group.out[j] + c + repeat * kAbreast * channels; };
+      if (kVectors > 1 && channels < kWidth) {
+        SMOLDER_EACH(j, kAbreast)
+        storeFew(outOf(j), sums[j * kVectors], sums[j * kVectors + kVectors - 1], channels);
+        continue;
       }
-      for (; pointer != end; pointer += 1 + kAbreast) {
-        const F32 weight = load(pointer[0] + c);
-        SMOLDER_EACH(j, kAbreast) sums[j] = madd(load(pointer[1 + j] + at), weight, sums[j]);
+      SMOLDER_EACH(j, kAbreast) {
+        float* out = outOf(j);
+        SMOLDER_EACH(v, kVectors) store(out + 4 * v, sums[j * kVectors + v]);
       }
-      SMOLDER_EACH(j, kAbreast) store(group.out[j] + c + repeat * kAbreast * channels, sums[j]);
     }
   }
 }
@@ -107,6 +134,7 @@ SMOLDER_SETUP void convolveDepthwise(const Convolution& conv, const float* weigh
   const int pieces = ceilDiv(width.output, length);
   const Span inside =
       stepsInside(-width.padding, width.stride, width.output, width.input - width.extent(1) + 1);
+  const Bounds* bounds = conv.epilogue != nullptr ? conv.epilogue->bounds() : nullptr;
   const int64_t cycles = int64_t{length} * channels * (taps + 2) / 6;
   parallelFor(conv.pixels() / width.output * pieces, cycles, [&](int begin, int end, int thread) {
     for (int task = begin; task < end; ++task) {
@@ -114,7 +142,10 @@ SMOLDER_SETUP void convolveDepthwise(const Convolution& conv, const float* weigh
       const int last = std::min(first + length, width.output);
       Pixel start = conv.pixelAt(task / pieces * width.output + first);
       float* line = static_cast<float*>(conv.out) + task / pieces * width.output * channels;
-      Group group{.biases = weights, .channels = channels, .step = kAbreast * width.stride * channels};
+      Group group{.biases = weights,
+                  .channels = channels,
+                  .step = kAbreast * width.stride * channels,
+                  .bounds = bounds};
       for (int& column = start.at[2]; column < last; column += group.repeats * kAbreast) {
         group.repeats =
             column >= inside.begin ? std::max((std::min(inside.end, last) - column) / kAbreast, 1) : 1;
@@ -123,7 +154,7 @@ SMOLDER_SETUP void convolveDepthwise(const Convolution& conv, const float* weigh
         listPointers(group, pointers.of<const float*>(thread), conv, start, zeros.data());
         (width.stride == 2 ? sumTaps<2> : sumTaps<1>)(group);
       }
-      if (conv.epilogue != nullptr)
+      if (conv.epilogue != nullptr && bounds == nullptr)
         conv.epilogue->finish(line + first * channels, channels, last - first, channels, thread);
     }
   });

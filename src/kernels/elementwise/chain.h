@@ -6,6 +6,7 @@
 
 #include "kernels/elementwise/accumulator.h"
 #include "kernels/elementwise/map.h"
+#include "kernels/epilogue.h"
 
 namespace smolder::kernels {
 
@@ -30,6 +31,8 @@ class Chain {
 
   /// Ends the building, and allocates.
   void prepare();
+  /// The bounds, if all that the chain does is to clamp float32 `data` in place.
+  std::optional<Bounds> boundsOf(const void* data) const;
   /// Works out some elements. It may run inside `parallelFor`.
   void run(int begin, int end, int thread) const;
   /// All of them, on threads if that pays.

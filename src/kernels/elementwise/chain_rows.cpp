@@ -47,6 +47,16 @@ bool Chain::isScalar(Value value) const {
   return step.kind == Kind::Periodic && step.period == 1 && !std::isnan(*reinterpret_cast<float*>(step.data));
 }
 
+[[clang::minsize]] std::optional<Bounds> Chain::boundsOf(const void* data) const {
+  const Step& step = steps_.back();
+  if (computing_.size() != 1 || step.dtype != DType::Float32 || step.data != data) return {};
+  if (const Step& x = steps_[step.inputs[0]]; x.kind != Kind::Dense || x.data != data) return {};
+  if (step.op == &kRelu) return Bounds{0, INFINITY};
+  if (step.op != &kClamp || !isScalar(step.inputs[1]) || !isScalar(step.inputs[2])) return {};
+  const auto bound = [&](int k) { return *reinterpret_cast<float*>(steps_[step.inputs[k]].data); };
+  return Bounds{bound(1), bound(2)};
+}
+
 [[clang::minsize]] bool Chain::compile(Value value, Value held) {
   const Step& step = steps_[value];
   for (const Translation& translation : kTranslations) {

@@ -28,7 +28,8 @@ template <class T>
   const Addend<T> addend(out, col);
   for (int row = 0; row < rows; ++row) {
     for (int j = 0; j < count; j += kLanes<T>) {
-      const Vec<T> sum = load(tile + row * width + j) + load(addend.data + row * addend.rowStride + j);
+      Vec<T> sum = load(tile + row * width + j) + load(addend.data + row * addend.rowStride + j);
+      clampEach<1>(&sum, out.bounds);
       storeFirst(static_cast<T*>(out.data) + row * out.rowStride + col + j, sum, count - j);
     }
   }
@@ -65,12 +66,14 @@ void multiplyStrip(const Strip& strip) {
       return writeEdge(strip.out, strip.cols - left, tile, Rows, kWidth, left);
     }
     const int outStride = strip.out.rowStride;
+    Vec<T> results[Rows * kVectors];
     SMOLDER_EACH(row, Rows) {
-      SMOLDER_EACH(v, kVectors) {
-        store(out + row * outStride + v * kLanes<T>,
-              sums[row][v] + load(addend.data + row * addend.rowStride + v * kLanes<T>));
-      }
+      SMOLDER_EACH(v, kVectors)
+      results[row * kVectors + v] = sums[row][v] + load(addend.data + row * addend.rowStride + v * kLanes<T>);
     }
+    clampEach<Rows * kVectors>(results, strip.out.bounds);
+    SMOLDER_EACH(i, Rows * kVectors)
+    store(out + i / kVectors * outStride + i % kVectors * kLanes<T>, results[i]);
     panel += Span * strip.b.panelStride;
     out += kWidth;
     addend.data += kWidth * addend.colStride;
@@ -95,8 +98,9 @@ void multiplyNarrow(const Target& out, const float* aData, int aStride, const Pa
     } while (a[0] != end);
     SMOLDER_EACH(row, kTileRows) {
       if (first + row == rows) return;
-      storeFirst(static_cast<float*>(out.data) + (first + row) * out.rowStride + col,
-                 sums[row] + load(addend.data + (first + row) * addend.rowStride), cols);
+      F32 sum = sums[row] + load(addend.data + (first + row) * addend.rowStride);
+      clampEach<1>(&sum, out.bounds);
+      storeFirst(static_cast<float*>(out.data) + (first + row) * out.rowStride + col, sum, cols);
     }
   }
 }
@@ -140,7 +144,11 @@ void multiplyPanels(const Target& out, const void* a, int aStride, const Panels&
 
 void multiplyPanels(const Target& out, const void* a, int aStride, const Panels& b, int rows, int depth,
                     int cols, const Epilogue* epilogue, int thread) {
-  if (epilogue == nullptr) return multiplyPanels(out, a, aStride, b, rows, depth, cols);
+  if (epilogue == nullptr || epilogue->bounds() != nullptr) {
+    Target bounded = out;
+    if (epilogue != nullptr) bounded.bounds = epilogue->bounds();
+    return multiplyPanels(bounded, a, aStride, b, rows, depth, cols);
+  }
   const int size = itemSize(out.dtype);
   const int step = std::max(kEpilogueBytes / size / cols / kTileRows, 1) * kTileRows;
   for (int row = 0; row < rows; row += step) {

@@ -41,11 +41,17 @@ struct Target {
   bool accumulates = false;
   /// float32, float64, int32 or int64: what the product is computed in, and both its factors hold.
   DType dtype = DType::Float32;
+  /// Only `multiplyPanels` heeds these. May be null.
+  const Bounds* bounds = nullptr;
 
   Target from(int row, int col) const {
     const int size = itemSize(dtype);
-    return {advance(data, row * rowStride + col, size), rowStride,
-            bias != nullptr ? advance(bias, col, size) : nullptr, accumulates, dtype};
+    return {advance(data, row * rowStride + col, size),
+            rowStride,
+            bias != nullptr ? advance(bias, col, size) : nullptr,
+            accumulates,
+            dtype,
+            bounds};
   }
 };
 

@@ -21,6 +21,17 @@ SMOLDER_INLINE V multiplyAdd(V a, V b, V c) {
   }
 }
 
+/// Clamps some vectors in place, if they are of float32 and `bounds` is not null.
+template <int Count, class V>
+SMOLDER_INLINE void clampEach(V* values, const Bounds* bounds) {
+  if constexpr (std::is_same_v<V, simd::F32>) {
+    if (bounds == nullptr) return;
+    const V low = simd::splat(bounds->low);
+    const V high = simd::splat(bounds->high);
+    SMOLDER_EACH(i, Count) values[i] = simd::fastMin(simd::fastMax(values[i], low), high);
+  }
+}
+
 /// What a tile's sums are added to: the target, the bias or zeros. Adding last, rather than starting from
 /// it, sums a long depth by blocks, which is the more accurate way.
 template <class T>
