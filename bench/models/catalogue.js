@@ -1,6 +1,7 @@
 // The tables of the catalogue's models. An answer counts if it is as near native ONNX Runtime's as the tests demand.
-import { existsSync } from "node:fs";
+import { createReadStream, existsSync } from "node:fs";
 import { join } from "node:path";
+import { finished } from "node:stream/promises";
 import { init, tensor } from "smolder-tensor";
 import { loadSafetensors } from "smolder-tensor/io";
 import { faultsOf } from "../../tests/catalogue/compare.js";
@@ -28,6 +29,9 @@ async function trial(host, entry, settings) {
     data: feed.data(),
   }));
   const dataFile = existsSync(join(folder, DATA_FILE)) && DATA_FILE;
+  // Otherwise the library that goes first would wait for the disk, and the other would not.
+  for (const file of ["model.onnx", dataFile].filter(Boolean))
+    await finished(createReadStream(join(folder, file)).resume());
   const job = { ...settings, trial: "model", path: `catalogue/${entry.name}`, dataFile, feeds };
   return checkedTrial(host, job, async (outputs) => {
     const forward = () =>
