@@ -98,6 +98,8 @@ SMOLDER_SETUP void convolveTiles(const Tiles& tiles, const Tiles::Place* places,
   const ThreadScratch scratches(transformScratchBytes(std::max(conv.inChannels, blockCols + kBlockExcess)));
   // Every output takes this point with a factor of 1, so the bias goes there.
   const int biasPoint = tiles.hasHeight ? kPoints + 1 : 1;
+  int depths[kPoints * kPoints];
+  for (int point = 0; point < tiles.points; ++point) depths[point] = tiles.depthAt(point);
   const int64_t cycles = int64_t{blockTiles} * tiles.points * (depth + 8) * blockCols / 8;
   parallelFor(ceilDiv(tileCount, blockTiles) * colBlocks, cycles, [&](int begin, int end, int thread) {
     auto* in = inputs.of<float>(thread);
@@ -120,9 +122,11 @@ SMOLDER_SETUP void convolveTiles(const Tiles& tiles, const Tiles::Place* places,
           const float* panels =
               isReady ? weights.transformed + cols.begin * depth + k * kPanelCols : chunks.of<float>(thread);
           for (int point = 0; point < tiles.points; ++point, panels += isReady ? pointSize : chunkStride) {
+            const int terms = std::min(chunk.end, depths[point]) - k;
+            if (terms <= 0) continue;
             const float* addend = bias != nullptr && point == biasPoint ? bias + cols.begin + col : nullptr;
             multiplyPanels({sums + point * cell + col, stride, addend, k > 0}, in + point * tiles.cell + k,
-                           inStride, {panels, depth * kPanelCols}, count, chunk.size(),
+                           inStride, {panels, depth * kPanelCols}, count, terms,
                            std::min(width, cell - col));
           }
         }

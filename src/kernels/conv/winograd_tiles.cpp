@@ -11,7 +11,7 @@ bool repaysTransform(const Axis& axis) {
   if ((axis.stride > 1 && axis.dilation > 1) || std::max(axis.stride, axis.dilation) > axis.output)
     return false;
   const Side side(axis, true);
-  return 1.0 * side.tiles * side.pieces * kPoints < 1.0 * axis.output * axis.kernel;
+  return 1.0 * side.tiles * (side.pieces * (kPoints - 1.0) + side.wholePieces) < 1.0 * axis.output * axis.kernel;
 }
 
 }  // namespace
@@ -22,8 +22,8 @@ bool repaysTransform(const Axis& axis) {
       stride(isTransformed ? axis.stride : 1),
       spacing(isTransformed ? axis.dilation : 1),
       tiles(ceilDiv(ceilDiv(axis.output, spacing), outputs) * spacing),
-      pieces(axis.kernel / stride / taps * stride +
-             (placeOf(axis.kernel) > 0 ? stride : axis.kernel % stride)),
+      pieces(piecesBefore(axis.kernel)),
+      wholePieces(piecesBefore(std::max(axis.kernel - (taps - 1) * stride, 0))),
       step(spacing * axis.stride),
       reach(checkedSize(int64_t{outputs - 1} * step + int64_t{filledKernel() - 1} * axis.dilation + 1)),
       limit(std::min(axis.input, axis.extent(axis.output) - axis.padding)) {}
@@ -88,6 +88,16 @@ SMOLDER_SETUP Dims Tiles::inputExtents() const {
   return extents;
 }
 
+int Tiles::depthAt(int point) const {
+  int used = pieces;
+  for (int a = kAxes - 1, inner = 1; a > 0; inner *= sides[a--].pieces, point /= kPoints) {
+    if (point % kPoints != kPoints - 1) continue;
+    if (sides[a].wholePieces == 0) return 1;
+    used -= (sides[a].pieces - sides[a].wholePieces) * inner;
+  }
+  return used * conv.inChannels;
+}
+
 int Tiles::offsetOfTap(int tap, int rowStride, int colStride) const {
   int offset = 0;
   for (int a = kAxes - 1, pitch = conv.inChannels; a >= 0; tap /= conv.window.axes[a--].kernel) {
@@ -108,12 +118,13 @@ SMOLDER_SETUP double winogradCycles(const Convolution& conv) {
   // tiles, weights cannot load in time.
   const winograd::Tiles tiles(conv);
   const double panels = ceilDiv(conv.outChannels, kPanelCols);
-  const double point =
-      1.1 * panels * tiles.depth + tiles.pieces * (0.6 * roundUp(conv.inChannels, 4) + 2) + 9 * panels + 3;
+  double depth = 0;
+  for (int point = 0; point < tiles.points; ++point) depth += 1.0 * tiles.depthAt(point) / tiles.points;
+  const double point = 1.1 * panels * depth + tiles.pieces * (0.6 * roundUp(conv.inChannels, 4) + 2) + 9 * panels + 3;
   const double bytes = winogradWeightsBytes(conv);
-  constexpr double kTransformCyclesPerByte = 0.13;
-  return point * tiles.points * std::max(tiles.count, 4) +
-         (bytes > kMostKeptWinogradBytes ? kTransformCyclesPerByte * bytes : 0);
+  // Weights are worked out for each call, or come from beyond the L2 cache, or from it.
+  const double cyclesPerByte = bytes > kMostKeptWinogradBytes ? 0.13 : bytes > (1 << 20) ? 0.06 : 0;
+  return point * tiles.points * std::max(tiles.count, 4) + cyclesPerByte * bytes;
 }
 
 double directCycles(const Convolution& conv) {

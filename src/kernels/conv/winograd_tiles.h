@@ -26,6 +26,8 @@ struct Side {
   /// Which piece a tap is in, and its place there.
   int pieceOf(int tap) const { return tap / stride / taps * stride + tap % stride; }
   int placeOf(int tap) const { return tap / stride % taps; }
+  /// How many pieces start before a tap.
+  int piecesBefore(int tap) const { return tap / stride / taps * stride + (placeOf(tap) > 0 ? stride : tap % stride); }
   int firstTapOf(int piece) const {
     return stride == 1 ? piece * taps : piece / stride * taps * stride + piece % stride;
   }
@@ -40,6 +42,8 @@ struct Side {
   int spacing;
   int tiles;
   int pieces;
+  /// Those that have their last tap, which come first. At the last point, the weight of any other is zero.
+  int wholePieces;
   /// In the input: from point to point, all that a tile reads, and the end of what any window reads.
   int step;
   int reach;
@@ -67,6 +71,9 @@ struct Tiles {
 
   /// Where a tap's channels lie in a grid of `kTaps` by `kTaps` cells of `depth`.
   int offsetOfTap(int tap, int rowStride, int colStride) const;
+
+  /// The depth past which all weights of a point are zero, but at least 1.
+  int depthAt(int point) const;
 
   /// The floats for the points of a tile. The extra keeps tiles from falling on the same cache sets.
   int strideFor(int cell) const { return points * cell + 16; }
