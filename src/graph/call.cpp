@@ -10,8 +10,8 @@ Datum::Datum(Tensors items) : sequence(Ref<Sequence>::adopt(new Sequence())) {
 }
 
 const Datum& Call::datum(int index) const {
-  const Value* input = node.input(index);
-  return input != nullptr ? executor_.slots_[input->id].datum : executor_.nothing_;
+  const int id = slotAt(step_.inputs, index);
+  return id != kNoSlot ? executor_.slots_[id].datum : executor_.nothing_;
 }
 
 const Tensor& Call::optional(int index) const {
@@ -44,7 +44,7 @@ const Tensors& Call::sequence(int index) const {
 
 Datum Call::take(int index) {
   if (index < 32 && (step_.takeable >> index & 1) != 0) {
-    Slot& slot = executor_.slots_[node.inputs[index]->id];
+    Slot& slot = executor_.slots_[step_.inputs[index]];
     if (!slot.isKept) return std::move(slot.datum);
   }
   return datum(index);
@@ -75,12 +75,10 @@ std::vector<double> Call::numbers(Key key, int index) const {
   return {listed.begin(), listed.end()};
 }
 
-bool Call::wants(int index) const {
-  return node.output(index) != nullptr && !node.outputs[index]->consumers.empty();
-}
+bool Call::wants(int index) const { return slotAt(step_.outputs, index) != kNoSlot; }
 
 void Call::setOutput(int index, Datum datum) {
-  if (wants(index)) executor_.slots_[node.outputs[index]->id].datum = std::move(datum);
+  if (wants(index)) executor_.slots_[step_.outputs[index]].datum = std::move(datum);
 }
 
 Tensor Call::outputs(Tensors tensors) {

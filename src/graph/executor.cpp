@@ -45,7 +45,7 @@ Data Executor::runGraph(const Graph& graph, Data inputs) {
   Data outputs;
   for (Step& step : steps_[graph.id]) {
     if (step.node == graph.end) {
-      for (const Value* output : step.node->inputs) outputs.push_back(slots_[output->id].datum);
+      for (const int id : step.inputs) outputs.push_back(slots_[id].datum);
     } else if (!step.isSkipped) {
       step.isRemembered ? runRemembered(step) : runStep(step);
     }
@@ -66,33 +66,29 @@ void Executor::runStep(Step& step) {
 }
 
 void Executor::runRemembered(Step& step) {
-  const Node& node = *step.node;
   bool isStale = step.ranAt == 0;
-  for (const Value* input : node.inputs)
-    isStale = isStale || (input != nullptr && slots_[input->id].changedAt > step.ranAt);
-  if (node.hasTrait(kReadsOnlyShape) && node.input(0) != nullptr) {
-    const Tensor& source = slots_[node.inputs[0]->id].datum.tensor;
+  for (const int id : step.inputs) isStale = isStale || (id != kNoSlot && slots_[id].changedAt > step.ranAt);
+  if (step.readsOnlyShape) {
+    const Tensor& source = slots_[step.inputs[0]].datum.tensor;
     if (!source || source.shape() != step.shape) isStale = true;
     if (source) step.shape = source.shape();
   }
-  const auto isAtHand = [this](const Value* output) {
-    return output == nullptr || output->consumers.empty() || slots_[output->id].isKept;
-  };
-  if (!isStale && std::ranges::all_of(node.outputs, isAtHand)) return;
+  const auto isAtHand = [this](int id) { return id == kNoSlot || slots_[id].isKept; };
+  if (!isStale && std::ranges::all_of(step.outputs, isAtHand)) return;
 
   // One size is often the same when another has changed, and then what follows from it need not run.
-  const Value* first = node.output();
-  const Tensor before = first != nullptr && step.ranAt != 0 ? slots_[first->id].datum.tensor : Tensor();
+  const int first = slotAt(step.outputs, 0);
+  const Tensor before = first != kNoSlot && step.ranAt != 0 ? slots_[first].datum.tensor : Tensor();
   step.ranAt = 0;
   runStep(step);
   step.ranAt = ++tick_;
-  for (const Value* output : node.outputs) {
-    if (output == nullptr) continue;
-    Slot& slot = slots_[output->id];
+  for (const int id : step.outputs) {
+    if (id == kNoSlot) continue;
+    Slot& slot = slots_[id];
     const Tensor& tensor = slot.datum.tensor;
     slot.isKept = tensor && tensor.size() <= kMostRememberedElements;
     if (slot.isKept) tensor.evaluate();
-    const bool isSame = output == first && before && tensor && isSameSmallTensor(before, tensor);
+    const bool isSame = id == first && before && tensor && isSameSmallTensor(before, tensor);
     if (isStale && !isSame) slot.changedAt = tick_;
   }
 }
@@ -103,9 +99,12 @@ Data Executor::evaluate(const Node& node) {
     for (const Value* input : node.inputs)
       if (input != nullptr) slots_[input->id].datum = {};
   };
+  Step step = {.node = &node};
+  std::vector<int> ids;
+  ids.reserve(node.inputs.size() + node.outputs.size());
+  listSlots(step, ids);
   for (const Value* input : node.inputs)
     if (input != nullptr) slots_[input->id].datum = input->constant;
-  Step step = {.node = &node};
   try {
     runStep(step);
   } catch (...) {

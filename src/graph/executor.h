@@ -5,23 +5,39 @@
 
 namespace smolder::graph {
 
+using SlotIds = std::span<const int>;
+constexpr int kNoSlot = -1;
+
+/// `kNoSlot` past the end.
+inline int slotAt(SlotIds ids, int index) {
+  return static_cast<size_t>(index) < ids.size() ? ids[index] : kNoSlot;
+}
+
 /// What the executor knows of one node.
 struct Step {
   const Node* node = nullptr;
+  /// The slots of its inputs and of its outputs, with `kNoSlot` for those left out or unused. A run reads
+  /// these and not the graph, whose scattered parts would each be a cache miss once the weights have gone by.
+  SlotIds inputs;
+  SlotIds outputs;
   /// The values of its own graph that it reads, itself or in its subgraphs.
   std::vector<int> uses;
   /// Those of them that no later step reads.
-  std::vector<int> lastUses;
+  SlotIds lastUses;
   /// A bit for each of its first inputs that nothing reads afterwards.
   uint32_t takeable = 0;
   /// Its outputs follow from shapes and constants alone, so they last while those shapes do.
   bool isRemembered = false;
+  bool readsOnlyShape = false;
   bool isSkipped = false;
   /// For such a step: the tick when it last ran, and the shape that it read, if it reads one.
   uint64_t ranAt = 0;
   Dims shape;
   Ref<Counted> state;
 };
+
+/// Adds the ids of a step's inputs and outputs to `ids`, which must have room, and points the step at them.
+void listSlots(Step& step, std::vector<int>& ids);
 
 /// Where a value is during a run.
 struct Slot {
@@ -67,6 +83,8 @@ class Executor {
   Datum nothing_;
   /// By graph. The last step of each is its end.
   std::vector<std::vector<Step>> steps_;
+  /// What their lists of slots point into, in the order of the steps.
+  std::vector<int> slotIds_;
   std::vector<double> chosen_;
   /// By value, for the chosen outputs.
   std::vector<uint8_t> isNeeded_;

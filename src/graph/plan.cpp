@@ -17,8 +17,8 @@ struct Lifetime {
 
 class Planner {
  public:
-  Planner(const Model& model, std::vector<std::vector<Step>>& steps)
-      : steps_(steps), lifetimes_(model.values.size()), open_(model.graphs.size()) {}
+  Planner(const Model& model, std::vector<std::vector<Step>>& steps, std::vector<int>& slotIds)
+      : steps_(steps), slotIds_(slotIds), lifetimes_(model.values.size()), open_(model.graphs.size()) {}
 
   void plan(const Graph& graph) {
     std::vector<Step>& steps = steps_[graph.id];
@@ -52,6 +52,7 @@ class Planner {
       followsShapes = false;
     }
     step.isRemembered = followsShapes;
+    step.readsOnlyShape = node.hasTrait(kReadsOnlyShape) && node.input(0) != nullptr;
     for (const Value* output : node.outputs)
       if (output != nullptr) lifetimes_[output->id] = {.home = node.graph, .followsShapes = followsShapes};
   }
@@ -70,8 +71,11 @@ class Planner {
   }
 
   void findLastUses(Step& step) const {
+    listSlots(step, slotIds_);
+    const size_t first = slotIds_.size();
     for (const int id : step.uses)
-      if (lifetimes_[id].lastUser == &step) step.lastUses.push_back(id);
+      if (lifetimes_[id].lastUser == &step) slotIds_.push_back(id);
+    step.lastUses = SlotIds(slotIds_).subspan(first);
     for (int i = 0; i < 32; ++i) {
       const Value* input = step.node->input(i);
       if (input != nullptr && lifetimes_[input->id].lastUser == &step &&
@@ -81,6 +85,7 @@ class Planner {
   }
 
   std::vector<std::vector<Step>>& steps_;
+  std::vector<int>& slotIds_;
   std::vector<Lifetime> lifetimes_;
   /// By graph, the step that is being visited.
   std::vector<Step*> open_;
@@ -88,12 +93,26 @@ class Planner {
 
 }  // namespace
 
+void listSlots(Step& step, std::vector<int>& ids) {
+  const auto listed = [&](const Values& values) {
+    for (const Value* value : values)
+      ids.push_back(value != nullptr && !value->consumers.empty() ? value->id : kNoSlot);
+    return SlotIds(ids).last(values.size());
+  };
+  step.inputs = listed(step.node->inputs);
+  step.outputs = listed(step.node->outputs);
+}
+
 void Executor::plan() {
   slots_ = std::vector<Slot>(model_.values.size());
   for (const auto& value : model_.values)
     if (value->constant) slots_[value->id] = {value->constant, true};
   steps_ = std::vector<std::vector<Step>>(model_.graphs.size());
-  Planner(model_, steps_).plan(model_.main());
+  size_t idCount = model_.values.size();
+  for (const auto& node : model_.nodes) idCount += node->inputs.size() + node->outputs.size();
+  slotIds_.clear();
+  slotIds_.reserve(idCount);
+  Planner(model_, steps_, slotIds_).plan(model_.main());
 }
 
 void Executor::choose(Numbers outputs) {

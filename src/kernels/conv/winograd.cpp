@@ -126,8 +126,7 @@ SMOLDER_SETUP void convolveTiles(const Tiles& tiles, const Tiles::Place* places,
             if (terms <= 0) continue;
             const float* addend = bias != nullptr && point == biasPoint ? bias + cols.begin + col : nullptr;
             multiplyPanels({sums + point * cell + col, stride, addend, k > 0}, in + point * tiles.cell + k,
-                           inStride, {panels, depth * kPanelCols}, count, terms,
-                           std::min(width, cell - col));
+                           inStride, {panels, depth * kPanelCols}, count, terms, std::min(width, cell - col));
           }
         }
       }

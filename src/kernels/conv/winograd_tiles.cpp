@@ -11,7 +11,8 @@ bool repaysTransform(const Axis& axis) {
   if ((axis.stride > 1 && axis.dilation > 1) || std::max(axis.stride, axis.dilation) > axis.output)
     return false;
   const Side side(axis, true);
-  return 1.0 * side.tiles * (side.pieces * (kPoints - 1.0) + side.wholePieces) < 1.0 * axis.output * axis.kernel;
+  return 1.0 * side.tiles * (side.pieces * (kPoints - 1.0) + side.wholePieces) <
+         1.0 * axis.output * axis.kernel;
 }
 
 }  // namespace
@@ -120,7 +121,8 @@ SMOLDER_SETUP double winogradCycles(const Convolution& conv) {
   const double panels = ceilDiv(conv.outChannels, kPanelCols);
   double depth = 0;
   for (int point = 0; point < tiles.points; ++point) depth += 1.0 * tiles.depthAt(point) / tiles.points;
-  const double point = 1.1 * panels * depth + tiles.pieces * (0.6 * roundUp(conv.inChannels, 4) + 2) + 9 * panels + 3;
+  const double point =
+      1.1 * panels * depth + tiles.pieces * (0.6 * roundUp(conv.inChannels, 4) + 2) + 9 * panels + 3;
   const double bytes = winogradWeightsBytes(conv);
   // Weights are worked out for each call, or come from beyond the L2 cache, or from it.
   const double cyclesPerByte = bytes > kMostKeptWinogradBytes ? 0.13 : bytes > (1 << 20) ? 0.06 : 0;

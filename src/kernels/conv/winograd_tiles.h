@@ -27,7 +27,9 @@ struct Side {
   int pieceOf(int tap) const { return tap / stride / taps * stride + tap % stride; }
   int placeOf(int tap) const { return tap / stride % taps; }
   /// How many pieces start before a tap.
-  int piecesBefore(int tap) const { return tap / stride / taps * stride + (placeOf(tap) > 0 ? stride : tap % stride); }
+  int piecesBefore(int tap) const {
+    return tap / stride / taps * stride + (placeOf(tap) > 0 ? stride : tap % stride);
+  }
   int firstTapOf(int piece) const {
     return stride == 1 ? piece * taps : piece / stride * taps * stride + piece % stride;
   }
