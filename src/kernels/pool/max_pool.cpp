@@ -5,6 +5,7 @@
 #include "kernels/conv/stencil.h"
 #include "kernels/pool/line_maxima.h"
 #include "kernels/pool/separable_pool.h"
+#include "kernels/row_loops.h"
 #include "runtime/parallel.h"
 
 namespace smolder::kernels {
@@ -62,9 +63,17 @@ SMOLDER_SETUP void poolExactly(const Pooling& pooling) {
   });
 }
 
+bool holdsNan(const float* values, int count) {
+  return sumRow<float>(count, [=](auto at) SMOLDER_BODY { return simd::keptIf(at(values) != at(values), at(values)); }) != 0;
+}
+
 SMOLDER_SETUP bool poolQuickly(const Pooling& pooling) {
-  if (pooling.indices == nullptr) return (suitsLineMaxima(pooling) ? poolLineMaxima : poolMaxima)(pooling);
   const Window& window = pooling.window;
+  if (pooling.indices == nullptr) {
+    // Infinities raise a false alarm, which must not cost the exact method.
+    return (suitsLineMaxima(pooling) ? poolLineMaxima : poolMaxima)(pooling) ||
+           !holdsNan(static_cast<float*>(pooling.whole), pooling.images * pooling.channels * window.product(&Axis::input));
+  }
   const Axis& width = window.axes[2];
   // Along a plane, a few long windows would leave the lanes idle.
   if (pooling.channels == 1 && width.kernel >= 8 && (width.output < 4 || width.stride > 16)) return false;

@@ -1,6 +1,9 @@
 #include "kernels/pool/separable_pool.h"
 
+#include <optional>
+
 #include "kernels/pool/fold_rows.h"
+#include "kernels/pool/small_windows.h"
 #include "kernels/thread_scratch.h"
 #include "simd/simd.h"
 
@@ -11,15 +14,11 @@ using namespace simd;
 
 /// A band of half-pooled lines stays in the L1 cache.
 constexpr int kBandFloats = 4 << 10;
+/// Without a band, a task's size only has to repay its set-up.
+constexpr int kOnePassFloats = 8 << 10;
 
 /// From here on, a window is better folded along itself than beside its neighbours.
 constexpr int kLongRun = 6;
-
-struct Progression {
-  int count;
-  int from;
-  int to;
-};
 
 class Pooler {
  public:
@@ -34,17 +33,19 @@ class Pooler {
       height.output *= images_;
       images_ = 1;
     }
+    if (pooling.channels == 1 && SmallWindows::suits(window_, isSum)) onePass_.emplace(width, isSum, scale);
     wholeLinesEnd_ = (height.input + height.padding - height.extent(1)) / height.stride + 1;
     // Windows of one length are folded many at a time, from lines that hold their padding.
     const bool hasLongRuns = pooling.channels == 1 && width.kernel >= kLongRun && width.output < 4;
-    isEven_ = width.kernel > 0 && width.extent(width.output) / 4 <= width.input && !hasLongRuns;
+    isEven_ = !onePass_ && width.kernel > 0 && width.extent(width.output) / 4 <= width.input && !hasLongRuns;
     margin_ = isEven_ ? width.padding * pooling.channels : 0;
     lineLength_ = width.input * pooling.channels;
     pitch_ = std::max(margin_ + lineLength_, isEven_ ? width.extent(width.output) * pooling.channels : 0);
     if (pitch_ > lineLength_) pitch_ = roundUp(pitch_, 4);
-    bandLines_ = evenBlock(height.output, kBandFloats / pitch_, 1, images_ * depth.output);
+    const int mostLines = (onePass_ ? kOnePassFloats : kBandFloats) / pitch_;
+    bandLines_ = evenBlock(height.output, mostLines, 1, images_ * depth.output);
     bandImages_ = depth.output == 1 && bandLines_ == height.output
-                      ? std::clamp(kBandFloats / pitch_ / bandLines_, 1, images_)
+                      ? std::clamp(mostLines / bandLines_, 1, images_)
                       : 1;
     bandSize_ = roundUp(bandImages_ * bandLines_ * pitch_ + 8, 4);
   }
@@ -52,7 +53,7 @@ class Pooler {
   bool run() const {
     const auto& [depth, height, width] = window_.axes;
     const int bands = ceilDiv(height.output, bandLines_);
-    const ThreadScratch scratch(uint64_t{4} * sizeof(float) * (bandSize_ + 4));
+    const ThreadScratch scratch(onePass_ ? 0 : uint64_t{4} * sizeof(float) * (bandSize_ + 4));
     const int64_t cycles = int64_t{bandSize_} * (height.input / height.output + 3) / 4 + 100;
     bool isTrusted = true;
     const int planes = images_ * depth.output;
@@ -66,10 +67,11 @@ class Pooler {
            task < end; ++task) {
         const int lines = std::min(bandLines_, height.output - first);
         const int images = std::min(bandImages_, planes - plane);
-        foldLines(folder, band + margin_, plane, images, {first, first + lines});
-        if (folder.takeSuspicion()) isTrusted = false;
-        const int place = (plane * height.output + first) * width.output * pooling_.channels;
-        foldColumns(folder, static_cast<float*>(pooling_.pooled) + place, band, images * lines);
+        float* out = static_cast<float*>(pooling_.pooled) +
+                     (plane * height.output + first) * width.output * pooling_.channels;
+        const RowBlock to = onePass_ ? RowBlock{out, width.output} : RowBlock{band + margin_, pitch_};
+        if (foldLines(folder, to, plane, images, {first, first + lines})) isTrusted = false;
+        if (!onePass_) foldColumns(folder, out, band, images * lines);
         folder.takeSuspicion();
         first = first + lines < height.output ? first + lines : 0;
         if (first == 0) plane += images;
@@ -79,31 +81,39 @@ class Pooler {
   }
 
  private:
-  /// Folds the depth and the height, for the same lines of `images` planes.
-  void foldLines(RowFolder& folder, float* band, int plane, int images, Span lines) const {
+  /// Folds the depth and the height, for the same lines of `images` planes; in one pass, the width too. Tells
+  /// whether a maximum may have dropped a NaN.
+  bool foldLines(RowFolder& folder, RowBlock to, int plane, int images, Span lines) const {
     const auto& [depth, height, width] = window_.axes;
     const int image = depth.output > 1 ? plane / depth.output : plane;
     const Axis::Reach planes = depth.reach(plane - image * depth.output);
     const int planeSize = height.input * lineLength_;
     float* in = static_cast<float*>(pooling_.whole) + (image * depth.input + planes.first) * planeSize;
-    for (int line = lines.begin, count = 1; line < lines.end; line += count, band += count * pitch_) {
+    bool isSuspect = false;
+    for (int line = lines.begin, count = 1; line < lines.end; line += count, to.data += count * to.pitch) {
       const Axis::Reach rows = height.reach(line);
       count = rows.count == height.kernel ? std::min(wholeLinesEnd_, lines.end) - line : 1;
       // A block runs down the lines or across the images, whichever are more.
-      Progression along{count, height.stride * lineLength_, pitch_};
-      Progression across{images, depth.input * planeSize, height.output * pitch_};
+      Progression along{count, height.stride * lineLength_, to.pitch};
+      Progression across{images, depth.input * planeSize, height.output * to.pitch};
       if (images > count) std::swap(along, across);
+      float* top = in + rows.first * lineLength_;
+      if (onePass_) {
+        isSuspect |= onePass_->pool(to.data, top, {across, along, rows.count, height.dilation * lineLength_});
+        continue;
+      }
       for (int i = 0; i < across.count; ++i) {
-        float* first = in + rows.first * lineLength_ + i * across.from;
+        float* first = top + i * across.from;
         folder.begin({along.count, lineLength_});
         for (int d = 0; d < planes.count; ++d) {
           for (int h = 0; h < rows.count; ++h)
             folder.add(
                 {first + d * depth.dilation * planeSize + h * height.dilation * lineLength_, along.from});
         }
-        folder.finish({band + i * across.to, along.to}, 1);
+        folder.finish({to.data + i * across.to, along.to}, 1);
       }
     }
+    return isSuspect || folder.takeSuspicion();
   }
 
   void foldColumns(RowFolder& folder, float* out, float* band, int lines) const {
@@ -160,6 +170,7 @@ class Pooler {
   int images_;
   bool isSum_;
   float scale_;
+  std::optional<SmallWindows> onePass_;
   bool isEven_;
   /// Up to here, windows that miss the padding follow one another evenly.
   int wholeLinesEnd_;

@@ -1,5 +1,5 @@
 // float32 pooling without indices: first over the depth and the height, where rows are folded whole as they
-// lie, and then over the width.
+// lie, and then over the width. A small window over planes takes both steps at once.
 #pragma once
 
 #include "kernels/pool/max_pool.h"

@@ -209,3 +209,32 @@ test("extreme windows work or are refused", () => {
   assert.throws(() => x.maxPool2d(2, { dilation: 4, padding: 1 }), ShapeError);
   assert.throws(() => x.adaptiveAvgPool2d(2 ** 30), ShapeError);
 });
+
+test("small windows agree at every width, padding and stride that one pass takes", () => {
+  for (let kernel = 2; kernel <= 8; kernel++) {
+    for (const stride of [1, 2]) {
+      property(
+        [upTo(35), upTo(kernel >> 1, 0), upTo(4), fc.boolean(), fc.constantFrom(undefined, -Infinity)],
+        (extra, padding, rows, ceilMode, special) => {
+          const axes = [
+            [3, rows, stride, 1, 1],
+            [extra, kernel, stride, padding, 1],
+          ];
+          assertPools(kernel > 4 ? axes.slice(1) : axes, 2, ceilMode, special);
+        },
+        15,
+      );
+    }
+  }
+});
+
+test("small windows find a lone NaN wherever it lies", () => {
+  const x = sample([1, 1, 5, 21], 1);
+  for (let at = 0; at < x.size; at++) {
+    const holed = x.flatten().sliceAssign(NaN, at).reshape(x.shape);
+    for (const kernel of [2, 3, 4, [1, 5], [1, 8]]) {
+      for (const stride of [1, 2])
+        assertClose(...[holed, holed.cast("float64")].map((t) => t.maxPool2d(kernel, { stride })));
+    }
+  }
+});
