@@ -1,9 +1,12 @@
 #include "kernels/copy.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
 #include "kernels/convert.h"
+#include "kernels/gemm/vectors.h"
 #include "runtime/parallel.h"
 #include "simd/simd.h"
 
@@ -13,6 +16,9 @@ namespace {
 using namespace simd;
 
 constexpr int kTileBytes = 16 << 10;
+/// The shape of a small L1 cache.
+constexpr int kCacheWays = 8;
+constexpr int kWayBytes = 4096;
 /// From here on the engine's memory.copy repays its call.
 constexpr int kLongRowBytes = 1024;
 
@@ -32,9 +38,6 @@ SMOLDER_INLINE V reversed(V value, std::integer_sequence<int, Lane...> /*lanes*/
 template <class T>
 SMOLDER_INLINE void copyRow(T* to, int toStep, const T* from, int step, int count) {
   if (toStep == 1 && count >= kLanes<T>) {
-    if (step == 1 && count * sizeof(T) >= kLongRowBytes)
-      return void(std::memcpy(to, from, count * sizeof(T)));
-    if (step == 1) return writeRow(to, count, [=](int i) { return load(from + i); });
     if (step == 0) return writeRow(to, count, [value = splat(*from)](int) { return value; });
     if (step == -1) {
       return writeRow(to, count, [=](int i) {
@@ -58,23 +61,60 @@ SMOLDER_INLINE void copyRow(T* to, int toStep, const T* from, int step, int coun
   for (; count > 0; --count, to += toStep, from += step) *to = *from;
 }
 
-/// `from` has its rows side by side and `to` its columns. Edge blocks overlap their neighbours.
-void transposeWords(uint32_t* to, int toStride, const uint32_t* from, int fromStride, int rows, int cols) {
-  for (int nextCol = 0; nextCol < cols; nextCol += 4) {
-    const int col = nextCol + 4 > cols ? cols - 4 : nextCol;
-    for (int nextRow = 0; nextRow < rows; nextRow += 4) {
-      const int row = nextRow + 4 > rows ? rows - 4 : nextRow;
-      const uint32_t* source = from + col * fromStride + row;
-      U32 a = load(source);
-      U32 b = load(source + fromStride);
-      U32 c = load(source + 2 * fromStride);
-      U32 d = load(source + 3 * fromStride);
-      transpose4x4(a, b, c, d);
-      uint32_t* target = to + row * toStride + col;
-      store(target, a);
-      store(target + toStride, b);
-      store(target + 2 * toStride, c);
-      store(target + 3 * toStride, d);
+/// Contiguous rows of any dtype, at least a vector long. The strides count bytes.
+[[gnu::noinline]] void copyBytes(char* to, int toStride, const char* from, int fromStride, int rows, uint32_t bytes) {
+  for (; rows > 0; --rows, to = advance(to, toStride, 1), from = advance(from, fromStride, 1)) {
+    if (bytes >= kLongRowBytes) {
+      std::memcpy(to, from, bytes);
+    } else {
+      writeRow(to, static_cast<int>(bytes), [=](int i) { return load(from + i); });
+    }
+  }
+}
+
+/// The lanes of the first or the second halves of `a` and `b`, in turn.
+template <int Half, class V, int... Lane>
+SMOLDER_INLINE V interleaved(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  constexpr int kCount = sizeof...(Lane);
+  return shuffle<(Half * kCount / 2 + Lane / 2 + Lane % 2 * kCount)...>(a, b);
+}
+
+/// A block of `transpose` has a vector's rows, and this many columns.
+template <class T>
+constexpr int kBlockCols = std::min(kLanes<T>, 8);
+
+/// `from` has its rows side by side and `to` its columns. Rows come in whole blocks, and the last block of columns
+/// overlaps the one before.
+template <class T>
+[[gnu::noinline]] void transpose(T* to, int toStride, const T* from, int fromStride, int rows, int cols) {
+  constexpr int kCols = kBlockCols<T>;
+  constexpr auto kEachLane = std::make_integer_sequence<int, kLanes<T>>();
+  for (int nextCol = 0; nextCol < cols; nextCol += kCols) {
+    const int col = std::min(nextCol, cols - kCols);
+    const T* source = from + col * fromStride;
+    T* target = to + col;
+    for (const T* end = source + rows; source != end; source += kLanes<T>, target += kLanes<T> * toStride) {
+      Vec<T> v[kCols];
+      SMOLDER_EACH(i, kCols) v[i] = load(source + i * fromStride);
+      // Each perfect shuffle moves one bit of an element's column into its lane.
+      SMOLDER_EACH(round, std::countr_zero(unsigned{kCols})) {
+        Vec<T> next[kCols];
+        SMOLDER_EACH(i, kCols / 2) {
+          next[2 * i] = interleaved<0>(v[i], v[i + kCols / 2], kEachLane);
+          next[2 * i + 1] = interleaved<1>(v[i], v[i + kCols / 2], kEachLane);
+        }
+        SMOLDER_EACH(i, kCols) v[i] = next[i];
+      }
+      SMOLDER_EACH(i, kCols) {
+        if constexpr (sizeof(T) == 1) {
+          SMOLDER_EACH(half, 2) {
+            const uint64_t bytes = as<U64>(v[i])[half];
+            std::memcpy(target + (2 * i + half) * toStride, &bytes, sizeof bytes);
+          }
+        } else {
+          store(target + i * toStride, v[i]);
+        }
+      }
     }
   }
 }
@@ -85,10 +125,11 @@ void copyPlaneOf(const Plane& to, const Plane& from, int rows, int cols) {
   const auto* source = reinterpret_cast<const T*>(from.data);
   Plane out = to;
   Plane in = from;
-  if constexpr (sizeof(T) == 4) {
-    if (out.colStride == 1 && in.rowStride == 1 && in.colStride > 1 && rows >= 4 && cols >= 4) {
-      return transposeWords(target, out.rowStride, source, in.colStride, rows, cols);
-    }
+  if (out.colStride == 1 && in.rowStride == 1 && in.colStride > 1 && rows >= kLanes<T> && cols >= kBlockCols<T>) {
+    transpose(target, out.rowStride, source, in.colStride, rows & -kLanes<T>, cols);
+    if (const int last = rows - kLanes<T>; rows % kLanes<T> != 0)
+      transpose(target + last * out.rowStride, out.rowStride, source + last, in.colStride, kLanes<T>, cols);
+    return;
   }
   if (cols < 4 && rows > cols) {  // The long side makes the better inner loop.
     out = to.transposed();
@@ -96,6 +137,10 @@ void copyPlaneOf(const Plane& to, const Plane& from, int rows, int cols) {
     const int longSide = rows;
     rows = cols;
     cols = longSide;
+  }
+  if (out.colStride == 1 && in.colStride == 1 && cols >= kLanes<T>) {
+    constexpr int kSize = sizeof(T);
+    return copyBytes(to.data, out.rowStride * kSize, from.data, in.rowStride * kSize, rows, cols * sizeof(T));
   }
   for (int row = 0; row < rows; ++row) {
     copyRow(target + row * out.rowStride, out.colStride, source + row * in.rowStride, in.colStride, cols);
@@ -142,8 +187,9 @@ void copy(const Dims& shape, const Strided& to, const Strided& from) {
     nest.visit(begin, end, [&](const Tile& tile) {
       const Plane& target = tile.planes[0];
       Plane source = tile.planes[1];
-      // Rows that lie a multiple of 2 KiB apart share cache sets, so a transpose must not write down them.
-      if (source.rowStride == 1 && source.colStride > 1 && target.rowStride * size % 2048 == 0) {
+      // Rows that lie a multiple of a large power of 2 apart share cache sets, so a transpose must not write down many.
+      const int alignment = 1 << std::countr_zero(unsigned{kWayBytes} | target.rowStride * size);
+      if (source.rowStride == 1 && source.colStride > 1 && tile.rows * alignment > kCacheWays * kWayBytes) {
         source = gatherPlane(buffer, to.dtype, source, to.dtype, tile.rows, tile.cols, nullptr);
       }
       copyPlane(target, source, tile.rows, tile.cols, size);

@@ -6,8 +6,11 @@
 namespace smolder::kernels {
 namespace {
 
-/// A transposed operand is read down the rows: take a cache line of floats from each column.
+/// A cache line of floats.
 constexpr int kTallRows = 16;
+/// A transposed operand's tile grows to this many rows, once it has `kLeastCols`.
+constexpr int kMostTallRows = 64;
+constexpr int kLeastCols = 128;
 
 }  // namespace
 
@@ -52,7 +55,9 @@ bool LoopNest::bringTransposedDimToRows() {
 }
 
 int LoopNest::cut(int elements, bool isTall) {
-  const int fewestRows = bringTransposedDimToRows() || isTall ? std::min(loops_[1].size, kTallRows) : 1;
+  // A transposed operand is read down the rows, so squarer tiles use more of each page that they touch.
+  const int tallRows = bringTransposedDimToRows() ? std::clamp(elements / kLeastCols, kTallRows, kMostTallRows) : isTall ? kTallRows : 1;
+  const int fewestRows = std::min(loops_[1].size, tallRows);
   tileCols_ = std::min(loops_[0].size, (elements / fewestRows) & ~15);
   tileRows_ = std::min(loops_[1].size, elements / tileCols_);
   if (tileRows_ < loops_[1].size && tileRows_ > kTallRows) tileRows_ &= ~(kTallRows - 1);

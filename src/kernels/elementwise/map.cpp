@@ -118,7 +118,9 @@ void map(const MapOp* op, DType computeType, const Dims& shape, const Strided* o
   for (int k = 0; k < count; ++k) widest = std::max(widest, itemSize(operands[k].dtype));
   // A tile of narrow elements has as many bytes as one of floats.
   const int perFloat = widest < 4 ? 4 / widest : 1;
-  const int tiles = nest.cut((isInPlace ? kTileElementsInPlace : kTileElements) * perFloat);
+  // A transposed input fills its buffer, so that the tile is as tall as can be.
+  const int buffered = widest == 4 && nest.bringTransposedDimToRows() ? 2 * kTileElements : kTileElements;
+  const int tiles = nest.cut((isInPlace ? kTileElementsInPlace : buffered) * perFloat);
   const int cyclesPerVector = count + (op != nullptr ? op->cycles : 0);
   parallelFor(tiles, elements / tiles * cyclesPerVector / (4 * perFloat) + 60, [&](int begin, int end, int) {
     Mapper mapper(job);

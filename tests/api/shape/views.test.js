@@ -136,3 +136,13 @@ test("cat joins views of any memory order, and thousands of them", () => {
   const pieces = Array.from({ length: 5000 }, (_, i) => tensor([i]));
   assert.equal(cat(pieces).slice(-1).item(), 4999);
 });
+
+test("a transposed copy puts each element in its place, for every width of dtype", () => {
+  const size = fc.oneof(fc.integer({ min: 1, max: 40 }), fc.constantFrom(131, 512));
+  property([size, size, fc.constantFrom("uint8", "int16", "float32", "float64")], (rows, cols, dtype) => {
+    const x = sample([rows, cols], rows, { low: 0, high: 255, dtype });
+    const values = x.data();
+    const want = values.map((_, i) => values[(i % rows) * cols + Math.floor(i / rows)]);
+    assert.deepEqual(x.transpose().contiguous().data(), want);
+  });
+});
