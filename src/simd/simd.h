@@ -121,6 +121,8 @@ SMOLDER_INLINE bool any(Mask mask) {
   return wasm_v128_any_true(as<v128_t>(mask));
 }
 
+SMOLDER_INLINE bool all(I32 mask) { return wasm_i8x16_bitmask(as<v128_t>(mask)) == 0xffff; }
+
 /// One bit for each of a byte comparison's lanes.
 SMOLDER_INLINE uint32_t laneBits(I8 mask) { return wasm_i8x16_bitmask(as<v128_t>(mask)); }
 

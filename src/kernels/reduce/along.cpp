@@ -137,6 +137,11 @@ void findFirstOf(DType dtype, const Along& along, int32_t* out, const void* in, 
         const Vec<T> wanted = splat(*target);
         const auto hitsAt = [&](int at) { return laneBits(as<I8>(matches(load(from + at), wanted))); };
         int at = 0;
+        // The row holds the target, so this reads less than 64 bytes past its end.
+        for (; sizeof(T) == 4 && *target == *target; at += 4 * kLanes<T>) {
+          const auto isAt = [&](int vector) { return load(from + at + vector * kLanes<T>) == wanted; };
+          if (any(isAt(0) | isAt(1) | isAt(2) | isAt(3))) break;
+        }
         uint32_t hits;
         while ((hits = hitsAt(at) | hitsAt(at + kLanes<T>) << 16) == 0) at += 2 * kLanes<T>;
         *to = at + __builtin_ctz(hits) / sizeof(T);

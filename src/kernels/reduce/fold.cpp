@@ -1,7 +1,9 @@
 #include "kernels/reduce/fold.h"
 
+#include <algorithm>
 #include <type_traits>
 
+#include "kernels/gemm/vectors.h"
 #include "kernels/reduce/reducers.h"
 
 namespace smolder::kernels {
@@ -16,8 +18,11 @@ struct Loops {
   using Total = Way::Total;
   using V = Vec<Lane>;
   static constexpr int kWidth = kLanes<Lane>;
-  /// Rows of a column that are folded before they join the total.
+  /// Steps that a lane takes before it joins the total.
   static constexpr int kRun = 32;
+  static constexpr bool kIsFloatPick = std::is_same_v<Way, Pick<float, true>> || std::is_same_v<Way, Pick<float, false>>;
+  /// float32 rows that are shorter than this are folded four at a time.
+  static constexpr int kShortRow = kIsFloatPick ? 32 : std::is_same_v<Way, Add<float, float, double>> ? 128 : 0;
   /// Loops over 64-bit integers are rare, and long in code.
   static constexpr bool kIsUnrolled = !std::is_integral_v<T> || sizeof(T) < 8;
 
@@ -27,40 +32,66 @@ struct Loops {
     for (int i = 0; i < count; ++i) static_cast<Total*>(totals)[i] = Way::kStart;
   }
 
-  /// The pick of whole blocks of float32, without the steps that keep a NaN. Sums and products of the same
-  /// values are cheaper, and are NaN if any is. Gives how many were taken in, which is none if there may be
-  /// one.
-  static int pickQuickly(Total& total, const T* x, int cols) {
+  /// Joins the first `count` lanes of `folded`, which is in memory, to their totals.
+  SMOLDER_INLINE static void joinTotals(Total* totals, const Lane* folded, int count) {
+    for (int i = 0; i < count; i += kLanes<Total>)
+      storeFirst(totals + i, Way::join(load(totals + i), loadAs<Total>(folded + i)), count - i);
+  }
+
+  /// The pick of a row that is not short, without the steps that keep a NaN. Products of the same values run on
+  /// other units, and are NaN if any is. Gives false if there may be one.
+  SMOLDER_INLINE static bool pickQuickly(Total* total, const T* x, int cols) {
     using Quick = PickNumber<(Way::kStart < 0)>;
-    V a = splat(total), b = a, even{}, odd{};
-    int i = 0;
-    for (; i + 8 * kWidth <= cols; i += 8 * kWidth) {
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const T* from = x + i + 4 * kWidth * half;
-        const V p = load(from), q = load(from + kWidth), r = load(from + 2 * kWidth),
-                s = load(from + 3 * kWidth);
-        V& best = half == 0 ? a : b;
-        V& check = half == 0 ? even : odd;
-        best = Quick::join(best, Quick::join(Quick::join(p, q), Quick::join(r, s)));
-        check += madd(p, q, r + s);
+    V best[2] = {splat(*total), splat(*total)}, witnesses[2] = {};
+    const auto takeIn = [&] [[gnu::always_inline]] (const T* from) {
+      SMOLDER_EACH(half, 2) {
+        V v[4];
+        SMOLDER_EACH(j, 4) v[j] = load(from + (4 * half + j) * kWidth);
+        best[half] = Quick::join(best[half], Quick::join(Quick::join(v[0], v[1]), Quick::join(v[2], v[3])));
+        witnesses[half] = madd(madd(v[0], v[1], v[2]), v[3], witnesses[half]);
       }
+    };
+    // The last block overlaps the one before.
+    const T* last = x + cols - 8 * kWidth;
+    for (; x < last; x += 8 * kWidth) takeIn(x);
+    takeIn(last);
+    if (any(witnesses[0] + witnesses[1] != witnesses[0] + witnesses[1])) return false;
+    V all = Quick::join(best[0], best[1]);
+    all = Quick::join(all, shuffle<2, 3, 0, 1>(all, all));
+    *total = Quick::join(all, shuffle<1, 0, 3, 2>(all, all))[0];
+    return true;
+  }
+
+  /// Four rows are each folded to a vector, and those to one, so that no lane idles at a row's end.
+  static void shortRows(Total* totals, const Plane& data, int rows, int cols) {
+    const int last = (cols - 1) & -4;
+    const I32 isInside = I32{0, 1, 2, 3} < cols - last;
+    const I32 filler = as<I32>(splat(Way::kStart)) & ~isInside;
+    const auto halved = [](V a, V b) { return Way::join(shuffle<0, 2, 4, 6>(a, b), shuffle<1, 3, 5, 7>(a, b)); };
+    for (int first = 0, stride = data.rowStride; first < rows; first += 4) {
+      const T* x[4];
+      V v[4];
+      SMOLDER_EACH(j, 4) {
+        x[j] = reinterpret_cast<const T*>(data.data) + std::min(first + j, rows - 1) * stride;
+        v[j] = spoiledIf(filler, keptIf(isInside, load(x[j] + last)));
+      }
+      for (int i = 0; i < last; i += 4) SMOLDER_EACH(j, 4) v[j] = Way::join(v[j], load(x[j] + i));
+      const V folded = halved(halved(v[0], v[1]), halved(v[2], v[3]));
+      joinTotals(totals + first, reinterpret_cast<const Lane*>(&folded), std::min(4, rows - first));
     }
-    if (any(even + odd != even + odd)) return 0;
-    a = Quick::join(a, b);
-    a = Quick::join(a, shuffle<2, 3, 0, 1>(a, a));
-    total = Quick::join(a[0], a[1]);
-    return i;
   }
 
   static void rows(void* totals, int totalStride, const Plane& data, int rows, int cols) {
+    if constexpr (kShortRow > 0) {
+      if (cols < kShortRow && totalStride == 1) return shortRows(static_cast<Total*>(totals), data, rows, cols);
+    }
     for (int row = 0; row < rows; ++row) {
       const T* x = reinterpret_cast<const T*>(data.data) + row * data.rowStride;
+      if constexpr (kIsFloatPick) {
+        if (cols >= kShortRow && pickQuickly(static_cast<Total*>(totals) + row * totalStride, x, cols)) continue;
+      }
       Total total = static_cast<Total*>(totals)[row * totalStride];
       int i = 0;
-      if constexpr (std::is_same_v<Way, Pick<float, true>> || std::is_same_v<Way, Pick<float, false>>) {
-        if (cols >= 32 * kWidth) i = pickQuickly(total, x, cols);
-      }
       while (i + kWidth <= cols) {
         const int end = cols - i > 8 * kRun * kWidth ? i + 8 * kRun * kWidth : cols;
         V a = splat(Way::kStart), b = a, c = a, d = a;
@@ -83,33 +114,35 @@ struct Loops {
     }
   }
 
+  /// Reads a few whole rows side by side, which the prefetcher follows better than a walk down many.
   static void columns(void* totals, const Plane& data, int rows, int cols) {
-    constexpr int kBlock = 4 * kWidth;
-    for (int first = 0; first < rows; first += kRun) {
-      const int count = rows - first < kRun ? rows - first : kRun;
-      for (int col = 0; col < cols; col += kBlock) {
-        const T* x = reinterpret_cast<const T*>(data.data) + first * data.rowStride + col;
-        V a = splat(Way::kStart), b = a, c = a, d = a;
-        for (int row = 0; row < count; ++row, x += data.rowStride) {
-          a = Way::join(a, at(x));
-          b = Way::join(b, at(x + kWidth));
-          c = Way::join(c, at(x + 2 * kWidth));
-          d = Way::join(d, at(x + 3 * kWidth));
+    constexpr int kMostCols = 8192 / sizeof(Lane);
+    alignas(16) Lane folded[kMostCols];
+    const int stride = data.rowStride;
+    for (int col = 0; col < cols; col += kMostCols) {
+      const int length = std::min(cols - col, kMostCols);
+      const T* x = reinterpret_cast<const T*>(data.data) + col;
+      for (int first = 0; first < rows; first += 4 * kRun) {
+        for (int i = 0; i < length; i += kWidth) store(folded + i, at(x + i));
+        int left = std::min(rows - first, 4 * kRun) - 1;
+        for (x += stride; left >= 4; left -= 4, x += 4 * stride) {
+          for (int i = 0; i < length; i += kWidth) {
+            const V four = Way::join(Way::join(at(x + i), at(x + stride + i)),
+                                     Way::join(at(x + 2 * stride + i), at(x + 3 * stride + i)));
+            store(folded + i, Way::join(load(folded + i), four));
+          }
         }
-        const V folded[] = {a, b, c, d};
-        Total* total = static_cast<Total*>(totals) + col;
-        const int length = cols - col < kBlock ? cols - col : kBlock;
-        for (int i = 0; i < length; i += kLanes<Total>) {
-          const Vec<Total> part = loadAs<Total>(reinterpret_cast<const Lane*>(folded) + i);
-          storeFirst(total + i, Way::join(load(total + i), part), length - i);
+        for (; left > 0; --left, x += stride) {
+          for (int i = 0; i < length; i += kWidth) store(folded + i, Way::join(load(folded + i), at(x + i)));
         }
+        joinTotals(static_cast<Total*>(totals) + col, folded, length);
       }
     }
   }
 };
 
 template <class Way>
-constexpr Folds kFolds{Loops<Way>::start, Loops<Way>::rows, Loops<Way>::columns};
+constexpr Folds kFolds{Loops<Way>::start, Loops<Way>::rows, Loops<Way>::columns, Loops<Way>::kShortRow > 0};
 
 template <bool IsMax>
 Folds picks(DType computeType) {

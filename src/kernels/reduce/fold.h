@@ -12,6 +12,8 @@ struct Folds {
   void (*rows)(void* totals, int totalStride, const Plane& data, int rows, int cols);
   /// Folds each column into its own total; those are contiguous.
   void (*columns)(void* totals, const Plane& data, int rows, int cols);
+  /// Whether `rows` is quick on rows as short as a vector, if their totals are contiguous.
+  bool takesShortRows;
 };
 
 Folds foldsFor(Reduction reduction, DType computeType);

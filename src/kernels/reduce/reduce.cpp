@@ -12,6 +12,7 @@ namespace smolder::kernels {
 namespace {
 
 constexpr int kTileElements = 8192;
+constexpr int kTileElementsInPlace = 1 << 18;
 /// Rows shorter than this are folded the other way round, across many of them at once.
 constexpr int kShortRow = 12;
 /// The work is cut into blocks by its size alone, so that results do not depend on the thread count.
@@ -23,13 +24,17 @@ void reduceBlock(const Folds& folds, DType computeType, const Dims& shape, const
   TileBuffer<kTileElements> buffer;
   TileBuffer<kTileElements> spare;
   LoopNest nest(shape, operands, 2);
-  nest.visit(0, nest.cut(kTileElements, nest.colStride(1) != 0), [&](const Tile& tile) {
+  const bool isReadable = operands[0].dtype == computeType && nest.colStride(0) == 1;
+  const bool goesByRows = folds.takesShortRows && nest.colStride(1) == 0 && nest.stride(1, 1) == 1;
+  // What needs no buffer is taken in large tiles, so that runs are long and totals are seldom touched.
+  const bool isInPlace = isReadable && nest.colStride(1) <= 1 && nest.cols() >= (goesByRows ? 4 : kShortRow);
+  nest.visit(0, nest.cut(isInPlace ? kTileElementsInPlace : kTileElements, nest.colStride(1) != 0), [&](const Tile& tile) {
     Plane data = tile.planes[0];
     Plane totals = tile.planes[1];
     int rows = tile.rows;
     int cols = tile.cols;
     const bool canTurn = totals.rowStride == 0 || (totals.rowStride == 1 && totals.colStride == 0);
-    if (totals.colStride > 1 || (cols < kShortRow && rows > 2 * cols && canTurn)) {
+    if (!isInPlace && (totals.colStride > 1 || (cols < kShortRow && rows > 2 * cols && canTurn))) {
       data = data.transposed();
       totals = totals.transposed();
       std::swap(rows, cols);
@@ -90,7 +95,7 @@ void reduce(Reduction reduction, const Dims& shape, const Strided& totals, int t
   // Blocks of a reduced dim need totals of their own, which must stay small beside the input.
   const int dim = dimToCut(shape, input.strides, blocks);
   const bool isReduced = totals.strides[dim] == 0;
-  blocks = std::min({blocks, shape[dim], isReduced ? std::max(1, elements / totalCount / 32) : blocks});
+  blocks = std::min({blocks, shape[dim], isReduced ? std::max(1, elements / totalCount / 128) : blocks});
   const int totalSize = itemSize(totals.dtype);
   const int extraCount = isReduced ? (blocks - 1) * totalCount : 0;
   const Scratch<char> extra(static_cast<uint64_t>(extraCount) * totalSize);

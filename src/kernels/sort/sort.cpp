@@ -65,6 +65,18 @@ struct Sorter {
     }
   }
 
+  /// Passes over floats from `i` on, 16 at a time, while all rank behind the one whose key is `limit`, or with it.
+  SMOLDER_INLINE int skipLosers(const float* values, int i, int count, int32_t limit) const {
+    const int32_t key = limit ^ flip;
+    const F32 bound = as<F32>(splat(key < 0 ? -key | INT32_MIN : key));
+    const auto skip = [&] [[gnu::always_inline]] (auto loses) {
+      const auto at = [&](int k) { return loses(load(values + i + k)); };
+      while (i < count && all(at(0) & at(4) & at(8) & at(12))) i += 16;
+      return i;
+    };
+    return flip != 0 ? skip([=](F32 x) { return x <= bound; }) : skip([=](F32 x) { return x >= bound; });
+  }
+
   /// Takes in the first `room` elements of 32 bits or fewer. If there are more, whenever the entries fill
   /// that room they are cut to the best `wanted`, and only elements that beat those are taken in. Gives the
   /// number held.
@@ -80,6 +92,10 @@ struct Sorter {
       if (!isWord) kernels::convert(widened, isReal ? DType::Float32 : DType::Int32, tile, dtype, count);
       const int32_t* words = isWord ? reinterpret_cast<const int32_t*>(tile) : widened;
       for (int i = 0; i < count; i += 4) {
+        if (isReal && first + i >= room && limit[0] != INT32_MAX && i % 16 == 0) {
+          i = skipLosers(reinterpret_cast<const float*>(words), i, count, limit[0]);
+          if (i >= count) break;
+        }
         I32 keys = load(words + i);
         if (isReal) {
           const I32 size = keys & constant(INT32_MAX), sign = keys >> 31;
