@@ -116,14 +116,15 @@ SMOLDER_INLINE SplitExp beginExp(F32 x) {
 
 SMOLDER_INLINE F32 finishExp(const SplitExp& split) { return quickExpNearZero(split.rest, 1) * split.power; }
 
-/// The halves of `expNonPositive`. Here x log2(e) = n + rest.
-SMOLDER_INLINE SplitExp beginDecay(F32 x) {
-  const F32 octaves = fastMax(x * constant(kLog2E), constant(-127.0F));
-  const F32 n = nearest(octaves);
-  return {octaves - n, as<F32>(as<U32>(n + constant(Octaves::kRounder)) << 23)};
+/// The halves of `expNonPositive`: x log2(e), and 2 to that power.
+SMOLDER_INLINE F32 beginDecay(F32 x) { return fastMax(x * constant(kLog2E), constant(-127.0F)); }
+
+SMOLDER_INLINE SplitExp splitOctaves(F32 octaves) {
+  return {octaves - nearest(octaves), as<F32>(as<U32>(octaves + constant(Octaves::kRounder)) << 23)};
 }
 
-SMOLDER_INLINE F32 finishDecay(const SplitExp& split) {
+SMOLDER_INLINE F32 finishDecay(F32 octaves) {
+  const SplitExp split = splitOctaves(octaves);
   return quickExpNearZero(split.rest, kLn2) * split.power;
 }
 

@@ -8,16 +8,14 @@ using namespace simd;
 
 namespace {
 
-/// e^x for x <= 0 or NaN, as 2^n 2^r with n whole and |r| <= 1/2; 0 below -87.7. The polynomial is within
-/// 1e-7. Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the largest weight. That saves
-/// the exact reduction of `simd::exp`, and Estrin's scheme halves the chain of dependent steps.
-SMOLDER_INLINE F32 weightOf(F32 x) {
-  const F32 octaves = fastMax(x * constant(kLog2E), constant(-127.0F));
-  const F32 r = octaves - nearest(octaves);
+/// e^x for x <= 0 or NaN, given `beginDecay(x)`, as 2^n 2^r with n whole and |r| <= 1/2; 0 below -87.7. The
+/// polynomial is within 1e-7. Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the largest
+/// weight. That saves the exact reduction of `simd::exp`, and Estrin's scheme halves the chain of dependent steps.
+SMOLDER_INLINE F32 weightOf(F32 octaves) {
+  const auto [r, power] = splitOctaves(octaves);
   const F32 square = r * r;
   const F32 high =
       madd(polynomial(r, 0.00967151281F, 0.00132647272F), square, polynomial(r, 0.240222421F, 0.0555073374F));
-  const F32 power = as<F32>(as<U32>(octaves + constant(Octaves::kRounder)) << 23);
   return madd(high, square, polynomial(r, 1.0F, 0.693146978F)) * power;
 }
 
@@ -67,9 +65,11 @@ void exponentiateRows(float* scores, int stride, int rows, int count, float* nor
 
   for (int row = 0; row < rows; ++row, scores += stride) {
     const F32 largest = splat(normalizers[row]);
+    // Two short loops run faster than one long one: see kernels/elementwise/staged_op.h.
+    for (float* at = scores; at < scores + count; at += 4) store(at, beginDecay(load(at) - largest));
     F32 total{};
     for (float* at = scores; at < scores + count; at += 4) {
-      const F32 weight = weightOf(load(at) - largest);
+      const F32 weight = weightOf(load(at));
       store(at, weight);
       total += weight;
     }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/elementwise/map_op.h"
+#include "kernels/gemm/vectors.h"
 #include "kernels/row_loops.h"
 #include "runtime/dims.h"
 
@@ -30,9 +31,20 @@ template <class T>
   const int length = norm.rows.length;
   T origin = 0;
   for (int pass = 1;; ++pass) {
-    const Pair<double> sums = sumPairs<T>(length, [&](auto at) SMOLDER_BODY {
-      const Vec<T> distance = at(x) - origin;
+    // The first pass takes four vectors a step, so that each addition need not wait for the one before.
+    const int quick = sizeof(T) == 4 && pass == 1 ? length & -16 : 0;
+    Pair<double> sums = sumPairs<T>(length - quick, [&](auto at) SMOLDER_BODY {
+      const Vec<T> distance = at(x + quick) - origin;
       return Pair{distance, distance * distance};
+    });
+    eachRun(quick, [&](int begin, int end) SMOLDER_BODY {
+      Vec<T> total{}, squares{};
+      for (const T* at = x + begin; at < x + end; at += 16) {
+        const Vec<T> a = load(at), b = load(at + 4), c = load(at + 8), d = load(at + 12);
+        total += (a + b) + (c + d);
+        squares += madd(a, a, madd(b, b, madd(c, c, d * d)));
+      }
+      sums = {sums.first + totalOf(total), sums.second + totalOf(squares)};
     });
     const double mean = norm.isCentered ? sums.first / length : 0;
     const double variance = sums.second / length - mean * mean;
@@ -44,16 +56,30 @@ template <class T>
   }
 }
 
+/// Rows that are measured before the first is written, so that their square roots and divisions overlap.
+constexpr int kRowsTogether = 4;
+
 template <class T>
-void forward(const RowNorm& norm, T* out, const T* x, const T* bias) {
+void forward(const RowNorm& norm, T* out, const T* x, const T* bias, int rows) {
   const auto* weight = static_cast<const T*>(norm.weight);
-  const Standardizer<T> standard = measure(norm, x);
-  eachVector<T>(0, norm.rows.length, [&](auto at) SMOLDER_BODY {
-    Vec<T> y = standard(at(x));
-    if (weight != nullptr) y *= at(weight);
-    if (bias != nullptr) y += at(bias);
-    at.store(out, y);
-  });
+  const int length = norm.rows.length;
+  Standardizer<T> standards[kRowsTogether];
+  for (int row = 0; row < rows; ++row) standards[row] = measure(norm, x + row * length);
+  for (int row = 0; row < rows; ++row, x += length, out += length) {
+    const Standardizer<T> standard = standards[row];
+    int i = 0;
+    for (; sizeof(T) == 4 && weight != nullptr && bias != nullptr && i + 8 <= length; i += 8) {
+      SMOLDER_EACH(j, 2) {
+const int at = i + 4 * j;
+store(out + at, madd(standard(load(x + at)), load(weight + at), load(bias + at)));
+}
+    }
+    eachVector<T>(i, length, [&](auto at) SMOLDER_BODY {
+      const Vec<T> y = standard(at(x));
+      if (bias == nullptr) return at.store(out, weight != nullptr ? y * at(weight) : y);
+      at.store(out, weight != nullptr ? madd(y, at(weight), at(bias)) : y + at(bias));
+    });
+  }
 }
 
 /// With y the standardized row and h = g * weight, the gradient is scale * (h - mean(h) - y mean(h y)).
@@ -90,8 +116,12 @@ SMOLDER_INLINE Pair<Vec<T>> channelTerms(auto at, const T* x, auto center, const
 
 void normalizeRows(const RowNorm& norm, void* out, const void* bias) {
   const int length = norm.rows.length;
-  eachRow(norm.rows, 4, [&]<class T>(int row) {
-    forward(norm, rowOf<T>(out, row, length), rowOf<T>(norm.x, row, length), static_cast<const T*>(bias));
+  // Those rows stay in the L1 cache until they are written.
+  const int step = length <= 1024 ? kRowsTogether : 1;
+  eachIndex(norm.rows.dtype, ceilDiv(norm.rows.count, step), int64_t{length} * step, [&]<class T>(int part) {
+    const int row = part * step;
+    forward(norm, rowOf<T>(out, row, length), rowOf<T>(norm.x, row, length), static_cast<const T*>(bias),
+            std::min(step, norm.rows.count - row));
   });
 }
 

@@ -1,8 +1,8 @@
 #include "kernels/norm/softmax.h"
 
-#include <algorithm>
 #include <cstring>
 
+#include "kernels/norm/short_rows.h"
 #include "kernels/row_loops.h"
 #include "simd/logarithm.h"
 
@@ -50,7 +50,7 @@ template <class T>
   double excess = 0;
   eachRun(length, [&](int begin, int end) SMOLDER_BODY {
     // Two short loops run faster than one long one: see kernels/elementwise/staged_op.h.
-    decltype(beginDecay(top)) halfway[kRun / kLanes<T>];
+    Vec<T> halfway[kRun / kLanes<T>];
     auto* next = halfway;
     for (int i = begin; i < end; i += kLanes<T>) *next++ = beginDecay(load(x + i) - top);
     next = halfway;
@@ -86,41 +86,6 @@ void logSoftmax(T* out, const T* x, int length) {
   eachVector<T>(0, length, [&](auto at) SMOLDER_BODY { at.store(out, (at(x) - terms.top) - logOfSum); });
 }
 
-/// Rows up to this long cost less side by side than one at a time.
-constexpr int kShortRow = 20;
-
-/// Four short rows from `first`, one to a lane. Lanes past the `last` row repeat it.
-SMOLDER_INLINE void softmaxOfFour(bool isLog, float* out, const float* x, int length, int first, int last) {
-  const int a = first * length;
-  const int b = std::min(first + 1, last) * length;
-  const int c = std::min(first + 2, last) * length;
-  const int d = std::min(first + 3, last) * length;
-  F32 columns[kShortRow];
-  F32 top = constant(-kInfinity);
-  for (int i = 0; i < length; ++i) {
-    columns[i] = F32{x[a + i], x[b + i], x[c + i], x[d + i]};
-    top = fastMax(top, columns[i]);
-  }
-  F32 wholes = constant(-1.0F);
-  F32 excess{};
-  for (int i = 0; i < length; ++i) {
-    const F32 gap = columns[i] - top;
-    const F32 term = expNonPositive(gap);
-    wholes += simd::floor(term);
-    excess += term - simd::floor(term);
-    columns[i] = isLog ? gap : term;
-  }
-  excess += wholes;
-  const F32 total = isLog ? simd::log1p(excess) : excess + constant(1.0F);
-  for (int i = 0; i < length; ++i) {
-    const F32 y = isLog ? columns[i] - total : columns[i] / total;
-    out[a + i] = y[0];
-    out[b + i] = y[1];
-    out[c + i] = y[2];
-    out[d + i] = y[3];
-  }
-}
-
 template <class T>
 void backward(bool isLog, T* out, const T* y, const T* g, int length) {
   if (isLog) {
@@ -137,13 +102,7 @@ void backward(bool isLog, T* out, const T* y, const T* g, int length) {
 
 void softmax(const Rows& rows, bool isLog, void* out, const void* x) {
   const int length = rows.length;
-  if (length <= kShortRow && rows.dtype == DType::Float32) {
-    const int last = rows.count - 1;
-    return parallelFor((rows.count + 3) / 4, 20 * length + 20, [=](int begin, int end, int) {
-      for (int group = begin; group < end; ++group)
-        softmaxOfFour(isLog, static_cast<float*>(out), static_cast<const float*>(x), length, 4 * group, last);
-    });
-  }
+  if (hasShortRows(rows)) return shortSoftmax(rows, isLog, out, x);
   eachRow(rows, 9, [=]<class T>(int row) {
     if (isLog) return logSoftmax(rowOf<T>(out, row, length), rowOf<T>(x, row, length), length);
     scaledSoftmax(rowOf<T>(out, row, length), rowOf<T>(x, row, length), length, 1);
@@ -152,6 +111,7 @@ void softmax(const Rows& rows, bool isLog, void* out, const void* x) {
 
 void softmaxGradient(const Rows& rows, bool isLog, void* out, const void* y, const void* g) {
   const int length = rows.length;
+  if (hasShortRows(rows, kShortGradientRow)) return shortSoftmaxGradient(rows, isLog, out, y, g);
   eachRow(rows, isLog ? 10 : 4, [=]<class T>(int row) {
     backward(isLog, rowOf<T>(out, row, length), rowOf<T>(y, row, length), rowOf<T>(g, row, length), length);
   });
@@ -167,6 +127,7 @@ int readClasses(int32_t* classes, const int64_t* targets, int count, int classCo
 
 void classLosses(const Rows& rows, void* losses, const void* x, const int32_t* classes) {
   const int length = rows.length;
+  if (hasShortRows(rows)) return shortClassLosses(rows, losses, x, classes);
   eachRow(rows, 8, [=]<class T>(int row) {
     T& loss = static_cast<T*>(losses)[row];
     loss = 0;
@@ -179,6 +140,7 @@ void classLosses(const Rows& rows, void* losses, const void* x, const int32_t* c
 
 void classLossesGradient(const Rows& rows, void* out, const void* x, const int32_t* classes, const void* g) {
   const int length = rows.length;
+  if (hasShortRows(rows)) return shortClassLossesGradient(rows, out, x, classes, g);
   eachRow(rows, 9, [=]<class T>(int row) {
     T* gradient = rowOf<T>(out, row, length);
     if (classes[row] == kIgnoredClass) {
