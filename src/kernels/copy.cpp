@@ -62,7 +62,8 @@ SMOLDER_INLINE void copyRow(T* to, int toStep, const T* from, int step, int coun
 }
 
 /// Contiguous rows of any dtype, at least a vector long. The strides count bytes.
-[[gnu::noinline]] void copyBytes(char* to, int toStride, const char* from, int fromStride, int rows, uint32_t bytes) {
+[[gnu::noinline]] void copyBytes(char* to, int toStride, const char* from, int fromStride, int rows,
+                                 uint32_t bytes) {
   for (; rows > 0; --rows, to = advance(to, toStride, 1), from = advance(from, fromStride, 1)) {
     if (bytes >= kLongRowBytes) {
       std::memcpy(to, from, bytes);
@@ -83,8 +84,8 @@ SMOLDER_INLINE V interleaved(V a, V b, std::integer_sequence<int, Lane...> /*lan
 template <class T>
 constexpr int kBlockCols = std::min(kLanes<T>, 8);
 
-/// `from` has its rows side by side and `to` its columns. Rows come in whole blocks, and the last block of columns
-/// overlaps the one before.
+/// `from` has its rows side by side and `to` its columns. Rows come in whole blocks, and the last block of
+/// columns overlaps the one before.
 template <class T>
 [[gnu::noinline]] void transpose(T* to, int toStride, const T* from, int fromStride, int rows, int cols) {
   constexpr int kCols = kBlockCols<T>;
@@ -125,7 +126,8 @@ void copyPlaneOf(const Plane& to, const Plane& from, int rows, int cols) {
   const auto* source = reinterpret_cast<const T*>(from.data);
   Plane out = to;
   Plane in = from;
-  if (out.colStride == 1 && in.rowStride == 1 && in.colStride > 1 && rows >= kLanes<T> && cols >= kBlockCols<T>) {
+  if (out.colStride == 1 && in.rowStride == 1 && in.colStride > 1 && rows >= kLanes<T> &&
+      cols >= kBlockCols<T>) {
     transpose(target, out.rowStride, source, in.colStride, rows & -kLanes<T>, cols);
     if (const int last = rows - kLanes<T>; rows % kLanes<T> != 0)
       transpose(target + last * out.rowStride, out.rowStride, source + last, in.colStride, kLanes<T>, cols);
@@ -187,7 +189,8 @@ void copy(const Dims& shape, const Strided& to, const Strided& from) {
     nest.visit(begin, end, [&](const Tile& tile) {
       const Plane& target = tile.planes[0];
       Plane source = tile.planes[1];
-      // Rows that lie a multiple of a large power of 2 apart share cache sets, so a transpose must not write down many.
+      // Rows that lie a multiple of a large power of 2 apart share cache sets, so a transpose must not write
+      // down many.
       const int alignment = 1 << std::countr_zero(unsigned{kWayBytes} | target.rowStride * size);
       if (source.rowStride == 1 && source.colStride > 1 && tile.rows * alignment > kCacheWays * kWayBytes) {
         source = gatherPlane(buffer, to.dtype, source, to.dtype, tile.rows, tile.cols, nullptr);

@@ -56,7 +56,10 @@ bool LoopNest::bringTransposedDimToRows() {
 
 int LoopNest::cut(int elements, bool isTall) {
   // A transposed operand is read down the rows, so squarer tiles use more of each page that they touch.
-  const int tallRows = bringTransposedDimToRows() ? std::clamp(elements / kLeastCols, kTallRows, kMostTallRows) : isTall ? kTallRows : 1;
+  const int tallRows = bringTransposedDimToRows()
+                           ? std::clamp(elements / kLeastCols, kTallRows, kMostTallRows)
+                       : isTall ? kTallRows
+                                : 1;
   const int fewestRows = std::min(loops_[1].size, tallRows);
   tileCols_ = std::min(loops_[0].size, (elements / fewestRows) & ~15);
   tileRows_ = std::min(loops_[1].size, elements / tileCols_);

@@ -51,7 +51,12 @@ function reading<Result>(tensor: Tensor, dtype: PlainDType, read: (address: numb
 /** A row-major copy, in the array class of the tensor's dtype. */
 export function download(tensor: Tensor): TypedArray {
   const dtype = readableType(tensor.dtype);
-  return reading(tensor, dtype, (address) => elementsAt(address, dtype, tensor.size).slice());
+  // Unlike `slice`, the constructor does not clear the copy before it fills it.
+  return reading(
+    tensor,
+    dtype,
+    (address) => new (arrayClassOf(dtype))(elementsAt(address, dtype, tensor.size) as never),
+  );
 }
 
 /** Copies the row-major bytes of a tensor that is not quantized, in its own dtype, into `target`. */

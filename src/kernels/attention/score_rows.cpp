@@ -9,8 +9,9 @@ using namespace simd;
 namespace {
 
 /// e^x for x <= 0 or NaN, given `beginDecay(x)`, as 2^n 2^r with n whole and |r| <= 1/2; 0 below -87.7. The
-/// polynomial is within 1e-7. Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the largest
-/// weight. That saves the exact reduction of `simd::exp`, and Estrin's scheme halves the chain of dependent steps.
+/// polynomial is within 1e-7. Rounding x log2(e) adds a relative 6e-8 |x|, which is at most 3e-8 of the
+/// largest weight. That saves the exact reduction of `simd::exp`, and Estrin's scheme halves the chain of
+/// dependent steps.
 SMOLDER_INLINE F32 weightOf(F32 octaves) {
   const auto [r, power] = splitOctaves(octaves);
   const F32 square = r * r;

@@ -70,9 +70,9 @@ void forward(const RowNorm& norm, T* out, const T* x, const T* bias, int rows) {
     int i = 0;
     for (; sizeof(T) == 4 && weight != nullptr && bias != nullptr && i + 8 <= length; i += 8) {
       SMOLDER_EACH(j, 2) {
-const int at = i + 4 * j;
-store(out + at, madd(standard(load(x + at)), load(weight + at), load(bias + at)));
-}
+        const int at = i + 4 * j;
+        store(out + at, madd(standard(load(x + at)), load(weight + at), load(bias + at)));
+      }
     }
     eachVector<T>(i, length, [&](auto at) SMOLDER_BODY {
       const Vec<T> y = standard(at(x));

@@ -63,7 +63,8 @@ void normalize(const Rows& shape, Result result, void* out, const void* x, const
       excess += wholes;
       const F32 total = isLog ? simd::log1p(excess) : excess + constant(1.0F);
       if (classes == nullptr) {
-        for (int i = 0; i < rows.length; ++i) four.write(out, i, isLog ? columns[i] - total : columns[i] / total);
+        for (int i = 0; i < rows.length; ++i)
+          four.write(out, i, isLog ? columns[i] - total : columns[i] / total);
         continue;
       }
       const I32 wanted = load(classes + first);
@@ -99,7 +100,8 @@ void shortSoftmaxGradient(const Rows& rows, bool isLog, void* out, const void* y
         total += isLog ? slopes[i] : slopes[i] * results[i];
       }
       for (int i = 0; i < length; ++i)
-        four.write(out, i, isLog ? slopes[i] - expNonPositive(results[i]) * total : results[i] * (slopes[i] - total));
+        four.write(out, i,
+                   isLog ? slopes[i] - expNonPositive(results[i]) * total : results[i] * (slopes[i] - total));
     }
   });
 }
@@ -108,7 +110,8 @@ void shortClassLosses(const Rows& rows, void* losses, const void* x, const int32
   normalize(rows, Result::Losses, losses, x, classes);
 }
 
-void shortClassLossesGradient(const Rows& rows, void* out, const void* x, const int32_t* classes, const void* g) {
+void shortClassLossesGradient(const Rows& rows, void* out, const void* x, const int32_t* classes,
+                              const void* g) {
   normalize(rows, Result::LossesGradient, out, x, classes, g);
 }
 

@@ -17,6 +17,7 @@ inline bool hasShortRows(const Rows& rows, int longest = kShortSoftmaxRow) {
 void shortSoftmax(const Rows& rows, bool isLog, void* out, const void* x);
 void shortSoftmaxGradient(const Rows& rows, bool isLog, void* out, const void* y, const void* g);
 void shortClassLosses(const Rows& rows, void* losses, const void* x, const int32_t* classes);
-void shortClassLossesGradient(const Rows& rows, void* out, const void* x, const int32_t* classes, const void* g);
+void shortClassLossesGradient(const Rows& rows, void* out, const void* x, const int32_t* classes,
+                              const void* g);
 
 }  // namespace smolder::kernels

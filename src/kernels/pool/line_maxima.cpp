@@ -17,8 +17,8 @@ using namespace simd;
 /// Short lines share a table of about this many windows.
 constexpr int kTableWindows = 512;
 
-/// `starts` runs on to a multiple of four. Windows have `Length` elements, or for 8 from 5 to 8, or for 0 more.
-/// Tells whether it may have met a NaN.
+/// `starts` runs on to a multiple of four. Windows have `Length` elements, or for 8 from 5 to 8, or for 0
+/// more. Tells whether it may have met a NaN.
 template <int Length>
 bool foldWindows(float* out, const float* in, const int* starts, int count, int length) {
   const int last = Length == 3 ? 0 : length - 4;
@@ -44,7 +44,8 @@ bool foldWindows(float* out, const float* in, const int* starts, int count, int 
     }
     witness *= products;
     const auto halved = [](F32 a, F32 b) {
-      return fastMax(shuffle<0, 2, 4, 6>(a, b), Length == 3 ? shuffle<1, 1, 5, 5>(a, b) : shuffle<1, 3, 5, 7>(a, b));
+      return fastMax(shuffle<0, 2, 4, 6>(a, b),
+                     Length == 3 ? shuffle<1, 1, 5, 5>(a, b) : shuffle<1, 3, 5, 7>(a, b));
     };
     const F32 left = halved(v[0], v[1]), right = halved(v[2], v[3]);
     storeFirst(out, fastMax(shuffle<0, 2, 4, 6>(left, right), shuffle<1, 3, 5, 7>(left, right)), count);
@@ -87,7 +88,8 @@ bool poolLineMaxima(const Pooling& pooling) {
       const float* in = static_cast<const float*>(pooling.whole) + first * axis.input;
       float* out = static_cast<float*>(pooling.pooled) + first * axis.output;
       const int done = skipped * axis.output;
-      if (fold(out + done, in, starts.data() + done, together * axis.output - done, axis.kernel)) isTrusted = false;
+      if (fold(out + done, in, starts.data() + done, together * axis.output - done, axis.kernel))
+        isTrusted = false;
       for (int i = 0; i < axis.output; ++i) {
         if (inside.contains(i)) i = inside.end;
         if (i == axis.output) break;
@@ -95,7 +97,8 @@ bool poolLineMaxima(const Pooling& pooling) {
         const int count = together - skipped;
         float maxima[kTableWindows];
         foldRuns(false, maxima, in + skipped * axis.input + reach.first, count, reach.count, axis.input, 1);
-        copyPlane({reinterpret_cast<char*>(out + done + i), 0, axis.output}, {reinterpret_cast<char*>(maxima), 0, 1}, 1, count, sizeof(float));
+        copyPlane({reinterpret_cast<char*>(out + done + i), 0, axis.output},
+                  {reinterpret_cast<char*>(maxima), 0, 1}, 1, count, sizeof(float));
       }
     }
   };

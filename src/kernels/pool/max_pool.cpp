@@ -64,7 +64,9 @@ SMOLDER_SETUP void poolExactly(const Pooling& pooling) {
 }
 
 bool holdsNan(const float* values, int count) {
-  return sumRow<float>(count, [=](auto at) SMOLDER_BODY { return simd::keptIf(at(values) != at(values), at(values)); }) != 0;
+  return sumRow<float>(count, [=](auto at) SMOLDER_BODY {
+           return simd::keptIf(at(values) != at(values), at(values));
+         }) != 0;
 }
 
 SMOLDER_SETUP bool poolQuickly(const Pooling& pooling) {
@@ -72,7 +74,8 @@ SMOLDER_SETUP bool poolQuickly(const Pooling& pooling) {
   if (pooling.indices == nullptr) {
     // Infinities raise a false alarm, which must not cost the exact method.
     return (suitsLineMaxima(pooling) ? poolLineMaxima : poolMaxima)(pooling) ||
-           !holdsNan(static_cast<float*>(pooling.whole), pooling.images * pooling.channels * window.product(&Axis::input));
+           !holdsNan(static_cast<float*>(pooling.whole),
+                     pooling.images * pooling.channels * window.product(&Axis::input));
   }
   const Axis& width = window.axes[2];
   // Along a plane, a few long windows would leave the lanes idle.

@@ -44,9 +44,8 @@ class Pooler {
     if (pitch_ > lineLength_) pitch_ = roundUp(pitch_, 4);
     const int mostLines = (onePass_ ? kOnePassFloats : kBandFloats) / pitch_;
     bandLines_ = evenBlock(height.output, mostLines, 1, images_ * depth.output);
-    bandImages_ = depth.output == 1 && bandLines_ == height.output
-                      ? std::clamp(mostLines / bandLines_, 1, images_)
-                      : 1;
+    bandImages_ =
+        depth.output == 1 && bandLines_ == height.output ? std::clamp(mostLines / bandLines_, 1, images_) : 1;
     bandSize_ = roundUp(bandImages_ * bandLines_ * pitch_ + 8, 4);
   }
 

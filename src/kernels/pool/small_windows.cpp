@@ -30,7 +30,8 @@ SMOLDER_SETUP bool SmallWindows::suits(const Window& window, bool isSum) {
   if (height.kernel > 1 && width.kernel == width.stride && width.input < 2 * kStep) return false;
   return depth.kernel == 1 && height.kernel > 0 && height.kernel <= (isSum ? kMostSummedRows : kMostRows) &&
          width.kernel > 1 && width.kernel <= mostTaps && width.dilation == 1 && width.input >= 4 &&
-         Span{0, 5}.contains(originOf(width)) && width.extent(width.output) - width.padding <= width.input + kStep;
+         Span{0, 5}.contains(originOf(width)) &&
+         width.extent(width.output) - width.padding <= width.input + kStep;
 }
 
 SMOLDER_SETUP SmallWindows::SmallWindows(const Axis& width, bool isSum, float scale)
@@ -58,7 +59,9 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
   const auto fold = [](F32 a, F32 b) { return IsSum ? a + b : fastMax(a, b); };
   const auto secondsOf = [](F32 a, F32 b) { return shuffle<1, 3, 5, 7>(a, b); };
   const auto pairsOf = [&](F32 a, F32 b) { return fold(secondsOf(a, b), shuffle<0, 2, 4, 6>(a, b)); };
-  const auto ordered = [](F32 value, const Edge& edge) { return as<F32>(pickBytes(as<U8>(value), edge.order)); };
+  const auto ordered = [](F32 value, const Edge& edge) {
+    return as<F32>(pickBytes(as<U8>(value), edge.order));
+  };
   const int taps = taps_, rowPitch = lines.rowPitch;
   const F32 scale = splat(scale_);
   const F32 padding = constant(IsSum ? 0 : -kInfinity);
@@ -98,7 +101,8 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
         low = fold(low, delayed<1>(previousPairs, pairs));
         if (Rows == 1 && taps > 4) {
           low = fold(low, taps == 5 ? delayed<2>(previous, seconds) : delayed<2>(previousPairs, pairs));
-          if (taps > 6) low = fold(low, taps == 7 ? delayed<3>(previous, seconds) : delayed<3>(previousPairs, pairs));
+          if (taps > 6)
+            low = fold(low, taps == 7 ? delayed<3>(previous, seconds) : delayed<3>(previousPairs, pairs));
         }
       }
       previous = seconds;
@@ -141,9 +145,12 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
 bool SmallWindows::pool(float* out, const float* in, const Lines& lines) const {
   using Self = SmallWindows;
   static constexpr decltype(&Self::walk<true, 1, 1>) kKernels[kMostRows + kMostSummedRows][2] = {
-      {&Self::walk<false, 1, 1>, &Self::walk<false, 1, 2>}, {&Self::walk<false, 2, 1>, &Self::walk<false, 2, 2>},
-      {&Self::walk<false, 3, 1>, &Self::walk<false, 3, 2>}, {&Self::walk<false, 4, 1>, &Self::walk<false, 4, 2>},
-      {&Self::walk<true, 1, 1>, &Self::walk<true, 1, 2>},   {&Self::walk<true, 2, 1>, &Self::walk<true, 2, 2>},
+      {&Self::walk<false, 1, 1>, &Self::walk<false, 1, 2>},
+      {&Self::walk<false, 2, 1>, &Self::walk<false, 2, 2>},
+      {&Self::walk<false, 3, 1>, &Self::walk<false, 3, 2>},
+      {&Self::walk<false, 4, 1>, &Self::walk<false, 4, 2>},
+      {&Self::walk<true, 1, 1>, &Self::walk<true, 1, 2>},
+      {&Self::walk<true, 2, 1>, &Self::walk<true, 2, 2>},
       {&Self::walk<true, 3, 1>, &Self::walk<true, 3, 2>}};
   return (this->*kKernels[(isSum_ ? kMostRows : 0) + lines.rows - 1][stride_ - 1])(out, in, lines);
 }

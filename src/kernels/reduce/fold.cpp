@@ -20,9 +20,12 @@ struct Loops {
   static constexpr int kWidth = kLanes<Lane>;
   /// Steps that a lane takes before it joins the total.
   static constexpr int kRun = 32;
-  static constexpr bool kIsFloatPick = std::is_same_v<Way, Pick<float, true>> || std::is_same_v<Way, Pick<float, false>>;
+  static constexpr bool kIsFloatPick =
+      std::is_same_v<Way, Pick<float, true>> || std::is_same_v<Way, Pick<float, false>>;
   /// float32 rows that are shorter than this are folded four at a time.
-  static constexpr int kShortRow = kIsFloatPick ? 32 : std::is_same_v<Way, Add<float, float, double>> ? 128 : 0;
+  static constexpr int kShortRow = kIsFloatPick                                     ? 32
+                                   : std::is_same_v<Way, Add<float, float, double>> ? 128
+                                                                                    : 0;
   /// Loops over 64-bit integers are rare, and long in code.
   static constexpr bool kIsUnrolled = !std::is_integral_v<T> || sizeof(T) < 8;
 
@@ -38,8 +41,8 @@ struct Loops {
       storeFirst(totals + i, Way::join(load(totals + i), loadAs<Total>(folded + i)), count - i);
   }
 
-  /// The pick of a row that is not short, without the steps that keep a NaN. Products of the same values run on
-  /// other units, and are NaN if any is. Gives false if there may be one.
+  /// The pick of a row that is not short, without the steps that keep a NaN. Products of the same values run
+  /// on other units, and are NaN if any is. Gives false if there may be one.
   SMOLDER_INLINE static bool pickQuickly(Total* total, const T* x, int cols) {
     using Quick = PickNumber<(Way::kStart < 0)>;
     V best[2] = {splat(*total), splat(*total)}, witnesses[2] = {};
@@ -67,7 +70,9 @@ struct Loops {
     const int last = (cols - 1) & -4;
     const I32 isInside = I32{0, 1, 2, 3} < cols - last;
     const I32 filler = as<I32>(splat(Way::kStart)) & ~isInside;
-    const auto halved = [](V a, V b) { return Way::join(shuffle<0, 2, 4, 6>(a, b), shuffle<1, 3, 5, 7>(a, b)); };
+    const auto halved = [](V a, V b) {
+      return Way::join(shuffle<0, 2, 4, 6>(a, b), shuffle<1, 3, 5, 7>(a, b));
+    };
     for (int first = 0, stride = data.rowStride; first < rows; first += 4) {
       const T* x[4];
       V v[4];
@@ -83,12 +88,14 @@ struct Loops {
 
   static void rows(void* totals, int totalStride, const Plane& data, int rows, int cols) {
     if constexpr (kShortRow > 0) {
-      if (cols < kShortRow && totalStride == 1) return shortRows(static_cast<Total*>(totals), data, rows, cols);
+      if (cols < kShortRow && totalStride == 1)
+        return shortRows(static_cast<Total*>(totals), data, rows, cols);
     }
     for (int row = 0; row < rows; ++row) {
       const T* x = reinterpret_cast<const T*>(data.data) + row * data.rowStride;
       if constexpr (kIsFloatPick) {
-        if (cols >= kShortRow && pickQuickly(static_cast<Total*>(totals) + row * totalStride, x, cols)) continue;
+        if (cols >= kShortRow && pickQuickly(static_cast<Total*>(totals) + row * totalStride, x, cols))
+          continue;
       }
       Total total = static_cast<Total*>(totals)[row * totalStride];
       int i = 0;

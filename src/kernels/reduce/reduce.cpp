@@ -28,29 +28,32 @@ void reduceBlock(const Folds& folds, DType computeType, const Dims& shape, const
   const bool goesByRows = folds.takesShortRows && nest.colStride(1) == 0 && nest.stride(1, 1) == 1;
   // What needs no buffer is taken in large tiles, so that runs are long and totals are seldom touched.
   const bool isInPlace = isReadable && nest.colStride(1) <= 1 && nest.cols() >= (goesByRows ? 4 : kShortRow);
-  nest.visit(0, nest.cut(isInPlace ? kTileElementsInPlace : kTileElements, nest.colStride(1) != 0), [&](const Tile& tile) {
-    Plane data = tile.planes[0];
-    Plane totals = tile.planes[1];
-    int rows = tile.rows;
-    int cols = tile.cols;
-    const bool canTurn = totals.rowStride == 0 || (totals.rowStride == 1 && totals.colStride == 0);
-    if (!isInPlace && (totals.colStride > 1 || (cols < kShortRow && rows > 2 * cols && canTurn))) {
-      data = data.transposed();
-      totals = totals.transposed();
-      std::swap(rows, cols);
-    }
-    if (data.colStride != 1 || operands[0].dtype != computeType) {
-      data = gatherPlane(buffer.bytes, computeType, data, operands[0].dtype, rows, cols, spare.bytes);
-    }
-    if (totals.colStride == 0) return folds.rows(totals.data, totals.rowStride, data, rows, cols);
-    if (totals.colStride == 1 && totals.rowStride == 0) return folds.columns(totals.data, data, rows, cols);
-    for (int row = 0; row < rows; ++row) {  // Both dims are kept: each element has a total of its own.
-      const Plane column{advance(data.data, row * data.rowStride, itemSize(computeType)), 1, 1};
-      char* first = advance(totals.data, row * totals.rowStride, itemSize(operands[1].dtype));
-      totals.colStride == 1 ? folds.columns(first, column, 1, cols)
-                            : folds.rows(first, totals.colStride, column, cols, 1);
-    }
-  });
+  nest.visit(
+      0, nest.cut(isInPlace ? kTileElementsInPlace : kTileElements, nest.colStride(1) != 0),
+      [&](const Tile& tile) {
+        Plane data = tile.planes[0];
+        Plane totals = tile.planes[1];
+        int rows = tile.rows;
+        int cols = tile.cols;
+        const bool canTurn = totals.rowStride == 0 || (totals.rowStride == 1 && totals.colStride == 0);
+        if (!isInPlace && (totals.colStride > 1 || (cols < kShortRow && rows > 2 * cols && canTurn))) {
+          data = data.transposed();
+          totals = totals.transposed();
+          std::swap(rows, cols);
+        }
+        if (data.colStride != 1 || operands[0].dtype != computeType) {
+          data = gatherPlane(buffer.bytes, computeType, data, operands[0].dtype, rows, cols, spare.bytes);
+        }
+        if (totals.colStride == 0) return folds.rows(totals.data, totals.rowStride, data, rows, cols);
+        if (totals.colStride == 1 && totals.rowStride == 0)
+          return folds.columns(totals.data, data, rows, cols);
+        for (int row = 0; row < rows; ++row) {  // Both dims are kept: each element has a total of its own.
+          const Plane column{advance(data.data, row * data.rowStride, itemSize(computeType)), 1, 1};
+          char* first = advance(totals.data, row * totals.rowStride, itemSize(operands[1].dtype));
+          totals.colStride == 1 ? folds.columns(first, column, 1, cols)
+                                : folds.rows(first, totals.colStride, column, cols, 1);
+        }
+      });
 }
 
 /// The outermost dim that is long enough, or else the longest.

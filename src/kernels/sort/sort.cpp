@@ -65,7 +65,8 @@ struct Sorter {
     }
   }
 
-  /// Passes over floats from `i` on, 16 at a time, while all rank behind the one whose key is `limit`, or with it.
+  /// Passes over floats from `i` on, 16 at a time, while all rank behind the one whose key is `limit`, or
+  /// with it.
   SMOLDER_INLINE int skipLosers(const float* values, int i, int count, int32_t limit) const {
     const int32_t key = limit ^ flip;
     const F32 bound = as<F32>(splat(key < 0 ? -key | INT32_MIN : key));

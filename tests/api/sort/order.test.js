@@ -247,12 +247,18 @@ test("max and min of a long row find a NaN anywhere, and take no pair of infinit
 test("topk of a long float row is the head of its sort, with ties, zeros of either sign and NaN", () => {
   const special = fc.constantFrom(NaN, Infinity, -Infinity, -0, 0);
   const sizes = [fc.integer({ min: 700, max: 5000 }), fc.integer({ min: 1, max: 10 }), fc.constantFrom(1, 30, 1e5)];
-  property([...sizes, special, fc.constantFrom(-0.999, -0.9, 0.5), fc.nat()], (count, k, spread, value, below, seed) => {
-    const x = sample([2, count], seed).mul(spread).round().maskedFill(sample([2, count], seed + 1).lt(below), value);
-    for (const largest of [true, false]) {
-      const order = (a, b) => (largest ? -1 : 1) * rising(a, b);
-      const want = x.toArray().map((row) => [...row.keys()].sort((i, j) => order(row[i], row[j])).slice(0, k));
-      assert.deepEqual(x.topk(k, 1, { largest }).indices.toArray(), want);
-    }
-  });
+  property(
+    [...sizes, special, fc.constantFrom(-0.999, -0.9, 0.5), fc.nat()],
+    (count, k, spread, value, below, seed) => {
+      const x = sample([2, count], seed)
+        .mul(spread)
+        .round()
+        .maskedFill(sample([2, count], seed + 1).lt(below), value);
+      for (const largest of [true, false]) {
+        const order = (a, b) => (largest ? -1 : 1) * rising(a, b);
+        const want = x.toArray().map((row) => [...row.keys()].sort((i, j) => order(row[i], row[j])).slice(0, k));
+        assert.deepEqual(x.topk(k, 1, { largest }).indices.toArray(), want);
+      }
+    },
+  );
 });
