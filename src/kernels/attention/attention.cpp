@@ -43,7 +43,9 @@ class Factor {
 
   void set(const Matrix& matrix) {
     matrix_ = matrix;
-    if (packed_ != nullptr) panels_ = packPanels(packed_, matrix, depth_, cols_);
+    if (packed_ == nullptr) return;
+    panels_ = packPanels(packed_, matrix, depth_, cols_);
+    matrix_.dtype = DType::Float32;  // A product takes this for the dtype of its panels.
   }
 
   void multiply(const Target& out, const float* a, int aStride, int rows, int depth, int cols,
