@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/attention/narrow_cache.h"
 #include "kernels/attention/score_rows.h"
 #include "kernels/gemm/vectors.h"
 #include "kernels/quant/codes.h"
@@ -20,6 +21,8 @@ constexpr int kInterleavedPositions = 16;
 /// The scores of the heads that go together stay in the L2 cache.
 constexpr int kMostScores = 128 << 10;
 constexpr int kMostHeads = 32;
+/// More rows than this repay a float32 copy of a narrow cache.
+constexpr int kMostNarrowRows = kRelaxed ? 2 : 1;
 /// Floats between staged rows, which keep them from falling on the same cache sets.
 constexpr int kGap = 16;
 
@@ -102,7 +105,6 @@ struct HeadRun {
       hideRest(scores + row * stride, seen, p.keys);
     }
     exponentiateRows(scores, stride, heads * rows, p.keys, normalizers);
-    __builtin_memset(vectors, 0, sizeof(float) * heads * rows * width);
     readCache(false);
     for (int row = 0; row < heads * rows; ++row)
       scaleRow(static_cast<float*>(const_cast<void*>(rowOf(out, row).data)), vectors + row * width, width,
@@ -113,7 +115,34 @@ struct HeadRun {
     return matrixAt(operand, p.heads, firstHead * p.group() + row / p.queries).from(row % p.queries, 0);
   }
 
-  /// Writes the scores of the keys, or adds the values under theirs to the vectors.
+  /// Does the work of `readCache` for whole fours of positions, in the heads that suit a `NarrowCache`. Tells
+  /// which those are, one to a bit.
+  uint32_t readNarrow(bool areKeys, const Matrix* caches, int features) const {
+    if (rows > kMostNarrowRows) return 0;
+    NarrowCache narrow[kMostHeads];
+    uint32_t done = 0;
+    for (int head = 0; head < heads; ++head) {
+      narrow[head] = {caches[head], areKeys ? p.keyCodes : p.valueCodes, p.keys, features};
+      if (narrow[head].isReadable()) done |= 1U << head;
+    }
+    const int step = heads > 1 || rows > 1 ? 2 * chunk : p.keys & -4;
+    for (int first = 0; done != 0 && first < (p.keys & -4); first += step) {
+      for (int row = 0; row < heads * rows; ++row) {
+        const int head = row / rows;
+        if ((done >> head & 1) != 0 &&
+            !narrow[head].multiply(areKeys, vectors + row * features, scores + row * stride, first,
+                                   std::min(first + step, p.keys & -4)))
+          done &= ~(1U << head);
+      }
+    }
+    for (int head = 0; head < heads && !areKeys; ++head) {
+      if ((done >> head & 1) == 0)
+        __builtin_memset(vectors + head * rows * features, 0, sizeof(float) * rows * features);
+    }
+    return done;
+  }
+
+  /// Writes the scores of the keys, or the sums of the values under theirs to the vectors.
   [[gnu::noinline]] void readCache(bool areKeys) const {
     const int features = areKeys ? p.features : p.valueFeatures;
     Matrix caches[kMostHeads];
@@ -123,8 +152,10 @@ struct HeadRun {
       areAdjacent &=
           caches[head].colStride == 1 && caches[head].data == caches[0].from(0, head * features).data;
     }
+    if (!areKeys) __builtin_memset(vectors, 0, sizeof(float) * heads * rows * features);
+    const uint32_t narrowHeads = readNarrow(areKeys, caches, features);
     // Heads that lie side by side are read as one, in runs as long as they allow.
-    const int joined = areAdjacent ? heads : 1;
+    const int joined = areAdjacent && narrowHeads == 0 ? heads : 1;
     const bool isInPlace = caches[0].dtype == DType::Float32 && caches[0].colStride == 1;
     const int gap = isInPlace && interleaves && features % 4 == 0 ? p.keys / 4 : 0;
     for (int first = 0; first < gap; ++first) {
@@ -137,10 +168,13 @@ struct HeadRun {
                                     scores + head * rows * stride + first, stride});
       }
     }
-    for (int first = 4 * gap; first < p.keys; first += chunk) {
-      const int count = std::min(chunk, p.keys - first);
+    for (int begin = 4 * gap; begin < p.keys; begin += chunk) {
       Matrix part{};
       for (int head = 0; head < heads; ++head, part = part.from(0, features)) {
+        // Of a head that has been read, only the last few positions are left.
+        const int first = (narrowHeads >> head & 1) != 0 ? std::max(begin, p.keys & -4) : begin;
+        const int count = std::min(begin + chunk, p.keys) - first;
+        if (count <= 0) continue;
         if (head % joined == 0) {
           part = caches[head].from(first, 0);
           if (!isInPlace)

@@ -125,6 +125,40 @@ test("a few queries read a cache whose heads lie between its positions, or that 
   );
 });
 
+test("one or two queries read half and int8 caches of every scheme as they would read their values", () => {
+  const kind = fc.constantFrom(
+    "float16",
+    "bfloat16",
+    ...[{}, { mode: "affine" }, { blockSize: 8, mode: "affine" }, { blockSize: 16 }, { dim: 1 }, { dim: 2 }],
+  );
+  const sizes = [fc.integer({ min: 1, max: 2 }), fc.constantFrom(3, 4, 38, 531), fc.constantFrom(8, 32, 40)];
+  property(
+    [...sizes, kind, kind, fc.boolean(), fc.nat(2)],
+    (queries, keys, size, keyKind, valueKind, isSwapped, skipped) => {
+      const cache = (kind, seed) => {
+        const values = sample(isSwapped ? [2, keys + 2, 8, size] : [2, 8, keys + 2, size], seed, { high: 3 });
+        const stored = typeof kind === "string" ? values.cast(kind) : values.quantize(kind);
+        return (isSwapped ? stored.swapDims(1, 2) : stored).narrow(2, skipped, keys);
+      };
+      const [query, key, value] = [sample([2, 8, queries, size], 1), cache(keyKind, 2), cache(valueKind, 3)];
+      assertClose(query.attention(key, value), spelledAttention(query, key, value, {}), 3e-6);
+    },
+  );
+});
+
+test("a float16 cache keeps its subnormals, infinities and NaN, and takes a huge query", () => {
+  const special = fc.constantFrom(NaN, Infinity, -Infinity, 65504, 6e-8, -3e-5);
+  property([special, fc.nat(40), fc.boolean(), fc.constantFrom(1, 1e4, 1e12)], (odd, position, isKey, size) => {
+    const plain = sample([1, 2, 41, 16], 1, { dtype: "float16" });
+    const marked = plain.sliceAssign(odd, 0, 1, position, position % 16);
+    const caches = isKey ? [marked, plain] : [plain, marked];
+    const query = sample([1, 2, 1, 16], 2).mul(size);
+    assertClose(query.attention(...caches), query.attention(...caches.map((t) => t.cast("float32"))), 1e-5);
+  });
+  const tiny = sample([1, 1, 8, 8], 1, { low: 0, high: 6e-5, dtype: "float16" });
+  assertClose(zeros([1, 1, 1, 8]).attention(tiny, tiny).mul(1e5), tiny.cast("float32").mean(2).mul(1e5).data(), 1e-6);
+});
+
 test("attention's weights are accurate over the whole range of scores", () => {
   scope(() => {
     const gaps = sample([4096, 1], 1, { low: -80, high: 0 });
