@@ -50,9 +50,11 @@ void lstmForward(const Row& row, const float* fromHidden, float* cell) {
   const auto [input, forget, candidate, output] = gates;
   float* next = row.state(step.next);
   float* squashed = step.saved != nullptr ? row.saved() + size : next;
-  if (step.saved != nullptr) std::memcpy(row.saved(), cell, size * sizeof(float));
+  float* previous = step.saved != nullptr ? row.saved() : next;
   eachVector<float>(0, size, [&](auto at) SMOLDER_BODY {
-    at.store(cell, simd::madd(at(forget), at(cell), at(input) * at(candidate)));
+    const F32 before = at(cell);
+    at.store(previous, before);
+    at.store(cell, simd::madd(at(forget), before, at(input) * at(candidate)));
   });
   apply(kTanh, size, squashed, cell);
   apply(kMul, size, next, squashed, output);
@@ -98,8 +100,7 @@ void lstmBackward(const Row& row, const float* g, float* cellGradient, const flo
   }
   const float* previousCell = row.saved();
   const float* squashedCell = previousCell + row.size;
-  for (int i = 0; i < row.size; i += 4) {
-    const Place<float, false> at{i, row.size - i};
+  eachVector<float>(0, row.size, [&](auto at) SMOLDER_BODY {
     const F32 input = at(gates[0]);
     const F32 forget = at(gates[1]);
     const F32 candidate = at(gates[2]);
@@ -112,7 +113,7 @@ void lstmBackward(const Row& row, const float* g, float* cellGradient, const flo
     at.store(results[2], cell * input * (1 - candidate * candidate));
     at.store(results[3], gated * squashed * (1 - output));
     at.store(cellGradient, cell * forget);
-  }
+  });
 }
 
 /// Leaves in `g` the part that passes straight to the previous state.
@@ -126,8 +127,7 @@ void gruBackward(const Row& row, float* g, const CellGradients& out) {
   }
   const float* previous = row.state(step.previous);
   const float* hiddenShare = row.saved();
-  for (int i = 0; i < row.size; i += 4) {
-    const Place<float, false> at{i, row.size - i};
+  eachVector<float>(0, row.size, [&](auto at) SMOLDER_BODY {
     const F32 reset = at(gates[0]);
     const F32 update = at(gates[1]);
     const F32 fresh = at(gates[2]);
@@ -137,7 +137,7 @@ void gruBackward(const Row& row, float* g, const CellGradients& out) {
     at.store(results[1], taken * update * (at(previous) - fresh));
     at.store(results[2], beforeTanh);
     at.store(g, at(g) * update);
-  }
+  });
   std::memcpy(row.gates(out.fromHidden), row.gates(out.fromInput), 2 * sizeof(float) * row.size);
   apply(kMul, row.size, row.gate(out.fromHidden, 2), results[2], gates[0]);
 }
@@ -186,8 +186,10 @@ void cellForward(const CellStep& step, const float* fromHidden, float* cellState
 void cellBackward(const CellStep& step, const CellGradients& gradients) {
   eachSequence(step, [&](const Row& row) {
     float* g = row.state(gradients.carried);
-    apply(kAdd, row.size, g, g, row.state(gradients.output));
-    apply(kAdd, row.size, g, g, row.state(gradients.product));
+    const float* output = row.state(gradients.output);
+    const float* product = row.state(gradients.product);
+    eachVector<float>(0, row.size,
+                      [&](auto at) SMOLDER_BODY { at.store(g, at(g) + at(output) + at(product)); });
     float* out = row.gates(gradients.fromInput);
     if (!row.isActive()) {
       std::memset(out, 0, row.width * sizeof(float));
