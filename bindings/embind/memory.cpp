@@ -7,6 +7,7 @@
 #include "bind.h"
 #include "ops/elementwise/cast.h"
 #include "primitives/fusion.h"
+#include "primitives/rematerialize.h"
 #include "runtime/allocator.h"
 
 // clang-format off
@@ -106,6 +107,7 @@ EMSCRIPTEN_BINDINGS(memory) {
   setReclaimer(Reclaimer::Host, [] {
     // The host's calls into the core do not end the op that asked for room.
     const uint32_t serial = Deferral::opSerial;
+    ops::forgetRecipes();
     reclaimFromHost();
     Deferral::opSerial = serial;
   });
@@ -131,6 +133,8 @@ EMSCRIPTEN_BINDINGS(memory) {
   },
        Quantized::Kept>("evaluateIfSmaller");
   bind<evaluateAll>("evaluateAll");
+  bind<ops::evaluateKeepingRecipes>("evaluateKeepingRecipes");
+  expose("forgetRecipes", ops::forgetRecipes);
   // Gives whether anything is deferred.
   expose(
       "setDeferral", +[](Deferral::DeferralMode mode) -> int {

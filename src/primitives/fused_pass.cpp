@@ -7,10 +7,10 @@ namespace {
 
 using kernels::Chain;
 
-template <class Settings>
-const Settings& settingsOf(const Pending& pending) {
-  return *reinterpret_cast<const Settings*>(pending.work.settings);
-}
+/// Ops and the tensors that they read. This bounds the depth of every walk over a chain.
+constexpr size_t kMostMembers = 48;
+/// So many fit a block of the allocator's free lists.
+constexpr size_t kUsualMembers = 32;
 
 bool isProduct(const Storage& storage) {
   return storage.pending() != nullptr && settingsOf<MapSettings>(*storage.pending()).run != nullptr;
@@ -145,7 +145,31 @@ class Pass final : public ResultHook {
   Chain chain_;
 };
 
+/// A deferred member that needs a pass of its own first: a product if there is a second one, or an input that
+/// is not read element for element. An op evaluates those before it waits, but primitives/rematerialize.h may
+/// defer them again. If there is none, `product` is the only one, if any.
+Storage* findObstacle(Members& members, Member*& product) {
+  for (Member& member : members) {
+    const Pending* pending = member.storage->pending();
+    if (pending == nullptr) continue;
+    const bool multiplies = isProduct(*member.storage);
+    for (int k = 0; k < kMaxPendingInputs; ++k) {
+      Storage* input = pending->inputs[k].get();
+      if (input == nullptr || input->pending() == nullptr) continue;
+      if (multiplies || !isAligned(pending->work.inputs[k], *input, pending->work.result)) return input;
+    }
+    if (multiplies && product != nullptr) return product->storage;
+    if (multiplies) product = &member;
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+Members::Members(Storage& last) {
+  reserve(kUsualMembers);
+  add(last);
+}
 
 Member* Members::find(const Storage* storage) {
   for (Member& member : *this) {
@@ -160,6 +184,14 @@ void Members::add(Storage& storage) {
     if (const Ref<Storage>& input = storage.pending()->inputs[k]) add(*input.get());
   }
   push_back({&storage});
+}
+
+bool isWithinLimits(Storage& result, uint64_t mostPinnedBytes) {
+  const Members members(result);
+  uint64_t pinned = 0;
+  for (const Member& member : members) pinned += member.storage->bytes();
+  return members.size() <= kMostMembers && pinned <= mostPinnedBytes &&
+         pinned + bytesOf(result.pending()->work.result) <= Deferral::budgetBytes;
 }
 
 bool isAligned(const Descriptor& input, const Storage& storage, const Descriptor& result) {
@@ -178,13 +210,10 @@ void runFusedPass(Storage& storage) {
   if (isProduct(storage)) return storage.resolve(produce(*storage.pending(), nullptr).storage());
   for (;;) {
     Members members(storage);
-    Member* first = nullptr;
-    int products = 0;
-    for (Member& member : members) {
-      if (isProduct(*member.storage) && ++products == 1) first = &member;
-    }
-    if (products <= 1) return Pass(members, first).run();
-    first->storage->evaluate();
+    Member* product = nullptr;
+    Storage* obstacle = findObstacle(members, product);
+    if (obstacle == nullptr) return Pass(members, product).run();
+    obstacle->evaluate();
   }
 }
 

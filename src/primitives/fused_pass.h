@@ -1,4 +1,4 @@
-// Evaluates a deferred storage together with all that it waits for. Only primitives/fusion.cpp needs this.
+// Evaluates a deferred storage together with all that it waits for. Ops use primitives/fusion.h instead.
 #pragma once
 
 #include <vector>
@@ -24,6 +24,11 @@ struct ProductSettings {
 static_assert(sizeof(MapSettings) <= sizeof(Work::settings) &&
               sizeof(ProductSettings) <= sizeof(Work::settings));
 
+template <class Settings>
+const Settings& settingsOf(const Pending& pending) {
+  return *reinterpret_cast<const Settings*>(pending.work.settings);
+}
+
 /// A storage that takes part in a pass: a deferred one, or an input that has its values.
 struct Member {
   Storage* storage;
@@ -40,7 +45,7 @@ struct Member {
 /// A deferred storage, after all that it reads. Each comes once, and after its own inputs.
 class Members : public std::vector<Member> {
  public:
-  explicit Members(Storage& last) { add(last); }
+  explicit Members(Storage& last);
   Member* find(const Storage* storage);
 
  private:
@@ -48,6 +53,9 @@ class Members : public std::vector<Member> {
 };
 
 inline uint64_t bytesOf(const Descriptor& dense) { return uint64_t{1} * dense.size * itemSize(dense.dtype); }
+
+/// Whether the chain that ends in a deferred `result` is short enough, and its inputs hold little enough.
+bool isWithinLimits(Storage& result, uint64_t mostPinnedBytes);
 
 /// Whether `input` shows the whole of `storage`, with each element at the place that it has in `result`.
 bool isAligned(const Descriptor& input, const Storage& storage, const Descriptor& result);

@@ -11,8 +11,6 @@
 namespace smolder::ops {
 namespace {
 
-/// Ops and the tensors that they read. This bounds the depth of every walk over a chain.
-constexpr size_t kMostMembers = 48;
 /// What a chain's inputs may hold, for each element of its result: sixteen float32 tensors.
 constexpr uint64_t kMostPinnedBytesPerElement = 64;
 
@@ -24,13 +22,8 @@ constexpr int kMostDepthToSkip = 64;
 constexpr int kMostDepthToWait = 512;
 constexpr uint8_t kMapSkips = 2;
 
-bool isWithinLimits(Storage& result) {
-  const Members members(result);
-  const Descriptor& descriptor = result.pending()->work.result;
-  uint64_t pinned = 0;
-  for (const Member& member : members) pinned += member.storage->bytes();
-  return members.size() <= kMostMembers && pinned <= kMostPinnedBytesPerElement * descriptor.size &&
-         pinned + bytesOf(descriptor) <= Deferral::budgetBytes;
+bool mayWait(const Tensor& result) {
+  return isWithinLimits(result.storage(), kMostPinnedBytesPerElement * result.size());
 }
 
 /// Its settings are still to be written.
@@ -80,9 +73,9 @@ Tensor deferMap(const kernels::MapOp* op, DType computeType, const Descriptor& r
   const bool isCheap = autodiff::recording == 0 || op == nullptr || op->cycles <= kMostCyclesToSkipOnTape;
   Tensor out = deferred(result, inputs, isCheap, kMapSkips);
   new (out.storage().pending()->work.settings) MapSettings{nullptr, op, computeType, params};
-  if (isWithinLimits(out.storage())) return out;
+  if (mayWait(out)) return out;
   evaluateEach(inputs);
-  return isWithinLimits(out.storage()) ? out : Tensor();
+  return mayWait(out) ? out : Tensor();
 }
 
 Tensor deferProduct(const Product& product, const Tensor (&inputs)[kMaxPendingInputs], const void* settings,
@@ -94,7 +87,7 @@ Tensor deferProduct(const Product& product, const Tensor (&inputs)[kMaxPendingIn
     auto* kept = new (out.storage().pending()->work.settings) ProductSettings;
     kept->run = product.run;
     std::memcpy(kept->bytes, settings, settingsBytes);
-    if (isWithinLimits(out.storage())) return out;
+    if (mayWait(out)) return out;
   }
   return product.run(inputs, settings, nullptr);
 }

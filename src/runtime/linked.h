@@ -12,6 +12,14 @@ class Linked {
   static T* newest() { return static_cast<T*>(newest_); }
   T* older() const { return static_cast<T*>(older_); }
 
+  /// Takes it out of the list early. Twice is harmless.
+  void unlink() {
+    if (older_ != nullptr) older_->newer_ = newer_;
+    if (newer_ != nullptr) newer_->older_ = older_;
+    if (newest_ == this) newest_ = older_;
+    older_ = newer_ = nullptr;
+  }
+
  private:
   friend T;
 
@@ -20,10 +28,7 @@ class Linked {
     newest_ = this;
   }
 
-  ~Linked() {
-    if (older_ != nullptr) older_->newer_ = newer_;
-    (newer_ != nullptr ? newer_->older_ : newest_) = older_;
-  }
+  ~Linked() { unlink(); }
 
   static inline Linked* newest_ = nullptr;
   Linked* older_;

@@ -58,6 +58,7 @@ struct Work {
   alignas(8) char settings[144];
 };
 
+/// Those that are linked are worked out by `evaluateAll`; the others only when they are read.
 struct Pending final : Counted, Linked<Pending> {
   Pending() {}
   ~Pending() override;

@@ -43,6 +43,12 @@ void Storage::resolve(Storage& source) {
   source_ = source.source_ ? source.source_ : Ref<Counted>::share(&source);
 }
 
+void Storage::defer(Storage& recipe) {
+  recipe.pending()->result = this;
+  data_ = nullptr;
+  source_ = std::move(recipe.source_);
+}
+
 const char* Storage::evaluate() {
   if (data_ != nullptr) return data_;
   // The op that is run now is not the one that deferred it.

@@ -34,6 +34,9 @@ class alignas(16) Storage final : public Counted {
   Pending* pending() const;
   /// Ends the wait: from here on its bytes are those of `source`, which nothing else may read.
   void resolve(Storage& source);
+  /// The reverse: lets go of its bytes, and takes over the work of a deferred `recipe`, which may not be used
+  /// again.
+  void defer(Storage& recipe);
 
   /// What tensor/derived.h keeps for these bytes; it goes when they go.
   Ref<Counted> derived;

@@ -7,7 +7,7 @@ process.env.SMOLDER_TEST_MAX_MEMORY = MAX_MEMORY;
 const lib = await import("../support/lib.js");
 const { assertClose, sample, seeded } = await import("../support/check.js");
 const { runRandomProgram } = await import("../support/random-program.js");
-const { runFusionPrograms } = await import("../support/fusion-program.js");
+const { runFusionPrograms, runLeakingPrograms } = await import("../support/fusion-program.js");
 const { tryBadArguments } = await import("../support/bad-arguments.js");
 const { full, grad, memory, ones, OutOfMemoryError, scope, zeros } = lib;
 
@@ -76,10 +76,15 @@ test("a random program gives the reference's values", () => {
   runRandomProgram(lib, { calls, next: seeded(1), squeeze: () => void zeros([1 << 16]) });
 });
 
+/** A tensor that cannot fit sends all others out first. */
+const squeeze = () => assert.throws(() => zeros([MAX_MEMORY / 4 - 1000]), OutOfMemoryError);
+
 test("deferred ops give the same bits when they leave the heap and return", () => {
-  // A tensor that cannot fit sends all others out first.
-  const squeeze = () => assert.throws(() => zeros([MAX_MEMORY / 4 - 1000]), OutOfMemoryError);
   runFusionPrograms(lib, { count: 100, next: seeded(3), squeeze });
+});
+
+test("so do the results of a program that frees nothing", () => {
+  runLeakingPrograms(lib, { count: 100, next: seeded(4), squeeze });
 });
 
 test("deferred ops hold no room that a later op needs", () => {

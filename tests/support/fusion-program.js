@@ -96,14 +96,20 @@ function assertSame(got, want, note) {
   assert.equal(at, -1, `${note}: got ${got.data[at]}, want ${want.data[at]}`);
 }
 
-function checkValues(lib, shape, below, squeeze, note) {
+/** A program, with the values and the errors that it gives when each op runs at its call. */
+function eagerProgram(lib, shape, below) {
   const program = programOf(lib, shape, below, false);
   const inputs = () => [1, 2].map((seed) => sample(shape, seed, { low: -4, high: 4 }));
   const [eager, wantedErrors] = [inputs(), []];
+  lib.ones([1]).dispose(); // The program no longer counts as one that frees nothing.
   for (const step of program) eager.push(take(lib, step, eager, wantedErrors));
   const wanted = eager.map(contentsOf);
   for (const tensor of eager) tensor.dispose();
+  return { program, inputs, wanted, wantedErrors };
+}
 
+function checkValues(lib, shape, below, squeeze, note) {
+  const { program, inputs, wanted, wantedErrors } = eagerProgram(lib, shape, below);
   const before = lib.memory();
   const errors = [];
   const verify = (values, k) =>
@@ -162,5 +168,35 @@ export function runFusionPrograms(lib, { count, next, squeeze }) {
   for (let index = 0; index < count; index++) {
     if (index % 4 === 3) checkGradients(lib, below, squeeze, `program ${index}`);
     else checkValues(lib, SHAPES[below(SHAPES.length)], below, squeeze, `program ${index}`);
+  }
+}
+
+/** Makes garbage until some is parked, after which the library takes the program to free nothing. */
+export function startLeaking(lib) {
+  lib.ones([1]).dispose();
+  const staysInHeap = () => {
+    const { tensors } = lib.memory();
+    lib.zeros([1 << 16]);
+    return lib.memory().tensors > tensors;
+  };
+  while (staysInHeap());
+}
+
+/** The same programs outside any scope, freeing nothing, so that results give up their bytes and are made again. */
+export function runLeakingPrograms(lib, { count, next, squeeze }) {
+  const below = (limit) => Math.floor(next() * limit);
+  for (let index = 0; index < count; index++) {
+    const { program, inputs, wanted, wantedErrors } = eagerProgram(lib, SHAPES[below(SHAPES.length)], below);
+    startLeaking(lib);
+    const [values, errors] = [inputs(), []];
+    const verify = (k) => assertSame(contentsOf(values[k]), wanted[k], `program ${index}, value ${k}`);
+    for (const step of program) {
+      const run = () => take(lib, step, values, errors);
+      values.push(below(8) === 0 ? lib.scope(run) : run());
+      if (below(10) === 0) verify(below(values.length));
+      if (below(25) === 0) squeeze();
+    }
+    assert.deepEqual(errors, wantedErrors, `program ${index}`);
+    for (const k of below(2) === 0 ? values.keys() : [...values.keys()].reverse()) verify(k);
   }
 }

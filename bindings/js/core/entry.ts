@@ -1,7 +1,8 @@
 // The way in to every public op.
 import { clearArea } from "./area.js";
 import { ArgumentError, OutOfMemoryError } from "./errors.js";
-import { compact, sweepIfGrown } from "./residency.js";
+import { beginLeakingCall, endLeakingCall } from "./nursery.js";
+import { compact, leak, sweepIfGrown } from "./residency.js";
 import { requireStackRoom } from "./stack.js";
 import { call, isLoaded, refuse } from "./wasm.js";
 
@@ -9,10 +10,12 @@ type AnyFunction = (...args: never[]) => unknown;
 
 function publicCall<Body extends AnyFunction>(name: string, body: Body, most: number, mayRepeat: boolean): Body {
   return function callee(this: unknown, ...args: never[]) {
+    let isLeaking = false;
     if (call.depth === 0) {
       requireStackRoom();
       call.serial++;
       call.name = name;
+      if (leak.isOn && mayRepeat) isLeaking = beginLeakingCall();
     }
     call.depth++;
     try {
@@ -36,6 +39,7 @@ function publicCall<Body extends AnyFunction>(name: string, body: Body, most: nu
     } finally {
       if (--call.depth === 0 && isLoaded()) {
         clearArea();
+        if (isLeaking) endLeakingCall();
         sweepIfGrown();
       }
     }

@@ -17,8 +17,20 @@ let isEvicting = false;
 /** The last call in which the heap was full. */
 let lastReclaim = -1;
 
+/**
+ * A program is taken to free nothing from when a sweep parks a tensor outside any scope, until it disposes of one.
+ * core/nursery.ts then looks after the slots from `firstSlot` on.
+ */
+export const leak = { isOn: false, firstSlot: 0 };
+
+/** Recipes would keep the bytes of a disposed tensor in the heap. */
+export function endLeak(): void {
+  leak.isOn = false;
+  core.forgetRecipes();
+}
+
 /** A tensor also weighs on the collector, so many small ones are parked sooner than their bytes would say. */
-const load = (): number => allocatedBytes() + 1024 * residents.count;
+export const load = (): number => allocatedBytes() + 1024 * residents.count;
 
 /** A small heap needs small steps, and short chains of deferred ops. */
 export function fitStepsTo(maxMemory: number): void {
@@ -53,7 +65,7 @@ export function use(slot: Slot): number {
     requireAlive(slot);
     slot.enter(slot.parked?.restore(slot.scope) ?? 0);
     slot.parked = undefined;
-    slot.patience = Math.max(slot.patience, 2 * (epoch - slot.lastEpoch));
+    slot.patience = Math.max(slot.patience, 1, 2 * (epoch - slot.lastEpoch));
   }
   slot.lastEpoch = epoch;
   return slot.handle;
@@ -75,7 +87,7 @@ function ifThereIsRoom(step: () => void): void {
 }
 
 /** Parking and spilling allocate, and an eviction in the middle of either would meet the same tensor again. */
-function evicting(...steps: (() => void)[]): void {
+export function evicting(...steps: (() => void)[]): void {
   if (isEvicting) return;
   isEvicting = true;
   try {
@@ -121,14 +133,18 @@ function parkAll(isCold: (slot: Slot) => boolean): void {
   }
 }
 
+function isPastPatience(slot: Slot): boolean {
+  const isUnscoped = slot.scope === rootScope;
+  if (epoch - slot.lastEpoch <= Math.max(slot.patience, isUnscoped ? PATIENCE : PATIENCE_IN_SCOPE)) return false;
+  if (isUnscoped && !leak.isOn) Object.assign(leak, { isOn: true, firstSlot: residents.nextSerial });
+  return true;
+}
+
 /** Runs after each outermost call. */
 export function sweepIfGrown(): void {
   if (load() - mark < stepBytes) return;
   epoch += Math.floor((load() - mark) / stepBytes);
-  evict(
-    (slot) => epoch - slot.lastEpoch > Math.max(slot.patience, slot.scope === rootScope ? PATIENCE : PATIENCE_IN_SCOPE),
-    true,
-  );
+  evict(isPastPatience, true);
   mark = load();
 }
 

@@ -7,15 +7,30 @@ import { checked, core, numberFrom } from "./wasm.js";
 /** The storages in the heap that parked tensors have a claim on, by `storageId`. */
 const claimed = new Map<number, Claim>();
 
-/** Unlike `slice`, the constructor does not clear the memory first. */
-const copyOut = (address: number, bytes: number): Uint8Array =>
-  new Uint8Array(core.HEAPU8.subarray(address, address + bytes));
-
 function wordsAt(address: number, count: number): number[] {
   const heap = core.HEAP32;
   const words = new Array<number>(count);
   for (let i = 0; i < count; i++) words[i] = heap[(address >>> 2) + i];
   return words;
+}
+
+/** Bytes outside the heap. */
+type Contents = number[] | Uint8Array;
+
+/** Up to this size, a plain array is made and collected sooner than an `ArrayBuffer`. */
+const MOST_BYTES_IN_ARRAY = 1024;
+
+function copyOut(address: number, bytes: number): Contents {
+  if (bytes <= MOST_BYTES_IN_ARRAY) return wordsAt(address, Math.ceil(bytes / 4));
+  // Unlike `slice`, the constructor does not clear the memory first.
+  return new Uint8Array(core.HEAPU8.subarray(address, address + bytes));
+}
+
+/** It may write up to three bytes more, into the padding that every block has. */
+function copyIn(holder: number, contents: Contents): void {
+  const address = core.contentsAddress(holder);
+  if (Array.isArray(contents)) core.HEAP32.set(contents, address / 4);
+  else core.HEAPU8.set(contents, address);
 }
 
 /**
@@ -26,7 +41,8 @@ function wordsAt(address: number, count: number): number[] {
 export class Claim {
   private holder = 0;
   private id = 0;
-  private bytes: Uint8Array | undefined;
+  private contents: Contents | undefined;
+  private bytes = 0;
   /** While a deferred storage is out of the heap: its inputs. Each counts it once for each of its scopes. */
   private inputs: Claim[] = [];
   /** A restore allocates, which may spill others, but must not spill the storages that it is about to use. */
@@ -99,7 +115,8 @@ export class Claim {
       if (earlier) core.release(input);
       return earlier ?? new Claim().hold(input);
     });
-    this.bytes = copyOut(core.contentsAddress(holder), core.contentsBytes(holder));
+    this.bytes = core.contentsBytes(holder);
+    this.contents = copyOut(core.contentsAddress(holder), this.bytes);
     this.inputs = inputs;
     this.countInputs(this.counts.keys(), 1);
     this.release();
@@ -108,20 +125,17 @@ export class Claim {
 
   /** A handle on the storage in the heap. The caller pins it. */
   resident(): number {
-    const { bytes, inputs } = this;
-    if (!bytes) return this.holder;
+    const { bytes, contents, inputs } = this;
+    if (!contents) return this.holder;
     for (const input of inputs) input.pins++;
     try {
       const holders = inputs.map((input) => input.resident());
-      this.hold(
-        checked(inputs.length > 0 ? core.newDeferredStorage(handleList(holders)) : core.newStorage(bytes.length)),
-      );
+      this.hold(checked(inputs.length > 0 ? core.newDeferredStorage(handleList(holders)) : core.newStorage(bytes)));
     } finally {
       for (const input of inputs) input.pins--;
     }
-    const address = core.contentsAddress(this.holder);
-    core.HEAPU8.set(bytes, address);
-    this.bytes = undefined;
+    copyIn(this.holder, contents);
+    this.contents = undefined;
     this.countInputs(this.counts.keys(), -1);
     this.inputs = [];
     return this.holder;
@@ -156,29 +170,23 @@ class ParkedTensor implements Parked {
 /** The descriptor of a tensor in the heap. */
 export const descriptorOf = ({ handle }: Slot): number[] => wordsAt(core.descriptorAddress(handle), DESCRIPTOR_WORDS);
 
-/** Up to this size, a plain array is made and collected sooner than an `ArrayBuffer`. */
-const MOST_BYTES_IN_ARRAY = 512;
-
 /** A tensor that had its storage to itself, as most garbage does. It needs no claim. */
 class UnsharedTensor implements Parked {
   readonly descriptor: number[];
-  private readonly contents: number[] | Uint8Array;
+  private readonly contents: Contents;
 
   constructor(
     slot: Slot,
     private readonly bytes: number,
   ) {
     this.descriptor = descriptorOf(slot);
-    const address = core.contentsAddress(slot.handle);
-    this.contents = bytes <= MOST_BYTES_IN_ARRAY ? wordsAt(address, Math.ceil(bytes / 4)) : copyOut(address, bytes);
+    this.contents = copyOut(core.contentsAddress(slot.handle), bytes);
   }
 
   restore(): number {
     const holder = checked(core.newStorage(this.bytes));
     try {
-      const address = core.contentsAddress(holder);
-      if (Array.isArray(this.contents)) core.HEAP32.set(this.contents, address / 4);
-      else core.HEAPU8.set(this.contents, address);
+      copyIn(holder, this.contents);
       return checked(core.unpark(holder, writeList(this.descriptor), 0));
     } finally {
       core.release(holder);

@@ -2,7 +2,7 @@ import { DTYPE_OFFSET, RANK_OFFSET, SHAPE_OFFSET, SIZE_OFFSET } from "#boundary"
 import { contentsOf } from "./contents.js";
 import { bitsOf, DTYPES, type DType } from "./dtype.js";
 import { ArgumentError } from "./errors.js";
-import { admit, requireAlive, use } from "./residency.js";
+import { admit, endLeak, leak, requireAlive, use } from "./residency.js";
 import { type Quantization, quantizationOf, tableBytes } from "./scheme.js";
 import { rootScope, Slot } from "./slot.js";
 import { requireStackRoom } from "./stack.js";
@@ -153,6 +153,7 @@ export class Tensor {
    */
   dispose(): void {
     requireStackRoom();
+    if (leak.isOn) endLeak();
     this.#slot.dispose();
   }
 
