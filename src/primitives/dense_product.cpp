@@ -42,7 +42,7 @@ Ref<Storage> keptPanels(const Tensor& b, const kernels::Product& product) {
   if (!pays) return {};
   const uint64_t bytes = uint64_t{sizeof(float)} * product.depth * roundUp(product.cols, kernels::kPanelCols);
   return optionalForm(b, {Form::Panels}, bytes,
-                      [&](void* to) { kernels::packPanels(to, product.b, product.depth, product.cols); });
+                      [&](void* to) { kernels::storePanels(to, product.b, product.depth, product.cols); });
 }
 
 Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType dtype, ResultHook* hook) {
@@ -78,7 +78,7 @@ Tensor multiply(const Tensor& left, const Tensor& b, const Tensor& bias, DType d
 
 void runProduct(kernels::Product product, const Tensor& b, const kernels::Batch& batch) {
   const Ref<Storage> panels = keptPanels(b, product);
-  if (panels) product.panels = {panels->data(), product.depth * kernels::kPanelCols};
+  if (panels) product.stored = panels->data();
   kernels::gemm(product, batch);
 }
 
@@ -113,11 +113,11 @@ Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType 
 }
 
 void packInto(const Tensor& panels, const Tensor& matrix) {
-  kernels::packPanels(panels.data(), matrixOf(matrix), matrix.shape()[0], matrix.shape()[1]);
+  kernels::storePanels(panels.data(), matrixOf(matrix), matrix.shape()[0], matrix.shape()[1]);
 }
 
 Tensor panelProduct(const Tensor& a, const Tensor& panels, int cols, const Tensor& bias, ResultHook* hook) {
-  const int depth = panels.shape()[1];
+  const int depth = panels.shape()[0];
   const int rows = a.size() / depth;
   const Tensor left = withContiguousRows(reshaped(a, {rows, depth}), DType::Float32);
   const Tensor addend = bias ? withContiguousRows(bias, DType::Float32) : bias;
@@ -128,9 +128,8 @@ Tensor panelProduct(const Tensor& a, const Tensor& panels, int cols, const Tenso
                                  .rows = rows,
                                  .depth = depth,
                                  .cols = cols,
-                                 .panels = {panels.data(), panels.strides()[0]},
                                  .epilogue = hook,
-                                 .arePanelsCold = true};
+                                 .stored = panels.data()};
   if (kernels::streamPanels(product)) return ResultHook::applyTo(hook, out);
   ResultHook::attach(hook, out);
   kernels::gemm(product);

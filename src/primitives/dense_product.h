@@ -23,11 +23,11 @@ Tensor emptyRowsLike(const Tensor& model, const Dims& shape, DType dtype);
 Tensor denseProduct(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype,
                     ResultHook* hook = nullptr);
 
-/// A matrix as panels [columns / 8, rows, 8], the last filled up with zeros. `matrix` is of float32 or half
-/// floats, and `panels` is row-major float32.
+/// Writes a matrix of float32 or half floats to row-major float32 `panels`, as `kernels::storePanels` does.
 void packInto(const Tensor& panels, const Tensor& matrix);
 
-/// The first `cols` columns of float32 `a` times such panels, which may also be of finite half floats.
+/// The first `cols` columns of float32 `a` times such panels, whose first dim is the depth. They may also be
+/// of finite half floats.
 Tensor panelProduct(const Tensor& a, const Tensor& panels, int cols, const Tensor& bias, ResultHook* hook);
 
 }  // namespace smolder::ops

@@ -33,13 +33,9 @@ void multiplyBlock(const Product& p, const Plan& plan, void* scratch, int thread
   }
   Panels panels = p.panels.data != nullptr ? p.panels : Panels{b.data, panelColsOf(dtype), b.rowStride};
   if (plan.staging == Staging::Panels) panels = packPanels(scratch, b, p.depth, p.cols, dtype);
-  const int length = p.depth * kPanelCols;
-  const int count = ceilDiv(p.cols, kPanelCols);
-  if (const int size = itemSize(b.dtype); p.arePanelsCold)
-    prefetchRows(panels.data, panels.panelStride * size, count, length * size);
   if (plan.staging == Staging::WidenedPanels) {
-    packRows(scratch, {panels.data, panels.panelStride, 1, b.dtype}, count, length);
-    panels = {scratch, length};
+    packRows(scratch, {panels.data, 0, 1, b.dtype}, 1, p.depth * roundUp(p.cols, kPanelCols));
+    panels.data = scratch;
   }
   if (plan.method == Method::Panels)
     return multiplyPanels(p.out, p.a.data, p.a.rowStride, panels, p.rows, p.depth, p.cols, p.epilogue,
@@ -53,7 +49,7 @@ void multiplyBlock(const Product& p, const Plan& plan, void* scratch, int thread
 }
 
 void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol, void* scratch, int thread) {
-  if (p.rows <= plan.blockRows && p.depth <= plan.blockDepth &&
+  if (p.stored == nullptr && p.rows <= plan.blockRows && p.depth <= plan.blockDepth &&
       p.cols <= std::min(plan.blockCols, endCol - firstCol))
     return multiplyBlock(p, plan, scratch, thread);
   // Blocks of a few columns are not worth an epilogue each.
@@ -70,8 +66,9 @@ void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol
         block.b = p.b.from(k, col);
         if (p.panels.data != nullptr) {
           const int offset = col / panelColsOf(p.out.dtype) * p.panels.panelStride + k * p.panels.depthStride;
-          block.panels.data = advance(p.panels.data, offset, itemSize(p.b.dtype));
+          block.panels.data = advance(p.panels.data, offset, itemSize(p.out.dtype));
         }
+        if (p.stored != nullptr) block.panels = storedPanels(p, k, block.depth, col);
         block.epilogue = k + block.depth == p.depth && !isNarrow ? p.epilogue : nullptr;
         multiplyBlock(block, plan, scratch, thread);
       }
@@ -86,7 +83,8 @@ void multiplyBlocks(const Product& p, const Plan& plan, int firstCol, int endCol
 /// `b`, and have work even if the result is tiny.
 int depthPartsOf(const Product& p) {
   const bool pays = p.rows <= kMostStreamedRows && p.b.colStride == 1 && p.out.dtype == DType::Float32 &&
-                    p.panels.data == nullptr && int64_t{p.depth} * p.cols >= kBlockBytes / 4;
+                    p.panels.data == nullptr && p.stored == nullptr &&
+                    int64_t{p.depth} * p.cols >= kBlockBytes / 4;
   return pays ? static_cast<int>(
                     std::bit_floor<unsigned>(std::min(p.depth / kLeastPartDepth, kMostDepthParts)))
               : 1;
@@ -124,6 +122,14 @@ void fillWithBias(const Product& p, int rows) {
 }
 
 }  // namespace
+
+int storedDepth(int depth) { return panelDepthOf(depth, DType::Float32); }
+
+void storePanels(void* to, const Matrix& b, int depth, int cols) {
+  for (int k = 0, step = storedDepth(depth); k < depth; k += step)
+    packPanels(static_cast<float*>(to) + k * roundUp(cols, kPanelCols), b.from(k, 0),
+               std::min(step, depth - k), cols);
+}
 
 bool packsPanels(const Product& product) {
   if (product.rows == 0 || product.depth == 0 || product.cols == 0) return false;

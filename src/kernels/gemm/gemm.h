@@ -18,13 +18,13 @@ struct Product {
   int rows;
   int depth;
   int cols;
-  /// `b` from `packPanels`, if the caller keeps that. It may have more depth and columns than are used. If
-  /// `b` is of half floats, so are these: then they are finite, and have as many columns as those of float32.
+  /// `b` from `packPanels`, if the caller keeps that. It may have more depth and columns than are used.
   Panels panels = {};
   /// Given each finished block of `out`. May be null.
   const Epilogue* epilogue = nullptr;
-  /// Whether the panels are likely to have left the cache.
-  bool arePanelsCold = false;
+  /// `b` from `storePanels`, if the caller keeps that. If `b` is of half floats, so is this: then they are
+  /// finite, and in the same order as float32.
+  const void* stored = nullptr;
 };
 
 /// Products of one size: their shape, and how the factors step through it.
@@ -43,9 +43,13 @@ constexpr int kGemmScratchBytes = 256 << 10;
 /// The same on the calling thread, with `kGemmScratchBytes` of scratch. Sizes are 1 or more.
 void gemmSerial(const Product& product, void* scratch);
 
-/// The same as `gemm`, bit for bit, for a few rows of float32 and cold panels, of a depth of 4 or more. It
-/// leaves the epilogue out, and does not accumulate. Gives false, and does nothing, if the product does not
-/// suit.
+/// Writes `b` as float32 panels, one block of `storedDepth` after another. A product then reads them from end
+/// to end, and the prefetcher hides main memory; a jump every 16 KB would triple the time of a few rows.
+void storePanels(void* to, const Matrix& b, int depth, int cols);
+int storedDepth(int depth);
+
+/// The same as `gemm`, bit for bit, for a few rows of float32 and a `stored` factor, of a depth of 4 or more.
+/// It leaves the epilogue out. Gives false, and does nothing, if the product does not suit.
 bool streamPanels(const Product& product);
 
 /// Whether `gemm` would pack `b` into panels.

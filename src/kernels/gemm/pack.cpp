@@ -92,6 +92,15 @@ void place(char* to, int toStride, DType dtype, const Matrix& source, int rows, 
   }
 }
 
+/// Reads a byte of each cache line, since wasm has no prefetch instruction. With no stores between these
+/// loads, many more lines are on their way from main memory at once than in a copy.
+void prefetchRows(const volatile uint8_t* from, int rowBytes, int rows, int bytes) {
+  constexpr int kLineBytes = 64;
+  for (int row = 0; row < rows; ++row, from += rowBytes) {
+    for (int at = 0; at < bytes; at += kLineBytes) static_cast<void>(from[at]);
+  }
+}
+
 /// Whole panels from contiguous rows. A few rows are read side by side, each from end to end.
 void packFromRows(uint8_t* to, const uint8_t* from, int rowBytes, int depth, int panels) {
   constexpr int kRowsAtOnce = 32;
@@ -123,13 +132,6 @@ void packFromColumns(uint32_t* to, const uint32_t* from, int colStride, int dept
 }
 
 }  // namespace
-
-void prefetchRows(const void* from, int rowBytes, int rows, int bytes) {
-  constexpr int kLineBytes = 64;
-  for (const auto* row = static_cast<const volatile uint8_t*>(from); rows > 0; --rows, row += rowBytes) {
-    for (int at = 0; at < bytes; at += kLineBytes) static_cast<void>(row[at]);
-  }
-}
 
 Panels packPanels(void* to, const Matrix& b, int depth, int cols, DType dtype) {
   const int size = itemSize(dtype);

@@ -68,7 +68,7 @@ Plan tiled(const Product& p, Staging staging, int depth, int cols) {
 }
 
 Plan packed(const Product& p, Staging staging) {
-  const int depth = evenPart(p.depth, kPanelDepthBytes / itemSize(p.out.dtype), kVectorLanes);
+  const int depth = panelDepthOf(p.depth, p.out.dtype);
   return tiled(p, staging, depth, fitting(p, depth));
 }
 
@@ -121,8 +121,13 @@ Plan streamed(const Product& p) {
 
 }  // namespace
 
+int panelDepthOf(int depth, DType dtype) {
+  return evenPart(depth, kPanelDepthBytes / itemSize(dtype), kVectorLanes);
+}
+
 Plan planFor(const Product& p) {
-  if (p.panels.data != nullptr) return packed(p, isHalf(p.b.dtype) ? Staging::WidenedPanels : Staging::None);
+  if (p.panels.data != nullptr) return packed(p, Staging::None);
+  if (p.stored != nullptr) return packed(p, isHalf(p.b.dtype) ? Staging::WidenedPanels : Staging::None);
   if (suitsDots(p)) return byDots(p);
   if (p.b.colStride != 1) return packed(p, Staging::Panels);
   if (p.b.dtype == p.out.dtype && int64_t{p.depth} * p.cols * itemSize(p.out.dtype) <= kSmallBytes)

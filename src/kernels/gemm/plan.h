@@ -27,9 +27,18 @@ struct Plan {
 
 Plan planFor(const Product& product);
 
+/// The depth of a block of packed panels.
+int panelDepthOf(int depth, DType dtype);
+
 /// Whether a batch of such products needs no plan, and goes to `multiplyTiny`.
 bool isTiny(const Product& product);
 void multiplyTiny(const Product& product, const Batch& batch);
+
+/// The block of a `stored` factor that starts at `k` and has this depth, from a column on.
+inline Panels storedPanels(const Product& p, int k, int depth, int col) {
+  return {advance(p.stored, k * roundUp(p.cols, kPanelCols) + col * depth, itemSize(p.b.dtype)),
+          depth * kPanelCols};
+}
 
 inline int panelColsOf(DType dtype) { return itemSize(dtype) == 4 ? kPanelCols : kPanelCols / 2; }
 

@@ -87,8 +87,4 @@ void multiplyDots(const Target& out, const void* a, int aStride, const Matrix& b
 /// The product of a few rows of float32 with a row-major `b`, which is read once, from end to end.
 void multiplyStreaming(const Target& out, const Matrix& a, const Matrix& b, int rows, int depth, int cols);
 
-/// Reads a byte of each cache line, since wasm has no prefetch instruction. With nothing between these loads,
-/// many more lines are on their way from main memory at once than in a copy or a product.
-void prefetchRows(const void* from, int rowBytes, int rows, int bytes);
-
 }  // namespace smolder::kernels

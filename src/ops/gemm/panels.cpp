@@ -25,40 +25,60 @@ constexpr int kSlabCols = 64;
 /// Whether `narrowed` has the values of `x`, and they are finite: an infinity less itself is NaN.
 bool holdsExactly(const Tensor& narrowed, const Tensor& x) { return !hasAny(sub(x, narrowed)); }
 
+Tensor emptyPanels(int rows, int columns, DType dtype) {
+  return Tensor::empty({rows, ceilDiv(columns, kPanelCols), kPanelCols}, dtype);
+}
+
+/// The block of rows that starts at `top`, as [panels, rows, 8].
+Tensor blockAt(const Tensor& panels, int top) {
+  const Dims& shape = panels.shape();
+  const int rows = std::min(kernels::storedDepth(shape[0]), shape[0] - top);
+  return reshaped(slicedView(panels, 0, top, rows), {shape[1], rows, kPanelCols});
+}
+
+Tensor packed(const Tensor& matrix, double scale) {
+  Tensor panels = emptyPanels(matrix.shape()[0], matrix.shape()[1], DType::Float32);
+  packInto(panels, matrix);
+  return scale == 1 ? panels : mul(panels, scale);
+}
+
 }  // namespace
 
 Tensor panelsOf(const Tensor& matrix, DType dtype, double scale) {
-  const int rows = matrix.shape()[0];
-  const int columns = matrix.shape()[1];
-  const auto emptyFor = [rows](int count, DType type) {
-    return Tensor::empty({ceilDiv(count, kPanelCols), rows, kPanelCols}, type);
-  };
-  const auto packed = [&](int first, int count) {
-    Tensor panels = emptyFor(count, DType::Float32);
-    packInto(panels, slicedView(matrix, 1, first, count));
-    return scale == 1 ? panels : mul(panels, scale);
-  };
-  if (dtype == DType::Float32) return packed(0, columns);
-
+  if (dtype == DType::Float32) return packed(matrix, scale);
   // One row rules out nearly every weight that does not fit, before anything large is made.
   const Tensor row = mul(cast(slicedView(matrix, 0, 0, 1), DType::Float32), scale);
   if (!holdsExactly(cast(row, dtype), row)) return {};
-  Tensor panels = emptyFor(columns, dtype);
-  for (int first = 0; first < columns; first += kSlabCols) {
-    const Tensor slab = packed(first, std::min(kSlabCols, columns - first));
-    const Tensor narrowed = slicedView(panels, 0, first / kPanelCols, slab.shape()[0]);
-    fill(narrowed, slab);
-    if (!holdsExactly(narrowed, slab)) return {};
+
+  const int rows = matrix.shape()[0];
+  const int columns = matrix.shape()[1];
+  Tensor panels = emptyPanels(rows, columns, dtype);
+  for (int top = 0; top < rows; top += kernels::storedDepth(rows)) {
+    const Tensor block = blockAt(panels, top);
+    const Tensor source = slicedView(matrix, 0, top, block.shape()[1]);
+    for (int left = 0; left < columns; left += kSlabCols) {
+      const Tensor slab =
+          blockAt(packed(slicedView(source, 1, left, std::min(kSlabCols, columns - left)), scale), 0);
+      const Tensor narrowed = slicedView(block, 0, left / kPanelCols, slab.shape()[0]);
+      fill(narrowed, slab);
+      if (!holdsExactly(narrowed, slab)) return {};
+    }
   }
   return panels;
 }
 
 Tensor matrixOfPanels(const Tensor& panels, int columns) {
-  return slicedView(flatten(swapDims(panels, 0, 1), 1), 1, 0, columns);
+  const int rows = panels.shape()[0];
+  const Tensor matrix = Tensor::empty(panels.shape(), panels.dtype());
+  for (int top = 0; top < rows; top += kernels::storedDepth(rows)) {
+    const Tensor block = permutedView(blockAt(panels, top), {1, 0, 2});
+    fill(slicedView(matrix, 0, top, block.shape()[0]), block);
+  }
+  return slicedView(flatten(matrix, 1), 1, 0, columns);
 }
 
 Tensor linearByPanels(const Tensor& x, const Tensor& panels, int columns, const Tensor& bias) {
-  const int depth = panels.shape()[1];
+  const int depth = panels.shape()[0];
   const auto weight = [panels, columns] { return transpose(matrixOfPanels(panels, columns)); };
   const bool isUsual = x.rank() > 0 && x.shape().back() == depth && x.dtype() == DType::Float32 &&
                        (!bias || (bias.dtype() == DType::Float32 && bias.shape() == Dims{columns}));

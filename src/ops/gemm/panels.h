@@ -1,5 +1,6 @@
-// Products with a constant weight that is stored once, in the order that the kernels read: as panels of eight
-// columns, [columns / 8, rows, 8].
+// Products with a constant weight that is stored once, in the order that the kernels read. Its panels have
+// the shape [rows, columns / 8, 8], which only gives their sizes: the elements lie as `kernels::storePanels`
+// has them.
 #pragma once
 
 #include "tensor/tensor.h"

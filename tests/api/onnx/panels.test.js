@@ -37,7 +37,7 @@ for (const [dtype, pass, room] of [
       [pass],
     );
     assert.ok(memory().bytes - before < room * weight.nbytes);
-    for (const rows of [[], [0], [1], [2], [3], [2, 4], [9], [16], [17], [3, 30]]) {
+    for (const rows of [[], [0], [1], [2], [3], [2, 3], [2, 4], [9], [15], [17], [3, 30]]) {
       const x = sample([...rows, DEPTH], 3);
       assertClose(model.forward({ x }).y, exactly(x, weight), 1e-6, `rows ${rows}`);
       assertClose(grad((x) => model.forward({ x }).y.sum())(x), weight.sum(1).expand(x.shape), 1e-6);
