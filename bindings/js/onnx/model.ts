@@ -37,7 +37,7 @@ const namesOf = (values: readonly ValueInfo[]): string => listed(values.map(({ n
 function placesOf(outputs: readonly ValueInfo[], names: unknown): number[] {
   if (names == null) return outputs.map((_, place) => place);
   if (!Array.isArray(names)) expected("outputs", "an array of names", names);
-  return Array.from(names, (name) => {
+  return [...names].map((name) => {
     const place = outputs.findIndex((output) => output.name === name);
     return place >= 0 ? place : expected("each of outputs", `one of ${namesOf(outputs)}`, name);
   });
@@ -59,27 +59,39 @@ function refuseStrangers({ inputs, defaults }: Parts, feeds: object): void {
     refuse(ArgumentError, `the model has no input ${quote(stranger)}; it has ${namesOf(known)}`);
 }
 
-function run(parts: Parts, parameters: Tensor[], feeds: unknown, settings: ForwardOptions, runNumber: number) {
+/** Gives the outputs at these places. With `isChosen`, only what they need has to be fed. */
+function outputsAt(
+  parts: Parts,
+  parameters: Tensor[],
+  feeds: Record<string, unknown>,
+  places: number[],
+  isChosen: boolean,
+  runNumber: number,
+): OnnxValue[] {
   const { program, inputs, defaults, outputs } = parts;
-  program.requireAlive();
-  const places = placesOf(outputs, options(settings, ["outputs"]).outputs);
-  if (!isPlainObject(feeds)) expected("the feeds", `an object of tensors by name: ${namesOf(inputs)}`, feeds);
   let known = 0;
   const feedOf = ({ name }: ValueInfo) => (Object.hasOwn(feeds, name) && ++known ? feeds[name] : undefined);
   const values = inputs.map((input, place) => {
     const given = feedOf(input);
     if (given != null) return checkFeed(input, given);
-    if (input.isOptional || (settings?.outputs && !program.needs(places, place))) return undefined;
+    if (input.isOptional || (isChosen && !program.needs(places, place))) return undefined;
     refuseStrangers(parts, feeds);
     return refuseFeed(ArgumentError, input, "it is missing");
   });
   for (const { input, tensor } of defaults) values.push(checkFeed(input, feedOf(input) ?? tensor));
   for (const parameter of parameters) values.push(parameter);
   if (known < Object.keys(feeds).length) refuseStrangers(parts, feeds);
-  const results = program.run(values, places, runNumber);
-  return Object.fromEntries(
-    places.map((place, index) => [outputs[place].name, finishOutput(outputs[place], results[index])]),
-  );
+  return program.run(values, places, runNumber).map((value, index) => finishOutput(outputs[places[index]], value));
+}
+
+function run(parts: Parts, parameters: Tensor[], feeds: unknown, settings: ForwardOptions, runNumber: number) {
+  const { program, inputs, outputs } = parts;
+  program.requireAlive();
+  const chosen = options(settings, ["outputs"]).outputs;
+  const places = placesOf(outputs, chosen);
+  if (!isPlainObject(feeds)) expected("the feeds", `an object of tensors by name: ${namesOf(inputs)}`, feeds);
+  const values = outputsAt(parts, parameters, feeds, places, chosen != null, runNumber);
+  return Object.fromEntries(places.map((place, index) => [outputs[place].name, values[index]]));
 }
 
 /**
@@ -180,6 +192,18 @@ export class OnnxModel extends Module {
   override forward<Outputs = Record<string, Tensor>>(feeds: Feeds, settings?: ForwardOptions): Outputs {
     // `checkpoint` records no call on a module, whose state could change before the replay.
     return this.#run.call(undefined, [...this.initializers.values()], feeds, settings, this.#runs++) as Outputs;
+  }
+
+  /**
+   * A function that gives the outputs of these names, for a caller that has made the scope and the public call. On a
+   * tiny graph, a module's own scope would take longer than the run.
+   *
+   * @internal
+   */
+  runner(): (feeds: Record<string, Tensor>, names: readonly string[]) => OnnxValue[] {
+    const parts = this.#parts;
+    const parameters = [...this.initializers.values()];
+    return (feeds, names) => outputsAt(parts, parameters, feeds, placesOf(parts.outputs, names), true, this.#runs++);
   }
 
   /** Quantizes the weights of its products, convolutions, recurrent layers and embeddings, by their names in the file. */

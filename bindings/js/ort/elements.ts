@@ -3,7 +3,7 @@ import { arrayClassOf, bitsOf, PLAIN_DTYPES, type PlainDType, type TypedArray } 
 import { during } from "../core/entry.js";
 import { ArgumentError, DTypeError, ShapeError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
-import { bytesInPlace, downloadBytes, emptyTensor } from "../core/transfer.js";
+import { bytesInPlace, download, downloadBytes, emptyTensor } from "../core/transfer.js";
 import { refuse } from "../core/wasm.js";
 import { sizeOf } from "../io/elements.js";
 
@@ -38,10 +38,15 @@ export function copyIn(given: PlainTensor, what: () => string): Tensor {
   return dtype === "bool" ? tensor.cast(dtype) : tensor;
 }
 
+function readBits(tensor: Tensor): TypedArray {
+  const bits = newData("float16", tensor.size);
+  downloadBytes(tensor, bytesOf(bits));
+  return bits;
+}
+
 /** Frees the tensor, and gives its elements. */
 export function takeData(tensor: Tensor): TypedArray {
-  const data = newData(tensor.dtype as PlainDType, tensor.size);
-  during("data", () => downloadBytes(tensor, bytesOf(data)));
+  const data = during("data", () => (tensor.dtype === "float16" ? readBits(tensor) : download(tensor)));
   tensor.dispose();
   return data;
 }

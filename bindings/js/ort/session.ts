@@ -51,6 +51,7 @@ export class Session {
   private readonly narrowed: ValueInfo[];
   /** ONNX Runtime does not check the rank of these inputs, and apps feed them `[1]`. */
   private readonly scalars: string[];
+  private readonly runModel: ReturnType<OnnxModel["runner"]>;
   private isReleased = false;
 
   private constructor(
@@ -59,6 +60,7 @@ export class Session {
   ) {
     const [inputs, outputs] = [model.inputs, model.outputs].map((all) => all.map((each) => withSizes(each, sizes)));
     this.signature = { inputMetadata: inputs.map(metadataOf), outputMetadata: outputs.map(metadataOf) };
+    this.runModel = model.runner();
     this.scalars = inputs.filter(({ shape }) => shape?.length === 0).map(({ name }) => name);
     this.narrowed = inputs.filter(({ shape }, place) => `${shape}` !== `${model.inputs[place].shape}`);
   }
@@ -73,6 +75,7 @@ export class Session {
     names: readonly string[],
     inHeap?: (feed: PlainTensor) => Tensor | undefined,
   ): Tensor[] {
+    let results: Tensor[] = [];
     const run = () => {
       if (this.isReleased) refuse(DisposedError, "the session was released");
       const tensors: Record<string, Tensor> = Object.create(null);
@@ -84,15 +87,19 @@ export class Session {
         if (input.shape?.some((size, dim) => typeof size === "number" && size !== shape[dim]))
           refuseFeed(ShapeError, input, `it has shape [${shape.join(", ")}]`);
       }
-      const outputs = this.model.forward(tensors, { outputs: names });
-      return names.map((name) => {
-        const output = outputs[name];
+      results = this.runModel(tensors, names).map((output, place) => {
         if (isTensor(output) && output.dtype !== "bfloat16") return output;
         const fault = isTensor(output) ? "is bfloat16" : "is not a tensor";
-        return refuse(DTypeError, `the output ${quote(name)} ${fault}, which only smolder-tensor/onnx can give`);
+        return refuse(
+          DTypeError,
+          `the output ${quote(names[place])} ${fault}, which only smolder-tensor/onnx can give`,
+        );
       });
+      // Kept, and not returned, so that the scope has nothing to search.
+      for (const result of results) result.keep();
     };
-    return scoped("run", () => during("run", run));
+    scoped("run", () => during("run", run));
+    return results;
   }
 
   release(): void {
