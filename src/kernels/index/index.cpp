@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/copy.h"
+#include "kernels/gemm/vectors.h"
 #include "kernels/reduce/reducers.h"
 #include "runtime/parallel.h"
 
@@ -22,7 +23,11 @@ void takeElements(void* out, const Strided& from, const int32_t* positions, int 
   T* to = static_cast<T*>(out) + begin;
   for (int first = begin % length, left = end - begin; left > 0; first = 0, source += outerStride) {
     const int count = std::min(length - first, left);
-    for (int i = first; i < first + count; ++i) *to++ = source[positions[i] * stride];
+    const int32_t* position = positions + first;
+    const T* last = to + count;
+    // Wasm has no gather, but the loop's own counting can be shared by four.
+    for (; stride == 1 && last - to >= 4; to += 4, position += 4) SMOLDER_EACH(j, 4) to[j] = source[position[j]];
+    while (to != last) *to++ = source[*position++ * stride];
     left -= count;
   }
 }
@@ -72,8 +77,15 @@ PutSlices putterFor(DType dtype, Combine combine) {
 
 int normalizeIndices(int32_t* out, const void* in, DType dtype, int count, int size) {
   int i = 0;
-  for (; dtype == DType::Int32 && i + 4 <= count; i += 4) {
-    const I32 indices = load(static_cast<const int32_t*>(in) + i);
+  for (const auto* words = static_cast<const int32_t*>(in); dtype != DType::Uint64 && i + 4 <= count; i += 4) {
+    I32 indices;
+    if (dtype == DType::Int32) {
+      indices = load(words + i);
+    } else {
+      const I32 a = load(words + 2 * i), b = load(words + 2 * i + 4);
+      indices = shuffle<0, 2, 4, 6>(a, b);
+      if (any(shuffle<1, 3, 5, 7>(a, b) ^ (indices >> 31))) break;
+    }
     const I32 positions = indices + ((indices >> 31) & size);
     if (any(as<U32>(positions) >= static_cast<uint32_t>(size))) break;
     store(out + i, positions);

@@ -5,6 +5,7 @@
 
 #include "kernels/copy.h"
 #include "kernels/gemm/vectors.h"
+#include "kernels/index/index.h"
 #include "kernels/resample/cubic.h"
 #include "kernels/thread_scratch.h"
 
@@ -154,6 +155,12 @@ SMOLDER_SETUP void applyAxisMap(const AxisMap& map, DType dtype, void* out, cons
       });
     }
   };
+  if (map.kind <= Kind::NearestExact && !map.isTransposed) {
+    const Scratch<int32_t> positions(map.axis.output);
+    forTerms([&](int row, int column, double) { positions[row] = column; });
+    const Strided from{const_cast<void*>(in), dtype, {map.axis.input * inner, inner, 1}};
+    return take(out, {outer, map.axis.output, inner}, from, positions.data());
+  }
   // A counting sort by row. Each row's count goes two places on, and its cursor then ends as the next start.
   const int rows = map.outLength();
   const Scratch<int> starts(uint64_t{2} + rows);

@@ -262,3 +262,13 @@ test("topk of a long float row is the head of its sort, with ties, zeros of eith
     },
   );
 });
+
+test("an int64 index is out of range even if its low word is not, wherever it lies", () => {
+  const x = arange(0, 10);
+  for (let at = 0; at < 9; at++) {
+    const indices = (odd) => tensor(BigInt64Array.from({ length: 9 }, (_, i) => (i === at ? odd : BigInt(i))));
+    assert.equal(x.gather(0, indices(-1n)).toArray()[at], 9);
+    for (const odd of [2n ** 32n, 2n ** 32n - 1n, -(2n ** 32n), 10n, -11n])
+      assert.throws(() => x.gather(0, indices(odd)), { name: "IndexError" });
+  }
+});
