@@ -26,6 +26,14 @@ void convertVectors(void* to, const void* from, int count) {
   generate<To>(to, count, [=](int i) { return loadAs<To>(static_cast<const From*>(from) + i); });
 }
 
+/// The usual way into a model for pixels and samples, so it skips the stop at int32.
+template <class From>
+void floatsFromNarrow(void* to, const void* from, int count) {
+  generate<float>(to, count, [=](int i) {
+    return simd::convert<F32>(loadAs<int32_t>(static_cast<const From*>(from) + i));
+  });
+}
+
 template <class To, class From>
 void convertScalars(void* to, const void* from, int count) {
   for (int i = 0; i < count; ++i) {
@@ -73,6 +81,9 @@ void changeFrom(void* to, DType toType, const void* from, int count) {
   if constexpr (std::is_same_v<From, float>) {
     if (toType == DType::Int32)
       return generate<int32_t>(to, count, [=](int i) { return truncate(load(source + i)); });
+  }
+  if constexpr (std::is_same_v<From, int32_t>) {
+    if (toType == DType::Int64) return convertVectors<int64_t, From>(to, from, count);
   }
   if constexpr (sizeof(From) == 4) {
     if (toType == DType::Float32) return convertVectors<float, From>(to, from, count);
@@ -215,6 +226,8 @@ void convert(void* to, DType toType, const void* from, DType fromType, int count
   if (keepsBits) return void(std::memcpy(to, from, static_cast<size_t>(count) * itemSize(toType)));
   if (toType <= DType::Int16 && fromType <= DType::Int16)
     return convertNarrow(to, toType, from, fromType, count);
+  if (toType == DType::Float32 && fromType <= DType::Uint8) return floatsFromNarrow<uint8_t>(to, from, count);
+  if (toType == DType::Float32 && fromType == DType::Int16) return floatsFromNarrow<int16_t>(to, from, count);
   for (int done = 0; done < count;) {
     const int length = std::min(kChunk, count - done);
     convertChunk(advance(to, done, itemSize(toType)), toType, advance(from, done, itemSize(fromType)),

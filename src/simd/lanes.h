@@ -85,6 +85,12 @@ SMOLDER_INLINE F64 highDoubles(V x) {
   return lowDoubles(shuffle<2, 3, 2, 3>(x, x));
 }
 
+/// `x` cut to `Bits` significant bits, so that its product with a short enough number is exact.
+template <int Bits>
+SMOLDER_INLINE F64 leadingBits(F64 x) {
+  return as<F64>(as<U64>(x) >> (53 - Bits) << (53 - Bits));
+}
+
 /// Doubles this large are 1 apart, so adding it rounds, and leaves the whole number in the low 32 bits.
 constexpr double kDoubleRounder = 0x1.8p52;
 

@@ -35,8 +35,6 @@ SMOLDER_INLINE I8 product(I8 a, I8 b) {
   return as<I8>((x * y & ~odd) | (x >> 8) * (y & odd));
 }
 
-SMOLDER_INLINE F64 power(F64 x, F64 y) { return eachLane<double (*)(double, double)>(::pow, x, y); }
-
 /// By repeated squaring. A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
 template <class V>
 SMOLDER_INLINE V power(V base, V exponent) {
@@ -108,10 +106,13 @@ const MapOp kLerp = mapOp<3, kFloats>([](auto start, auto end, auto weight) {
 });
 
 const MapOp kPow = [] {
-  MapOp op = mapOp<2, kFloat64 | kIntegers | kUint64>([](auto x, auto y) { return power(x, y); }, 30);
+  MapOp op = mapOp<2, kIntegers | kUint64>([](auto x, auto y) { return power(x, y); }, 30);
   op.float32 =
       staged<2, float>([](F32 x, F32 y) { return beginPow(x, y); },
                        [](const Exponent& exponent, F32 x, F32 y) { return finishPow(exponent, x, y); });
+  op.float64 = staged<2, double>(
+      [](F64 x, F64 /*y*/) { return beginPow(x); },
+      [](const HeadAndTail& logarithm, F64 x, F64 y) { return finishPow(logarithm, x, y); });
   return op;
 }();
 const MapOp kCube = mapOp<1, kNumbers>([](auto x) { return x * x * x; });

@@ -37,7 +37,17 @@ SMOLDER_INLINE V rest(V a, V b) {
   return a - quotient(a, b) * b;
 }
 
-SMOLDER_INLINE F64 rest(F64 a, F64 b) { return eachLane<double (*)(double, double)>(::fmod, a, b); }
+/// Exact. While the quotient has at most 26 bits, so are its products with the two halves of `b`.
+[[gnu::noinline]] F64 rest(F64 a, F64 b) {
+  const F64 size = simd::abs(a), divisor = simd::abs(b);
+  const F64 times = simd::trunc(size / divisor);
+  if (any(~((times < 0x1p26) & (divisor < kInfinity)))) [[unlikely]]
+    return eachLane<double (*)(double, double)>(::fmod, a, b);
+  const F64 head = leadingBits<26>(divisor);
+  const F64 left = (size - times * head) - times * (divisor - head);
+  // The quotient may have been rounded up to a whole number.
+  return withSignOf(left + keptIf(left < 0, divisor), a);
+}
 
 /// Exact: in float64 while the quotient has at most 29 bits, and otherwise by the C library.
 [[gnu::noinline]] F32 rest(F32 a, F32 b) {
@@ -74,12 +84,37 @@ SMOLDER_INLINE V flooredQuotient(V a, V b) {
   }
 }
 
+enum class Part : uint8_t { TruncatedQuotient, Rest, FlooredQuotient, FlooredRest };
+
+template <Part Wanted, class V>
+SMOLDER_INLINE V divide(V a, V b) {
+  if constexpr (std::is_same_v<V, I64>) {
+    // Sizes and positions are small, and float64 divides those exactly, two at a time.
+    const I64 offset = constant(int64_t{1} << 50);
+    if (!any(as<U64>((a + offset) | (b + offset)) >> 51)) [[likely]] {
+      const F64 rounder = constant(kDoubleRounder);
+      const F64 x = as<F64>(a + as<I64>(rounder)) - rounder, y = as<F64>(b + as<I64>(rounder)) - rounder;
+      const F64 whole = Wanted >= Part::FlooredQuotient ? simd::floor(x / y) : simd::trunc(x / y);
+      const bool isRest = Wanted == Part::Rest || Wanted == Part::FlooredRest;
+      return as<I64>((isRest ? x - whole * y : whole) + rounder) - as<I64>(rounder);
+    }
+  }
+  if constexpr (Wanted == Part::TruncatedQuotient) return quotient(a, b);
+  if constexpr (Wanted == Part::Rest) return rest(a, b);
+  if constexpr (Wanted == Part::FlooredQuotient) return flooredQuotient(a, b);
+  if constexpr (Wanted == Part::FlooredRest) return flooredRest(a, b);
+}
+
+template <Part Wanted>
+constexpr MapOp divisionOp(uint8_t cycles) {
+  return mapOp<2, kNumbers | kUint64>([](auto a, auto b) { return divide<Wanted>(a, b); }, cycles);
+}
+
 }  // namespace
 
-const MapOp kDivTrunc = mapOp<2, kNumbers | kUint64>([](auto a, auto b) { return quotient(a, b); }, 10);
-const MapOp kFmod = mapOp<2, kNumbers | kUint64>([](auto a, auto b) { return rest(a, b); }, 16);
-const MapOp kDivFloor =
-    mapOp<2, kNumbers | kUint64>([](auto a, auto b) { return flooredQuotient(a, b); }, 24);
-const MapOp kRemainder = mapOp<2, kNumbers | kUint64>([](auto a, auto b) { return flooredRest(a, b); }, 18);
+const MapOp kDivTrunc = divisionOp<Part::TruncatedQuotient>(10);
+const MapOp kFmod = divisionOp<Part::Rest>(16);
+const MapOp kDivFloor = divisionOp<Part::FlooredQuotient>(24);
+const MapOp kRemainder = divisionOp<Part::FlooredRest>(18);
 
 }  // namespace smolder::kernels

@@ -38,14 +38,24 @@ SMOLDER_INLINE void threefry(U32 (&words)[4], const uint32_t (&keys)[5]) {
 
 void ramp(void* out, DType dtype, int count, double start, double step, int first) {
   constexpr int kChunk = 512;
+  // Converting from float64 would be most of the work.
+  const bool isWhole = isInteger(dtype) && std::trunc(start) == start && std::trunc(step) == step &&
+                       std::abs(start) + std::abs(step) * (std::abs(first) + 2.0 + count) < 0x1p53;
   parallelFor(ceilDiv(count, kChunk), kChunk, [=](int begin, int end, int) {
     TileBuffer<kChunk> buffer;
     auto* values = reinterpret_cast<double*>(buffer.bytes);
     for (int chunk = begin; chunk < end; ++chunk) {
       const int length = std::min(kChunk, count - chunk * kChunk);
       F64 at = F64{0, 1} + static_cast<double>(first + chunk * kChunk);
-      for (int i = 0; i < length; i += 2, at += 2) store(values + i, start + at * step);
-      kernels::convert(advance(out, chunk * kChunk, itemSize(dtype)), dtype, values, DType::Float64, length);
+      if (isWhole) {
+        I64 next = simd::convert<I64>(start + at * step);
+        const I64 stride = splat(static_cast<int64_t>(2 * step));
+        for (int i = 0; i < length; i += 2, next += stride) store(values + i, as<F64>(next));
+      } else {
+        for (int i = 0; i < length; i += 2, at += 2) store(values + i, start + at * step);
+      }
+      kernels::convert(advance(out, chunk * kChunk, itemSize(dtype)), dtype, values,
+                       isWhole ? DType::Int64 : DType::Float64, length);
     }
   });
 }

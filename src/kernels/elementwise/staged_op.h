@@ -30,15 +30,12 @@ constexpr MapKernel staged(First /*first*/, Second /*second*/) {
   }(std::make_index_sequence<Arity>());
 }
 
-/// For both float dtypes. Only float32 is worth the staging.
+/// For both float dtypes.
 template <int Arity, class First, class Second>
 constexpr MapOp stagedOp(First first, Second second, uint8_t cycles) {
-  MapOp op = mapOp<Arity, kFloat64>([]<class... V>(V... inputs)
-                                      requires(sizeof...(V) == Arity)
-                                    { return Second{}(First{}(inputs...), inputs...); },
-                                    cycles);
-  op.float32 = staged<Arity, float>(first, second);
-  return op;
+  return {.float32 = staged<Arity, float>(first, second),
+          .float64 = staged<Arity, double>(first, second),
+          .cycles = cycles};
 }
 
 }  // namespace smolder::kernels

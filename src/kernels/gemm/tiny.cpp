@@ -13,10 +13,11 @@ using namespace simd;
 constexpr int kMostTinyDepth = 16;
 constexpr int kMostTinyCols = 4;
 
-/// One vector of columns, from `col`. Two rows of the result go together, and past the last, that one is done again.
+/// One vector of columns, from `col`. Two rows of the result go together, and past the last, that one is done
+/// again.
 template <class T, bool IsRowMajor>
-void multiplyRun(const Product& p, void* outData, const void* aData, const void* bData, int col, int count, int aStep,
-                 int bStep) {
+void multiplyRun(const Product& p, void* outData, const void* aData, const void* bData, int col, int count,
+                 int aStep, int bStep) {
   using V = Vec<T>;
   T* out = static_cast<T*>(outData) + col;
   const T* a = static_cast<const T*>(aData);
@@ -51,8 +52,8 @@ void multiplyRun(const Product& p, void* outData, const void* aData, const void*
 }  // namespace
 
 bool isTiny(const Product& p) {
-  return isFloat(p.out.dtype) && p.b.dtype == p.out.dtype && !p.out.accumulates &&
-         p.cols <= kMostTinyCols && p.rows <= 2 * kTileRows && p.depth <= kMostTinyDepth;
+  return isFloat(p.out.dtype) && p.b.dtype == p.out.dtype && !p.out.accumulates && p.cols <= kMostTinyCols &&
+         p.rows <= 2 * kTileRows && p.depth <= kMostTinyDepth;
 }
 
 void multiplyTiny(const Product& p, const Batch& batch) {

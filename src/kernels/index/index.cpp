@@ -26,7 +26,8 @@ void takeElements(void* out, const Strided& from, const int32_t* positions, int 
     const int32_t* position = positions + first;
     const T* last = to + count;
     // Wasm has no gather, but the loop's own counting can be shared by four.
-    for (; stride == 1 && last - to >= 4; to += 4, position += 4) SMOLDER_EACH(j, 4) to[j] = source[position[j]];
+    for (; stride == 1 && last - to >= 4; to += 4, position += 4)
+      SMOLDER_EACH(j, 4) to[j] = source[position[j]];
     while (to != last) *to++ = source[*position++ * stride];
     left -= count;
   }
@@ -77,7 +78,8 @@ PutSlices putterFor(DType dtype, Combine combine) {
 
 int normalizeIndices(int32_t* out, const void* in, DType dtype, int count, int size) {
   int i = 0;
-  for (const auto* words = static_cast<const int32_t*>(in); dtype != DType::Uint64 && i + 4 <= count; i += 4) {
+  for (const auto* words = static_cast<const int32_t*>(in); dtype != DType::Uint64 && i + 4 <= count;
+       i += 4) {
     I32 indices;
     if (dtype == DType::Int32) {
       indices = load(words + i);

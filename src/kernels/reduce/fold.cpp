@@ -26,8 +26,9 @@ struct Loops {
   static constexpr int kShortRow = kIsFloatPick                                     ? 32
                                    : std::is_same_v<Way, Add<float, float, double>> ? 128
                                                                                     : 0;
-  /// Loops over 64-bit integers are rare, and long in code.
-  static constexpr bool kIsUnrolled = !std::is_integral_v<T> || sizeof(T) < 8;
+  /// Unsigned comparisons and products of 64 bits are rare, and long in code.
+  static constexpr bool kIsUnrolled =
+      !std::is_same_v<T, uint64_t> && !std::is_same_v<Way, Multiply<int64_t, int64_t>>;
 
   SMOLDER_INLINE static V at(const T* from) { return Way::enter(loadAs<Lane>(from)); }
 

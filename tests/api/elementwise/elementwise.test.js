@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { assertClose, property, sample, viewsOf } from "../../support/check.js";
-import { ArgumentError, DTypeError, grad, tensor } from "../../support/lib.js";
+import { ArgumentError, arange, DTypeError, grad, tensor } from "../../support/lib.js";
 
 const seed = fc.nat(1e6);
 
@@ -109,4 +109,40 @@ test("calls that have no meaning are refused", () => {
   assert.throws(() => x.softplus({ beta: 0 }), ArgumentError);
   assert.throws(() => x.layerNorm({ eps: -1 }), ArgumentError);
   assert.throws(() => x.cast("int32").maskedFill(x.gt(1), 0.5), DTypeError);
+});
+
+test("int64 division is BigInt's on both sides of what float64 can divide", () => {
+  const value = fc
+    .tuple(
+      fc.constantFrom(0n, 2n ** 25n, 2n ** 49n, 2n ** 50n, 2n ** 53n),
+      fc.bigInt(-9n, 9n),
+      fc.constantFrom(1n, -1n),
+    )
+    .map(([size, change, sign]) => sign * size + change);
+  property(
+    [fc.array(fc.tuple(value, value.filter(Boolean)), { minLength: 2, maxLength: 6 })],
+    (pairs) => {
+      const [a, b] = [0, 1].map((side) => tensor(BigInt64Array.from(pairs, (pair) => pair[side])));
+      for (const [op, exact] of ON_BIG_INTEGERS.slice(0, 4))
+        assert.deepEqual(
+          [...op(a, b).data()],
+          pairs.map((pair) => exact(...pair)),
+        );
+    },
+    300,
+  );
+});
+
+test("arange counts in whole steps in every integer dtype, across its chunks", () => {
+  for (const [dtype, start, step, count] of [
+    ["int8", 127, -1, 256],
+    ["uint16", 5, 50, 1301],
+    ["int32", -(2 ** 31), 2 ** 21, 2047],
+    ["uint32", 2 ** 32 - 1, -7, 513],
+    ["int64", 2 ** 52, -(2 ** 40) - 1, 1025],
+    ["uint64", 3, 2 ** 33, 600],
+  ]) {
+    const want = Array.from({ length: count }, (_, i) => start + i * step);
+    assertClose(arange(start, start + count * step, { step, dtype }), want);
+  }
 });

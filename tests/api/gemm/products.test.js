@@ -199,9 +199,13 @@ test("products refuse what does not fit", () => {
 test("batches of tiny products equal their sums of products, on any view", () => {
   const size = (max) => fc.integer({ min: 1, max });
   const dtype = fc.constantFrom("float32", "float64");
-  property([size(9), size(17), size(5), fc.nat(3), fc.nat(3), dtype], (m, k, n, left, right, dtype) => {
-    const [a, b] = [sample([3, 7, m, k], 1, { dtype }), sample([7, k, n], 2, { dtype })];
-    const want = a.unsqueeze(-1).mul(b.unsqueeze(1)).sum(-2);
-    assertClose((viewsOf(a)[left] ?? a).matmul(viewsOf(b)[right] ?? b), want, dtype === "float32" ? 1e-5 : 1e-14);
-  }, 200);
+  property(
+    [size(9), size(17), size(5), fc.nat(3), fc.nat(3), dtype],
+    (m, k, n, left, right, dtype) => {
+      const [a, b] = [sample([3, 7, m, k], 1, { dtype }), sample([7, k, n], 2, { dtype })];
+      const want = a.unsqueeze(-1).mul(b.unsqueeze(1)).sum(-2);
+      assertClose((viewsOf(a)[left] ?? a).matmul(viewsOf(b)[right] ?? b), want, dtype === "float32" ? 1e-5 : 1e-14);
+    },
+    200,
+  );
 });
