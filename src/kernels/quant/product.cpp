@@ -12,6 +12,7 @@ namespace {
 
 /// The tiles that stay in the cache while the panels pass by.
 constexpr uint32_t kBlockBytes = 256 << 10;
+constexpr uint32_t kPanelBlockBytes = 128 << 10;
 constexpr int kFewestTiles = 8;
 /// Transposing reads this many cells in a row, which are then whole cache lines.
 constexpr int kPanelsTransposed = 8;
@@ -117,10 +118,12 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
               .groupStride = scheme.tableIndex(kCellSide, 0),
               .toShifts = scheme.tableSize(),
               .outStride = out.stride};
-  // A panel serves all tiles while it is in the cache. One kernel alone can run on through many.
-  const bool isOneKernel = tall == 0 || (tall == rowCount && !widens);
+  // A block of panels serves all tiles while it is in the cache.
   const bool transposes = isTransposed && rowCount > 1;
-  const int step = !isOneKernel ? 1 : transposes ? kPanelsTransposed : end - begin;
+  const int step = tall > 0 && widens ? 1
+                   : transposes       ? kPanelsTransposed
+                   : rowCount <= height ? end - begin
+                                      : std::max<int>(kPanelBlockBytes / panelBytes, 1);
   for (int panel = begin; panel < end; panel += step) {
     const int col = panel * kCellSide;
     const int stored = weights_.firstLine / kCellSide + panel;

@@ -104,10 +104,11 @@ void multiplyTiles(const Strip& strip) {
   const auto tileWords = static_cast<uint32_t>(strip.rounding->tileBytes() / 4);
   const Coding coding = strip.coding;
   const int segmentsPerGroup = strip.segmentsPerGroup;
-  for (int panel = 0; panel * kCellSide < strip.cols; ++panel) {
-    const int32_t* tile = strip.tiles;
-    const float* firstScales = strip.scales + panel * strip.groupStride;
-    for (int firstRow = 0; firstRow < strip.rows; firstRow += Rows, tile += tileWords) {
+  const int32_t* tile = strip.tiles;
+  // A tile runs on through all panels, since to turn back at each would stop the prefetcher.
+  for (int firstRow = 0; firstRow < strip.rows; firstRow += Rows, tile += tileWords) {
+    for (int panel = 0; panel * kCellSide < strip.cols; ++panel) {
+      const float* firstScales = strip.scales + panel * strip.groupStride;
       const int32_t* words = tile;
       Total totals[Rows][2];
       SMOLDER_EACH(row, Rows) SMOLDER_EACH(half, 2) totals[row][half] = F32{};
