@@ -8,8 +8,9 @@ namespace {
 
 using namespace simd;
 
-constexpr int kMostStreamedRows = 32;
+constexpr int kMostStreamedRows = 48;
 constexpr int kLongRun = 128;
+constexpr int kColumnBlockBytes = 128 << 10;
 
 template <class T>
 struct Plain {
@@ -36,7 +37,8 @@ SMOLDER_INLINE V sumEach(const V* sums) {
   }
 }
 
-/// `rows` is a multiple of `Rows`. Four columns of `b` stay in the L1 cache while the rows pass.
+/// `rows` is a multiple of `Rows`. They pass a block of columns one after another, since to turn back at
+/// each tile would stop the prefetcher.
 template <class T, int Rows, class Format = Plain<T>>
 [[gnu::noinline]] void dots(const Target& out, const void* aData, int aStride, const Matrix& weights,
                             int rows, int depth, int cols) {
@@ -53,48 +55,52 @@ template <class T, int Rows, class Format = Plain<T>>
   const int tiles = ceilDiv(cols, kDotCols);
   const bool hasLongRuns = depth >= kLongRun || (weights.colStride == depth && depth >= 32 && cols >= 512);
   const int gap = rows <= kMostStreamedRows && hasLongRuns ? tiles : 1;
-  for (int tile = 0; tile < tiles; ++tile) {
-    const int col = gap == 1 ? tile * kDotCols : tile;
-    const Addend<T> addend(out, col);
+  const int blockTiles = std::max<int>(kColumnBlockBytes / (kDotCols * depth * sizeof(Stored)), 1);
+  for (int block = 0; block < tiles; block += blockTiles) {
+    const int blockEnd = std::min(block + blockTiles, tiles);
     for (int first = 0; first < rows; first += Rows) {
-      const T* a[Rows];
-      const Stored* b[kDotCols];
-      Vec<T> sums[Rows][kDotCols];
-      SMOLDER_EACH(row, Rows) a[row] = static_cast<const T*>(aData) + (first + row) * aStride;
-      SMOLDER_EACH(j, kDotCols) {
-        b[j] =
-            static_cast<const Stored*>(weights.data) + std::min(col + j * gap, cols - 1) * weights.colStride;
-        SMOLDER_EACH(row, Rows) sums[row][j] = Vec<T>{};
-      }
-      for (const T* end = a[0] + last; a[0] != end;) {
-        Vec<T> x[Rows];
-        SMOLDER_EACH(row, Rows) {
-          x[row] = load(a[row]);
-          a[row] += kWidth;
-        }
+      for (int tile = block; tile < blockEnd; ++tile) {
+        const int col = gap == 1 ? tile * kDotCols : tile;
+        const Addend<T> addend(out, col);
+        const T* a[Rows];
+        const Stored* b[kDotCols];
+        Vec<T> sums[Rows][kDotCols];
+        SMOLDER_EACH(row, Rows) a[row] = static_cast<const T*>(aData) + (first + row) * aStride;
         SMOLDER_EACH(j, kDotCols) {
-          const Vec<T> w = Format::read(b[j]);
-          b[j] += kWidth;
-          // With only four sums under way, the wait for a fused multiply-add would set the pace.
-          SMOLDER_EACH(row, Rows)
-          sums[row][j] = Rows == 1 ? sums[row][j] + x[row] * w : multiplyAdd(x[row], w, sums[row][j]);
+          b[j] = static_cast<const Stored*>(weights.data) +
+                 std::min(col + j * gap, cols - 1) * weights.colStride;
+          SMOLDER_EACH(row, Rows) sums[row][j] = Vec<T>{};
         }
-      }
-      SMOLDER_EACH(row, Rows) {
-        const Vec<T> x = inside(load(a[row]));
-        SMOLDER_EACH(j, kDotCols) sums[row][j] = multiplyAdd(x, inside(Format::read(b[j])), sums[row][j]);
-        const T* from = addend.data + (first + row) * addend.rowStride;
-        T* to = static_cast<T*>(out.data) + (first + row) * out.rowStride + col;
-        SMOLDER_EACH(part, kDotCols / kWidth) {
-          const int j = part * kWidth;
-          const Vec<T> totals = sumEach(sums[row] + j);
-          if (gap == 1) {
-            if (col + j < cols) storeFirst(to + j, totals + load(from + j), cols - col - j);
-            continue;
+        for (const T* end = a[0] + last; a[0] != end;) {
+          Vec<T> x[Rows];
+          SMOLDER_EACH(row, Rows) {
+            x[row] = load(a[row]);
+            a[row] += kWidth;
           }
-          SMOLDER_EACH(lane, kWidth) {
-            const int at = (j + lane) * gap;
-            if (col + at < cols) to[at] = totals[lane] + from[at * addend.colStride];
+          SMOLDER_EACH(j, kDotCols) {
+            const Vec<T> w = Format::read(b[j]);
+            b[j] += kWidth;
+            // With only four sums under way, the wait for a fused multiply-add would set the pace.
+            SMOLDER_EACH(row, Rows)
+            sums[row][j] = Rows == 1 ? sums[row][j] + x[row] * w : multiplyAdd(x[row], w, sums[row][j]);
+          }
+        }
+        SMOLDER_EACH(row, Rows) {
+          const Vec<T> x = inside(load(a[row]));
+          SMOLDER_EACH(j, kDotCols) sums[row][j] = multiplyAdd(x, inside(Format::read(b[j])), sums[row][j]);
+          const T* from = addend.data + (first + row) * addend.rowStride;
+          T* to = static_cast<T*>(out.data) + (first + row) * out.rowStride + col;
+          SMOLDER_EACH(part, kDotCols / kWidth) {
+            const int j = part * kWidth;
+            const Vec<T> totals = sumEach(sums[row] + j);
+            if (gap == 1) {
+              if (col + j < cols) storeFirst(to + j, totals + load(from + j), cols - col - j);
+              continue;
+            }
+            SMOLDER_EACH(lane, kWidth) {
+              const int at = (j + lane) * gap;
+              if (col + at < cols) to[at] = totals[lane] + from[at * addend.colStride];
+            }
           }
         }
       }

@@ -21,8 +21,9 @@ constexpr int kPanelDepthBytes = kL1Bytes / 4 / kTileRows;
 /// A `b` of this size stays in the L1 cache as it lies.
 constexpr int kSmallBytes = kL1Bytes / 2;
 
-/// Dots keep four columns of `b` in the L1 cache: in half of it, or with few rows to pass by, in all of it.
-constexpr int kDotDepthBytes = kL1Bytes / 2 / kDotCols;
+/// Dots keep two rows of `a` in the L1 cache, and any four columns of `b` that are converted.
+constexpr int kDotRowBytes = kL1Bytes / 2;
+constexpr int kStagedDotBytes = kL1Bytes / 2 / kDotCols;
 constexpr int kFewRows = 2 * kTileRows;
 /// Dots run some 6% slower than panels, and packing costs what three rows do: the two meet at 48 rows.
 constexpr int kMostRowsForDots = 48;
@@ -55,7 +56,7 @@ int evenPart(int total, int most, int multiple) {
 
 /// How many rows or columns of this depth fit a block.
 int fitting(const Product& p, int depth) {
-  return kBlockBytes / kUnitCols / (itemSize(p.out.dtype) * depth) * kUnitCols;
+  return std::max(kBlockBytes / kUnitCols / (itemSize(p.out.dtype) * depth), 1) * kUnitCols;
 }
 
 /// All rows at once, through the panel kernel.
@@ -88,7 +89,7 @@ Plan byDots(const Product& p) {
   const bool isReadable =
       p.b.dtype == p.out.dtype || (p.rows == 1 && p.b.dtype == DType::Bfloat16 && size == 4);
   const bool isInPlace = p.b.rowStride == 1 && isReadable;
-  const int depth = evenPart(p.depth, (p.rows <= kFewRows ? 2 : 1) * kDotDepthBytes / size, kVectorLanes);
+  const int depth = evenPart(p.depth, (isInPlace ? kDotRowBytes : kStagedDotBytes) / size, kVectorLanes);
   const int rows = evenPart(p.rows, fitting(p, depth), 2);
   // Rows go in pairs. An odd one is a second pass, which should find the columns in the cache.
   const bool hasOddRow = rows > 1 && p.rows % 2 == 1;

@@ -120,10 +120,10 @@ void IntegerProduct::multiplyPanels(int begin, int end, const char* tiles, int r
               .outStride = out.stride};
   // A block of panels serves all tiles while it is in the cache.
   const bool transposes = isTransposed && rowCount > 1;
-  const int step = tall > 0 && widens ? 1
-                   : transposes       ? kPanelsTransposed
+  const int step = tall > 0 && widens   ? 1
+                   : transposes         ? kPanelsTransposed
                    : rowCount <= height ? end - begin
-                                      : std::max<int>(kPanelBlockBytes / panelBytes, 1);
+                                        : std::max<int>(kPanelBlockBytes / panelBytes, 1);
   for (int panel = begin; panel < end; panel += step) {
     const int col = panel * kCellSide;
     const int stored = weights_.firstLine / kCellSide + panel;
