@@ -3,6 +3,9 @@
 // that of reading them.
 #include "ops/gemm/panels.h"
 
+#include <algorithm>
+
+#include "graph/call.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/pattern.h"
 #include "graph/passes/queries.h"
@@ -40,13 +43,23 @@ Value* productOfPointwise(Match& m) {
   };
   if (rank > kMostConvRank || elementCount(channels) != filter->constant.size() || !isAll("pads", 0, 2))
     return nullptr;
-  if (!isAll("kernel_shape", 1, 1) || !isAll("strides", 1, 1) || !isAll("dilations", 1, 1)) return nullptr;
+  if (!isAll("kernel_shape", 1, 1) || !isAll("dilations", 1, 1)) return nullptr;
+  const Dims strides = conv.dims("strides");
+  const bool isStrided = !isAll("strides", 1, 1);
+  if (isStrided && (strides.size() != rank - 2 || std::ranges::min(strides) < 1)) return nullptr;
   if (m['b'] != nullptr && m['b']->shape != Dims{channels[0]}) return nullptr;
-  const Dims spatial = Dims::upTo(rank).slice(1, rank - 1);
+  const Dims spatial = Dims::upTo(rank).slice(2, rank);
+  if (isStrided) {
+    m['s'] = m.constant(tensorOf(Dims::filled(rank - 2, 0)));
+    m['e'] = m.constant(tensorOf(Dims::filled(rank - 2, INT32_MAX)));
+    m['a'] = m.constant(tensorOf(spatial));
+    m['t'] = m.constant(tensorOf(strides));
+    m['x'] = m.build("Slice(x, s, e, a, t)");
+  }
   m['w'] = m.constant(ops::transpose(ops::reshape(filter->constant, channels)), filter);
-  m['x'] =
-      m.buildNode("Transpose(x)").set("perm", Dims{0} + Dims::upTo(rank).slice(2, rank) + Dims{1}).output();
-  return m.buildNode("Transpose(Linear(x, w, b))").set("perm", Dims{0, rank - 1} + spatial).output();
+  m['x'] = m.buildNode("Transpose(x)").set("perm", Dims{0} + spatial + Dims{1}).output();
+  const Dims back = Dims{0, rank - 1} + Dims::upTo(rank).slice(1, rank - 1);
+  return m.buildNode("Transpose(Linear(x, w, b))").set("perm", back).output();
 }
 
 Tensor narrowPanels(const Tensor& values) {

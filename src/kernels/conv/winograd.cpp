@@ -15,9 +15,6 @@ namespace {
 /// and longer ones stream better from memory.
 constexpr int kShortChunk = 128;
 constexpr int kLongChunk = 256;
-/// Fewer tiles to a block would reuse each weight too little, and more would leave the cache.
-constexpr int kLeastBlockTiles = 20;
-constexpr int kMostBlockTiles = 32;
 
 /// Transforms filters, a panel at a time.
 class PanelTransformer {

@@ -124,8 +124,9 @@ SMOLDER_SETUP double winogradCycles(const Convolution& conv) {
   const double point =
       1.1 * panels * depth + tiles.pieces * (0.6 * roundUp(conv.inChannels, 4) + 2) + 9 * panels + 3;
   const double bytes = winogradWeightsBytes(conv);
-  // Weights are worked out for each call, or come from beyond the L2 cache, or from it.
-  const double cyclesPerByte = bytes > kMostKeptWinogradBytes ? 0.13 : bytes > (1 << 20) ? 0.06 : 0;
+  // Small weights stay in the L2 cache. Others may have to be worked out for each call, and with many tiles,
+  // be written to main memory and read back.
+  const double cyclesPerByte = bytes <= (1 << 20) ? 0 : tiles.count <= winograd::kMostBlockTiles ? 0.13 : 0.3;
   return point * tiles.points * std::max(tiles.count, 4) + cyclesPerByte * bytes;
 }
 

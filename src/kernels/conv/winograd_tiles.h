@@ -10,6 +10,9 @@ namespace smolder::kernels::winograd {
 constexpr int kOutputs = 4;
 constexpr int kTaps = 3;
 constexpr int kPoints = 6;
+/// Fewer tiles to a block would reuse each weight too little, and more would leave the cache.
+constexpr int kLeastBlockTiles = 20;
+constexpr int kMostBlockTiles = 32;
 
 /// A grid of cells, each of which is a run of floats.
 struct Grid {

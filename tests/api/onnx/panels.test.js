@@ -86,12 +86,13 @@ test("a weight stays as it is if another kind of node reads it", async () => {
   assert.ok(!PASSES.some((name) => appliedPasses.includes(name)));
 });
 
-test("a large convolution of one tap becomes a product, unless it has a stride, padding or groups", async () => {
+test("a large convolution of one tap becomes a product, unless it has padding or groups", async () => {
   for (const [sizes, attrs, isLowered] of [
     [[7], {}, true],
     [[3, 5], { kernel_shape: [1, 1], strides: [1, 1], pads: [0, 0, 0, 0] }, true],
     [[2, 3, 2], { auto_pad: "SAME_UPPER" }, true],
-    [[3, 5], { strides: [1, 2] }, false],
+    [[3, 5], { strides: [1, 2] }, true],
+    [[8, 7], { strides: [3, 2], auto_pad: "SAME_LOWER" }, true],
     [[3, 5], { pads: [0, 0, 1, 0] }, false],
     [[3, 5], { group: 2 }, false],
   ]) {
