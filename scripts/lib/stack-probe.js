@@ -13,7 +13,7 @@ import {
 
 const EXPORT_SECTION = 7;
 /** A frame has 16 bytes for each result of a call, even of one that is never made. V8 compiles it in quadratic time. */
-const RESULTS = 500;
+const RESULTS = 667;
 /** An engine that inlined the recursion would merge the frames. It leaves a function with so many `nop`s alone. */
 const PADDING = Buffer.alloc(1000, 0x01);
 

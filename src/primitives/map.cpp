@@ -18,16 +18,37 @@ Strided spread(const Tensor& x, const Dims& shape) {
   return {x.data(), x.dtype(), x.shape() == shape ? x.strides() : x.layout().expanded(shape).strides};
 }
 
-/// The result lies in memory as the first input that has all of its elements does.
-Descriptor resultLike(const Tensor* const* inputs, int count, const Dims& shape, DType dtype) {
-  const int size = elementCount(shape);
-  for (int k = 0; k < count; ++k) {
-    const Layout& layout = inputs[k]->layout();
-    if (layout.shape != shape) continue;
-    if (layout.isRowMajor()) break;
-    if (!layout.strides.contains(0)) return {dtype, false, size, Layout::dense(shape, layout.memoryOrder())};
+/// Stricter than `isRowMajor`: also the strides that no element uses are those of `Layout::rowMajor`.
+bool isCanonical(const Layout& layout) {
+  for (int dim = layout.shape.size() - 1, stride = 1; dim >= 0; stride *= layout.shape[dim--]) {
+    if (layout.strides[dim] != stride) return false;
   }
-  return {dtype, false, size, Layout::rowMajor(shape)};
+  return layout.offset == 0;
+}
+
+/// The result has the inputs' broadcast shape, and lies in memory as the first one that has all of its
+/// elements does.
+Descriptor resultOf(const Tensor* const* inputs, int count, DType dtype) {
+  const Descriptor& first = inputs[0]->descriptor();
+  Descriptor result{dtype, false, first.size, first.layout};
+  Dims& shape = result.layout.shape;
+  bool isAsFirst = isCanonical(first.layout);
+  for (int k = 1; k < count; ++k) {
+    if (inputs[k]->rank() == 0 || inputs[k]->shape() == shape) continue;
+    shape = broadcastShapes(shape, inputs[k]->shape());
+    isAsFirst &= shape == first.layout.shape;
+  }
+  if (isAsFirst) return result;
+
+  result.size = elementCount(shape);
+  const Layout* model = nullptr;
+  for (int k = 0; k < count && model == nullptr; ++k) {
+    const Layout& layout = inputs[k]->layout();
+    if (layout.shape == shape && (layout.isRowMajor() || !layout.strides.contains(0))) model = &layout;
+  }
+  result.layout = model == nullptr || model->isRowMajor() ? Layout::rowMajor(shape)
+                                                          : Layout::dense(shape, model->memoryOrder());
+  return result;
 }
 
 Tensor allocated(const Descriptor& result) {
@@ -39,51 +60,43 @@ void requireFits(const Tensor& x, DType dtype) {
   fail(Fault::DType, "{} cannot hold {}; use a dtype that can", dtype, x.item());
 }
 
-/// One call of the kernel, if each input is row-major in `dtype` or has one element. `out` has few elements.
-bool runsDirectly(kernels::MapKernel kernel, DType dtype, const Tensor& out, const Tensor* const* inputs,
-                  int count, const MapParams& params) {
-  const int size = out.size();
+/// Whether each input has one element, or is row-major in `dtype` with all `size` of them.
+bool suitsOneCall(const Tensor* const* inputs, int count, DType dtype, int size) {
+  for (int k = 0; k < count; ++k) {
+    const Tensor& x = *inputs[k];
+    if (x.size() != 1 && (x.size() != size || x.dtype() != dtype || !x.layout().isRowMajor())) return false;
+  }
+  return true;
+}
+
+/// One call of the kernel, for a result of few elements and inputs that suit it.
+Tensor runDirectly(kernels::MapKernel kernel, DType dtype, const Descriptor& result, const Tensor* const* inputs,
+                   int count, const MapParams& params) {
+  Tensor out = allocated(result);
   const void* in[kMaxOperands];
   kernels::TileBuffer<kFewElements> repeated[kMaxOperands - 1];
   for (int k = 0; k < count; ++k) {
     const Tensor& x = *inputs[k];
-    if (x.size() == size && x.dtype() == dtype && x.layout().isRowMajor()) {
-      in[k] = x.data();
-      continue;
-    }
-    if (x.size() != 1) return false;
+    in[k] = x.data();
+    if (x.size() == result.size && x.dtype() == dtype) continue;
     requireFits(x, dtype);
+    kernels::repeatElement(repeated[k].bytes, dtype, in[k], x.dtype(), result.size);
     in[k] = repeated[k].bytes;
-    kernels::repeatElement(repeated[k].bytes, dtype, x.data(), x.dtype(), size);
   }
-  kernel(out.data(), in, size, params);
-  return true;
+  kernel(out.storage().data(), in, result.size, params);
+  return out;
 }
 
-/// Whether the first input's descriptor also describes the result, so that a small op need not work one out.
-bool describesResult(const Tensor* const* inputs, int count, DType dtype) {
-  const Descriptor& first = inputs[0]->descriptor();
-  const Layout& layout = first.layout;
-  if (first.dtype != dtype || first.isWeak || layout.offset != 0 || first.size > kFewElements) return false;
-  for (int dim = layout.shape.size() - 1, stride = 1; dim >= 0; stride *= layout.shape[dim--]) {
-    if (layout.strides[dim] != stride) return false;
-  }
-  for (int k = 1; k < count; ++k) {
-    if (inputs[k]->rank() > 0 && inputs[k]->shape() != layout.shape) return false;
-  }
-  return true;
-}
-
-/// Runs the driver, now or later. `out` is missing, unless it has been allocated already.
-Tensor drive(const MapOp* op, DType computeType, const Descriptor& result, Tensor out,
-             const Tensor* const* inputs, int count, const MapParams& params) {
+/// Runs the driver, now or later.
+Tensor drive(const MapOp* op, DType computeType, const Descriptor& result, const Tensor* const* inputs, int count,
+             const MapParams& params) {
   const bool isCopy = op == nullptr && computeType == result.dtype;
   if (mayDefer(result.size) && !isCopy) {
     if (Tensor later = deferMap(op, computeType, result, inputs, count, params)) return later;
   }
   Strided operands[kMaxOperands];
   for (int k = 0; k < count; ++k) operands[k + 1] = spread(*inputs[k], result.layout.shape);
-  if (!out) out = allocated(result);
+  Tensor out = allocated(result);
   operands[0] = out.strided();
   kernels::map(op, computeType, result.layout.shape, operands, count + 1, params);
   return out;
@@ -96,23 +109,10 @@ Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int cou
   const kernels::MapKernel kernel = op.kernelFor(computeType);
   if (kernel == nullptr) fail(Fault::DType, "{} is not supported; convert the tensor with cast()", dtype);
 
-  if (computeType == dtype && !op.givesBool && describesResult(inputs, count, dtype) &&
-      !mayDefer(inputs[0]->size())) {
-    Tensor out = allocated(inputs[0]->descriptor());
-    if (runsDirectly(kernel, dtype, out, inputs, count, params)) return out;
-  }
-
-  Dims shape = inputs[0]->shape();
-  for (int k = 1; k < count; ++k) {
-    if (inputs[k]->rank() > 0 && inputs[k]->shape() != shape)
-      shape = broadcastShapes(shape, inputs[k]->shape());
-  }
-  const Descriptor result = resultLike(inputs, count, shape, op.givesBool ? DType::Bool : dtype);
-  Tensor out;
-  if (computeType == dtype && result.size <= kFewElements && !mayDefer(result.size)) {
-    out = allocated(result);
-    if (runsDirectly(kernel, dtype, out, inputs, count, params)) return out;
-  }
+  const Descriptor result = resultOf(inputs, count, op.givesBool ? DType::Bool : dtype);
+  if (computeType == dtype && result.size <= kFewElements && !mayDefer(result.size) &&
+      suitsOneCall(inputs, count, dtype, result.size))
+    return runDirectly(kernel, dtype, result, inputs, count, params);
 
   // The driver goes straight to the compute dtype. That is right for arithmetic on half floats, which rounds
   // only its result, but would miss the wrapping of narrow integers, and the rounding that lets a half equal
@@ -126,7 +126,7 @@ Tensor mapAll(const MapOp& op, DType dtype, const Tensor* const* inputs, int cou
     if (convertsFirst) rounded[k] = converted(x, inputType);
     operands[k] = convertsFirst ? &rounded[k] : &x;
   }
-  return drive(&op, computeType, result, std::move(out), operands, count, params);
+  return drive(&op, computeType, result, operands, count, params);
 }
 
 Tensor map(const MapOp& op, DType dtype, const Tensor& x, const MapParams& params) {
@@ -153,9 +153,9 @@ void fill(const Tensor& target, const Tensor& source) {
 Tensor converted(const Tensor& x, DType dtype) {
   requireFits(x, dtype);
   const Tensor* const inputs[] = {&x};
-  const Descriptor result = resultLike(inputs, 1, x.shape(), dtype);
+  const Descriptor result = resultOf(inputs, 1, dtype);
   if (x.size() > kFewElements || !x.layout().isRowMajor())
-    return drive(nullptr, x.dtype(), result, {}, inputs, 1, {});
+    return drive(nullptr, x.dtype(), result, inputs, 1, {});
   Tensor out = allocated(result);
   kernels::convert(out.data(), dtype, x.data(), x.dtype(), x.size());
   return out;

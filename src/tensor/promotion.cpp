@@ -35,6 +35,8 @@ DType Promotion::result() const {
 }
 
 DType resultType(const Tensor& a, const Tensor& b, const Tensor& c) {
+  const auto isPlain = [](const Tensor& x) { return x && !x.isWeak() && !isQuantized(x.dtype()); };
+  if (!c && isPlain(a) && isPlain(b) && a.dtype() == b.dtype()) return a.dtype();
   return Promotion().with(a).with(b).with(c).result();
 }
 

@@ -151,9 +151,15 @@ const [BOOL, UINT64, INT64, FLOAT64] = (["bool", "uint64", "int64", "float64"] a
   DTYPES.indexOf(dtype),
 );
 
+/** Reused, since a new list of a whole number and a fraction takes the engine longer than a small op takes. */
+const numberList = [FLOAT64, Number.NaN];
+
 /** A weak scalar. */
 export function scalar(value: unknown, name: string, kind = "a number"): Handle {
-  if (typeof value === "number") return -1 - writeList([FLOAT64, value]);
+  if (typeof value === "number") {
+    numberList[1] = value;
+    return -1 - writeList(numberList);
+  }
   if (typeof value === "boolean") return -1 - writeList([BOOL, 0, +value]);
   if (typeof value !== "bigint") return expected(name, kind, value);
   const isSigned = BigInt.asIntN(64, value) === value;

@@ -2,8 +2,8 @@
 // first checks that the stack has room, by entering a wasm function that does nothing but has a large frame:
 // see scripts/lib/stack-probe.js.
 
-/** Of 8 KB each. */
-const FRAMES = 4;
+/** Of nearly 11 KB each. */
+const FRAMES = 3;
 
 let probe: (left: number) => void = () => {};
 
@@ -13,3 +13,6 @@ export function setStackProbe(loaded: typeof probe): void {
 
 /** Throws the engine's own stack overflow, unless some 32 KB of stack are free. */
 export const requireStackRoom = (): void => probe(FRAMES - 1);
+
+/** The same for one frame, which is ample for freeing: that runs from a worklist. */
+export const requireRoomToFree = (): void => probe(0);

@@ -5,7 +5,7 @@ import { ArgumentError } from "./errors.js";
 import { admit, endLeak, leak, requireAlive, use } from "./residency.js";
 import { type Quantization, quantizationOf, tableBytes } from "./scheme.js";
 import { rootScope, Slot } from "./slot.js";
-import { requireStackRoom } from "./stack.js";
+import { requireRoomToFree } from "./stack.js";
 import { checked, core, refuse } from "./wasm.js";
 import type { Handle, TensorsStatus } from "./wire.js";
 
@@ -152,7 +152,7 @@ export class Tensor {
    * ```
    */
   dispose(): void {
-    requireStackRoom();
+    requireRoomToFree();
     if (leak.isOn) endLeak();
     this.#slot.dispose();
   }

@@ -4,6 +4,7 @@ import { eye, grad, memory, ones, scope } from "../../support/lib.js";
 
 const WORK = {
   add: (x) => x.add(1),
+  disposal: (x) => x.add(1).transpose().dispose(),
   convolution: (x) => x.reshape([1, 4, 4, 4]).conv2d(ones([4, 4, 3, 3])),
   factoring: (x) => x.add(eye(8)).svd(),
   gradient: (x) => grad((y) => y.softmax(1).square().sum())(x),
