@@ -70,8 +70,8 @@ bool suitsOneCall(const Tensor* const* inputs, int count, DType dtype, int size)
 }
 
 /// One call of the kernel, for a result of few elements and inputs that suit it.
-Tensor runDirectly(kernels::MapKernel kernel, DType dtype, const Descriptor& result, const Tensor* const* inputs,
-                   int count, const MapParams& params) {
+Tensor runDirectly(kernels::MapKernel kernel, DType dtype, const Descriptor& result,
+                   const Tensor* const* inputs, int count, const MapParams& params) {
   Tensor out = allocated(result);
   const void* in[kMaxOperands];
   kernels::TileBuffer<kFewElements> repeated[kMaxOperands - 1];
@@ -88,8 +88,8 @@ Tensor runDirectly(kernels::MapKernel kernel, DType dtype, const Descriptor& res
 }
 
 /// Runs the driver, now or later.
-Tensor drive(const MapOp* op, DType computeType, const Descriptor& result, const Tensor* const* inputs, int count,
-             const MapParams& params) {
+Tensor drive(const MapOp* op, DType computeType, const Descriptor& result, const Tensor* const* inputs,
+             int count, const MapParams& params) {
   const bool isCopy = op == nullptr && computeType == result.dtype;
   if (mayDefer(result.size) && !isCopy) {
     if (Tensor later = deferMap(op, computeType, result, inputs, count, params)) return later;

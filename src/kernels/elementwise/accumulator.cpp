@@ -73,6 +73,12 @@ void accumulate(const Instruction* program, void* const* addresses, int count) {
     const auto with = [&] [[gnu::always_inline]] (auto op) {
       values.update([&](F32 x, int i) { return op(x, load(in + i)); });
     };
+    // Other offsets from another address, or the compiler would merge a case with its namesake.
+    const auto withSecond = [&] [[gnu::always_inline]] (auto op) {
+      const float* before = in - 1;
+      asm("" : "+r"(before));
+      values.update([&](F32 x, int i) { return op(x, load(before + i + 1)); });
+    };
     const auto withScalar = [&] [[gnu::always_inline]] (auto op) {
       values.update([&, scalar = load(start)](F32 x, int) { return op(x, scalar); });
     };
@@ -109,6 +115,10 @@ void accumulate(const Instruction* program, void* const* addresses, int count) {
       case Instruction::Square: values.update([](F32 x, int) { return x * x; }); break;
       case Instruction::Round: values.update([](F32 x, int) { return nearest(x); }); break;
       case Instruction::Relu: values.update([](F32 x, int) { return fastMax(x, F32{}); }); break;
+      case Instruction::SecondLoad: withSecond([](F32, F32 y) { return y; }); break;
+      case Instruction::SecondAdd: withSecond([](F32 x, F32 y) { return x + y; }); break;
+      case Instruction::SecondSub: withSecond([](F32 x, F32 y) { return x - y; }); break;
+      case Instruction::SecondMul: withSecond([](F32 x, F32 y) { return x * y; }); break;
       case Instruction::Return:
         values.storeTo(in);
         first += kAccumulatorElements;

@@ -35,6 +35,12 @@ struct Instruction {
     Square,
     Round,
     Relu,
+    /// The same as their namesakes, by other load instructions. The CPU's prefetcher follows each of those,
+    /// and loses a stream that takes turns with another, which halves the speed.
+    SecondLoad,
+    SecondAdd,
+    SecondSub,
+    SecondMul,
     /// Stores, and ends the program.
     Return,
   };

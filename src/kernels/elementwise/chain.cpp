@@ -42,7 +42,10 @@ Chain::~Chain() { deallocate(scratch_); }
   Step step{Kind::Dense, operands[kInput].dtype};
   step.data = static_cast<char*>(operands[kInput].data);
   const LoopNest nest(shape, operands, 2);
-  if (nest.cols() == size_ && nest.colStride(kInput) == 1) return add(step);
+  if (nest.cols() == size_ && nest.colStride(kInput) == 1) {
+    step.isFirstRead = std::ranges::find(steps_, step.data, &Step::data) == steps_.end();
+    return add(step);
+  }
 
   step.period = 1;
   for (int level = 0, elements = 1; level < nest.depth(); ++level) {

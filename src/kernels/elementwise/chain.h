@@ -60,6 +60,8 @@ class Chain {
     /// For each step of a row that the accumulator runs, where the row's instructions start.
     int program = -1;
     bool startsProgram = false;
+    /// A dense input that no earlier step reads, and that is therefore not yet in the cache.
+    bool isFirstRead = false;
     const MapOp* op = nullptr;
     MapKernel kernel = nullptr;
     const MapParams* params = nullptr;
@@ -71,6 +73,7 @@ class Chain {
   bool isScalar(Value value) const;
   /// Adds the instructions for a step, unless it has none. `held` is the value in the accumulator, or -1.
   bool compile(Value value, Value held);
+  bool separateStreams(int program, int firstNew);
   void compileRows();
   char* gather(const Step& step, int first, int count, char* buffer) const;
 

@@ -1,4 +1,5 @@
 // Finds the rows of a chain's steps that the accumulator can run, and writes their instructions.
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/elementwise/activations.h"
@@ -35,6 +36,20 @@ const Translation kTranslations[] = {
     {kRound, {Round}},
     {kRelu, {Relu}},
 };
+
+/// Smaller inputs stay in the L2 cache, and need no prefetching.
+constexpr int kLeastStreamedElements = 1 << 16;
+
+/// Itself, if it has no second form.
+Instruction::Opcode secondFormOf(Instruction::Opcode opcode) {
+  switch (opcode) {
+    case Load: return SecondLoad;
+    case Add: return SecondAdd;
+    case Sub: return SecondSub;
+    case Mul: return SecondMul;
+    default: return opcode;
+  }
+}
 
 bool hasScalarForm(Instruction::Opcode opcode) {
   return opcode == Add || opcode == Sub || opcode == Mul || opcode == Maximum || opcode == Minimum;
@@ -84,17 +99,47 @@ bool Chain::isScalar(Value value) const {
   return false;
 }
 
+/// Keeps each input that comes from main memory to an opcode of its own: see `Instruction::SecondLoad`. The
+/// instructions from `firstNew` on may take their second forms. Gives false if that is not enough.
+[[clang::minsize]] bool Chain::separateStreams(int program, int firstNew) {
+  enum Clash : uint8_t { None, OfCached, OfStreams };
+  const auto clashOf = [&](int index, Instruction::Opcode opcode) {
+    const Step& step = steps_[instructions_[index].operand];
+    Clash worst = None;
+    // The program's first `Load` has instructions of its own.
+    for (int earlier = program + 1; earlier < index; ++earlier) {
+      const Step& other = steps_[instructions_[earlier].operand];
+      if (instructions_[earlier].opcode == opcode && step.kind == Kind::Dense && other.kind == Kind::Dense &&
+          step.data != other.data)
+        worst = std::max(worst, step.isFirstRead || other.isFirstRead ? OfStreams : OfCached);
+    }
+    return worst;
+  };
+  for (int index = firstNew; index < std::ssize(instructions_) && size_ >= kLeastStreamedElements; ++index) {
+    Instruction::Opcode& opcode = instructions_[index].opcode;
+    if (clashOf(index, secondFormOf(opcode)) < clashOf(index, opcode)) opcode = secondFormOf(opcode);
+    if (clashOf(index, opcode) == OfStreams) return false;
+  }
+  return true;
+}
+
 [[clang::minsize]] void Chain::compileRows() {
   const int count = static_cast<int>(steps_.size());
   Value held = -1;
   int program = 0;
   for (Value value = 0; value <= count; ++value) {
     if (value < count && steps_[value].inputCount == 0) continue;
-    if (value < count && compile(value, held)) {
+    const int before = static_cast<int>(instructions_.size());
+    const bool isCompiled = value < count && compile(value, held);
+    if (isCompiled && (held < 0 || separateStreams(program, before))) {
       steps_[value].program = program;
       steps_[value].startsProgram = held < 0;
       held = value;
     } else if (held >= 0) {
+      if (isCompiled) {  // It starts the next program instead.
+        instructions_.erase(instructions_.begin() + before, instructions_.end());
+        --value;
+      }
       instructions_.push_back({Return, static_cast<uint16_t>(held)});
       // One op alone has a tighter loop in its own kernel.
       constexpr size_t kInstructionsOfOneOp = 3;

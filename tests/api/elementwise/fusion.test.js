@@ -51,6 +51,23 @@ test("a bias and a clamp keep NaN and the sign of zero", () => {
   assert.deepEqual(scope(chain).data(), chain().data());
 });
 
+test("a chain over many large inputs gives the bits of its ops, whichever of those read the same inputs", () => {
+  const next = seeded(2);
+  const pick = (list) => list[Math.floor(next() * list.length)];
+  const inputs = [1, 2, 3, 4, 5].map((seed) => sample([(1 << 16) + 77], seed));
+  for (let round = 0; round < 30; round++) {
+    const steps = Array.from({ length: 12 }, () => {
+      const [op, x, y] = [pick(["add", "add", "sub", "mul", "div", "maximum"]), pick(inputs), pick(inputs)];
+      return pick([(t) => t[op](x), (t) => x[op](t), (t) => t[op](x[op](y)), (t) => t.clamp(x, y)]);
+    });
+    const fused = scope(() => steps.reduce((t, step) => step(t), inputs[0]).data());
+    // Reading each result makes its op run alone.
+    const single = scope(() => steps.reduce((t, step) => lib.tensor(step(t).data()), inputs[0]).data());
+    assert.ok(fused.every((value, i) => Object.is(value, single[i])));
+  }
+  for (const input of inputs) input.dispose();
+});
+
 test("an error comes from the call, and what left a scope has its values", () => {
   const x = ones([SIZE]);
   const before = memory().bytes;
