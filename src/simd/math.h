@@ -120,7 +120,9 @@ SMOLDER_INLINE F32 finishExp(const SplitExp& split) { return quickExpNearZero(sp
 SMOLDER_INLINE F32 beginDecay(F32 x) { return fastMax(x * constant(kLog2E), constant(-127.0F)); }
 
 SMOLDER_INLINE SplitExp splitOctaves(F32 octaves) {
-  return {octaves - nearest(octaves), as<F32>(as<U32>(octaves + constant(Octaves::kRounder)) << 23)};
+  // Both parts come from one rounding. The rounder is odd, so it would take halves the other way.
+  const F32 whole = nearest(octaves);
+  return {octaves - whole, as<F32>(as<U32>(whole + constant(Octaves::kRounder)) << 23)};
 }
 
 SMOLDER_INLINE F32 finishDecay(F32 octaves) {

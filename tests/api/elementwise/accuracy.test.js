@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { seeded } from "../../support/check.js";
-import { scope, tensor } from "../../support/lib.js";
+import { cat, full, ones, scope, tensor, zeros } from "../../support/lib.js";
 
 const ROUNDS = Number(process.env.SMOLDER_SWEEP ?? 1);
 const POINTS = 2 ** 15;
@@ -148,6 +148,34 @@ for (const [name, exact] of Object.entries(ACTIVATIONS)) {
 
 test("logAddExp is within 4e-7 of the larger of 1 and its value", (t) =>
   assertWithin(t, 4e-7 * 2 ** 23, scaledError, pairs, (a, b) => a.logAddExp(b), logAddExp));
+
+// An exponential is split at the nearest whole power of two. A sweep would seldom meet the ties.
+test("exponentials are right halfway between powers of two", () => {
+  const halfways = Array.from({ length: 40 }, (_, n) => -(n + 0.5) * Math.LN2);
+  const bits = new Uint32Array(Float32Array.from(halfways).buffer);
+  const xs = new Float32Array(
+    Uint32Array.from({ length: 9 * 40 }, (_, i) => bits[i % 40] + Math.floor(i / 40) - 4).buffer,
+  );
+  const x = tensor(xs).unsqueeze(1);
+  const rowsOf = (length) => cat([x, zeros([xs.length, 1]), full([xs.length, length - 2], -1000)], 1);
+  const firstWeight = (queries) =>
+    ones([xs.length, queries, 1])
+      .attention(rowsOf(2).unsqueeze(2), tensor([[1], [0]]).expand([xs.length, 2, 1]), { scale: 1 })
+      .narrow(1, 0, 1);
+  const ways = {
+    sigmoid: x.sigmoid(),
+    softplus: x.softplus().neg().expm1().neg(),
+    "short softmax": rowsOf(2).softmax(1).narrow(1, 0, 1),
+    "long softmax": rowsOf(200).softmax(1).narrow(1, 0, 1),
+    logSoftmax: rowsOf(200).logSoftmax(1).narrow(1, 1, 1).expm1().neg(),
+    "one query": firstWeight(1),
+    "many queries": firstWeight(40),
+  };
+  for (const [name, got] of Object.entries(ways)) {
+    for (const [i, value] of got.data().entries())
+      assert.ok(Math.abs(value / sigmoid(xs[i]) - 1) < 1e-5, `${name} at ${xs[i]}: ${value}`);
+  }
+});
 
 test("a result depends neither on its neighbours nor on its position", () => {
   const everyday = sweep(0).slice(-64);
