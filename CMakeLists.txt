@@ -23,7 +23,7 @@ add_compile_options(-msimd128 -matomics -fwasm-exceptions -fwrapv -fno-strict-al
   -fno-math-errno -fno-threadsafe-statics -fno-rtti
   -Wall -Wextra -Wno-missing-designated-field-initializers -Wno-c++23-lambda-attributes)
 set(GLUE_LIBRARY ${CMAKE_SOURCE_DIR}/bindings/embind/library.js)
-add_link_options(-fwasm-exceptions -lembind --js-library=${GLUE_LIBRARY} -sDYNAMIC_EXECUTION=0 -sMODULARIZE
+add_link_options(-fwasm-exceptions --js-library=${GLUE_LIBRARY} -sDYNAMIC_EXECUTION=0 -sMODULARIZE
   -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
   -sINCOMING_MODULE_JS_API=wasmMemory,instantiateWasm -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,HEAP32,HEAPF64,wasmExports
   -Wno-version-check)
@@ -37,21 +37,26 @@ endif()
 
 # Kernels are written in vectors by hand. Everything above them is built for size.
 set(KERNEL_OPTIONS -O2 -fno-unroll-loops -fno-vectorize -fno-slp-vectorize)
-add_library(hot OBJECT ${HOT_SOURCES})
-target_compile_options(hot PRIVATE -Os)
-add_library(cold OBJECT ${COLD_SOURCES})
-target_compile_options(cold PRIVATE -Oz)
+foreach(finish release draft)
+  # As one program, these need less code to clean up after exceptions. That makes each link slow.
+  set(whole_program $<$<STREQUAL:${finish},release>:-flto>)
+  add_library(${finish}_hot OBJECT ${HOT_SOURCES})
+  target_compile_options(${finish}_hot PRIVATE -Os ${whole_program})
+  add_library(${finish}_cold OBJECT ${COLD_SOURCES})
+  target_compile_options(${finish}_cold PRIVATE -Oz ${whole_program})
+  add_library(${finish}_binding OBJECT ${BINDING_SOURCES})
+  target_compile_options(${finish}_binding PRIVATE -Oz -DEMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0 ${whole_program})
+  target_precompile_headers(${finish}_binding PRIVATE <emscripten/bind.h>)
+endforeach()
 add_library(onnx OBJECT ${ONNX_SOURCES})
 # scripts/lib/split.js moves this code and its data to a module of their own. The linker would mix read-only strings
 # with the core's. These objects are linked last, so a function that equals one of the core's takes that one's name.
 target_compile_options(onnx PRIVATE -Oz -fwritable-strings)
-add_library(binding OBJECT ${BINDING_SOURCES})
-target_compile_options(binding PRIVATE -Oz -frtti)
-target_precompile_headers(binding PRIVATE <emscripten/bind.h>)
 
 # Speed is settled by the compiler, so the link is for size, and picks libm's versions without tables. It must
 # leave kernels as they are: Binaryen ignores `noinline`, and merging functions makes their calls indirect.
-set(release_link -Oz --emit-symbol-map
+# Inlining across files would make functions less alike, and so larger once they are compressed.
+set(release_link -Oz --emit-symbol-map -Wl,-mllvm,-inline-threshold=-30000
   -sBINARYEN_EXTRA_PASSES=--skip-pass=merge-similar-functions,--one-caller-inline-max-function-size=30)
 # The draft link skips the optimizer, and keeps function names for profiles.
 set(draft_link -O1 --profiling-funcs -sASSERTIONS=0)
@@ -62,7 +67,7 @@ foreach(flavor baseline relaxed)
   foreach(finish release draft)
     set(target ${flavor}_${finish})
     add_executable(${target} EXCLUDE_FROM_ALL)
-    target_link_libraries(${target} PRIVATE ${flavor}_kernels hot cold binding onnx)
+    target_link_libraries(${target} PRIVATE ${flavor}_kernels ${finish}_hot ${finish}_cold ${finish}_binding onnx)
     target_link_options(${target} PRIVATE ${${finish}_link} $<$<STREQUAL:${finish},release>:-Wl,--Map=${target}/smolder.map>)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME smolder RUNTIME_OUTPUT_DIRECTORY ${target}
       LINK_DEPENDS ${GLUE_LIBRARY})

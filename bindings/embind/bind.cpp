@@ -15,6 +15,10 @@ EM_JS(int, describeToHost, (const char* name, const char* text, int value), {
 });
 // clang-format on
 
+/// Embind keeps a list of bindings, to run them again in its workers. Ours have none.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the toolchain's name.
+void emscripten::internal::_embind_register_bindings(InitFunc* /*bindings*/) {}
+
 namespace smolder::binding {
 namespace {
 

@@ -75,6 +75,17 @@ function entryPoints() {
     }));
 }
 
+/**
+ * Terser makes esbuild's output some 5% smaller. It may not inline functions, which would make closures in hot code.
+ * @param {string} path
+ */
+async function shrink(path) {
+  const { minify } = await import("terser");
+  const compress = { passes: 2, inline: /** @type {const} */ (1), reduce_funcs: false };
+  const { code = "" } = await minify(readFileSync(path, "utf8"), { module: true, ecma: 2020, compress });
+  writeFileSync(path, code);
+}
+
 /** @param {{ dist: string, generated: Record<string, string>, isDraft: boolean }} settings */
 export async function bundle({ dist, generated, isDraft }) {
   const { build } = await import("esbuild");
@@ -86,14 +97,16 @@ export async function bundle({ dist, generated, isDraft }) {
     minify: !isDraft,
   });
   const settings = settingsFor({ ...generated, "ort-worker": await workerModule(settingsFor, generated) });
-  await build({
+  const { metafile } = await build({
     ...settings,
     plugins: [writingWasm(generated, dist), ...settings.plugins],
     entryPoints: entryPoints(),
     outdir: dist,
     splitting: true,
     format: "esm",
+    metafile: true,
   });
+  if (!isDraft) for (const path of Object.keys(metafile.outputs)) await shrink(resolve(root, path));
   for (const name of ["comlink", "crc-32", "pbf"])
     copyFileSync(join(root, "node_modules", name, "LICENSE"), resolve(root, dist, `LICENSE-${name}.txt`));
 }

@@ -114,7 +114,7 @@ export function split(folder, env) {
   });
   const map = read("smolder.map");
   // The signatures of bindings/embind/describe.h are read by the build alone, from the whole link.
-  moveData(core, text, dataRanges(map, /binding\.dir.*7smolder7binding10kSignature/));
+  moveData(core, text, dataRanges(map, /7smolder7binding10kSignature/));
   const ownData = /onnx\.dir.*:\((onnx_operators|.*(\.\.L|7smolder(5graph|4onnx)))/;
   const data = moveData(core, text, dataRanges(map, ownData));
   return { core, extension: Buffer.concat([extension, data]) };
