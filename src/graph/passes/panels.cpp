@@ -17,6 +17,8 @@ namespace {
 /// A smaller weight stays in the cache, and its packed form is kept beside it.
 constexpr int kLeastElements = 1 << 14;
 constexpr int kLeastNarrowedElements = 1 << 16;
+/// A weight is held twice while it is packed, and the heap never shrinks. A larger one streams as it lies.
+constexpr int kMostCopiedElements = 6 << 20;
 /// With fewer rows or columns, other methods are better.
 constexpr int kLeastSize = 32;
 /// Of a weight over three spatial dims.
@@ -70,7 +72,8 @@ Tensor narrowPanels(const Tensor& values) {
 
 /// A weight that is tied to an embedding would be stored twice, for little gain.
 Tensor floatPanels(const Tensor& values) {
-  const bool pays = values.dtype() == DType::Float32 && values.storage().owners() == 1;
+  const bool pays = values.dtype() == DType::Float32 && values.storage().owners() == 1 &&
+                    values.size() <= kMostCopiedElements;
   return pays ? ops::panelsOf(values, DType::Float32, 1) : Tensor();
 }
 
