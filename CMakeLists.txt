@@ -50,14 +50,16 @@ foreach(finish release draft)
 endforeach()
 add_library(onnx OBJECT ${ONNX_SOURCES})
 # scripts/lib/split.js moves this code and its data to a module of their own. The linker would mix read-only strings
-# with the core's. These objects are linked last, so a function that equals one of the core's takes that one's name.
+# with the core's.
 target_compile_options(onnx PRIVATE -Oz -fwritable-strings)
 
 # Speed is settled by the compiler, so the link is for size, and picks libm's versions without tables. It must
 # leave kernels as they are: Binaryen ignores `noinline`, and merging functions makes their calls indirect.
 # Inlining across files would make functions less alike, and so larger once they are compressed.
+# The split goes by functions' names, so equal ones are merged only after it.
+set(skipped --skip-pass=merge-similar-functions,--skip-pass=duplicate-function-elimination)
 set(release_link -Oz --emit-symbol-map -Wl,-mllvm,-inline-threshold=-30000
-  -sBINARYEN_EXTRA_PASSES=--skip-pass=merge-similar-functions,--one-caller-inline-max-function-size=30)
+  -sBINARYEN_EXTRA_PASSES=${skipped},--one-caller-inline-max-function-size=30)
 # The draft link skips the optimizer, and keeps function names for profiles.
 set(draft_link -O1 --profiling-funcs -sASSERTIONS=0)
 

@@ -13,9 +13,6 @@ const FEATURES = ["simd", "relaxed-simd", "threads", "bulk-memory", "exception-h
   .concat("mutable-globals", "sign-ext", "nontrapping-float-to-int", "multivalue")
   .map((feature) => `--enable-${feature}`);
 
-/** A function this short may have been merged with one of the C library's, which is linked after it. */
-const MOST_TRIVIAL_LINES = 4;
-
 /**
  * The functions that the core cannot reach, once the table's entries for graphs and ONNX are left out.
  * @param {string} text The disassembly.
@@ -26,9 +23,7 @@ function extensionFunctions(text, names) {
   const numbersIn = (/** @type {string} */ part, /** @type {RegExp} */ pattern) =>
     [...part.matchAll(pattern)].map(([, index]) => Number(index));
   const callees = bodies.map((body) => numbersIn(body, /call \$(\d+)/g));
-  const isOwn = (/** @type {number} */ index) =>
-    /smolder::(graph|onnx)::/.test(names[index]) &&
-    (callees[index].length > 0 || bodies[index].split("\n").length > MOST_TRIVIAL_LINES);
+  const isOwn = (/** @type {number} */ index) => /smolder::(graph|onnx)::/.test(names[index]);
   const inTable = numbersIn(/^ \(elem \S+(.*)/m.exec(head)?.[1] ?? "", /\$(\d+)/g);
   const reached = new Set([
     ...numbersIn(head, /\((?:start|func) \$(\d+)/g),
@@ -104,11 +99,13 @@ export function split(folder, env) {
   const choice = ["--split-funcs", `@${path("extension.txt")}`, "--no-placeholders", "--import-namespace", "core"];
   run(join(tools, "wasm-split"), [path("smolder.wasm"), ...outputs, ...choice, ...FEATURES]);
   const [core, extension] = [path("core.wasm"), path("extension.wasm")].map((file) => {
+    const optimize = (/** @type {string[]} */ ...passes) =>
+      // The shrink level removes the locals that Binaryen adds whenever it reads a module.
+      run(join(tools, "wasm-opt"), [file, "-o", file, ...passes, "--shrink-level=2", ...FEATURES]);
+    optimize("--duplicate-function-elimination", "--reorder-functions");
     const unordered = readFileSync(file);
     writeFileSync(file, namedInOrder(unordered, bodiesOf(unordered).map(normalize).map(encodeBody)));
-    // The shrink level removes the locals that Binaryen adds whenever it reads a module.
-    const passes = ["--reorder-functions-by-name", "--shrink-level=2"];
-    run(join(tools, "wasm-opt"), [file, "-o", file, ...passes, ...FEATURES]);
+    optimize("--reorder-functions-by-name");
     const ordered = readFileSync(file);
     return withBodies(ordered, bodiesOf(ordered).map(normalize).map(padCalls));
   });
