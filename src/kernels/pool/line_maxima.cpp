@@ -16,6 +16,7 @@ using namespace simd;
 
 /// Short lines share a table of about this many windows.
 constexpr int kTableWindows = 512;
+constexpr int kShortLine = 32;
 
 /// `starts` runs on to a multiple of four. Windows have `Length` elements, or for 8 from 5 to 8, or for 0
 /// more. Tells whether it may have met a NaN.
@@ -57,9 +58,12 @@ bool foldWindows(float* out, const float* in, const int* starts, int count, int 
 
 bool suitsLineMaxima(const Pooling& pooling) {
   const auto& [depth, height, width] = pooling.window.axes;
-  return pooling.channels == 1 && Window{{depth, height}}.isPointwise() && width.dilation == 1 &&
-         width.kernel <= width.input && width.stride > 1 && width.kernel >= (width.stride == 2 ? 5 : 3) &&
-         !SmallWindows::suits(pooling.window, false);
+  if (pooling.channels > 1 || !Window{{depth, height}}.isPointwise() || width.dilation > 1 || width.kernel < 3 ||
+      width.kernel > width.input)
+    return false;
+  // The other methods would spend a short line's time on starting and ending it.
+  if (width.output < (width.isPadded() ? 3 : 8) && width.input <= kShortLine) return true;
+  return width.stride > (width.kernel < 5 ? 2 : 1) && !SmallWindows::suits(pooling.window, false);
 }
 
 bool poolLineMaxima(const Pooling& pooling) {

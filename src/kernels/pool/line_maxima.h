@@ -1,4 +1,4 @@
-// float32 max pooling along plain lines with a stride, in one pass over the input.
+// float32 max pooling along plain lines that are short or have a long stride, in one pass over the input.
 #pragma once
 
 #include "kernels/pool/max_pool.h"
