@@ -7,6 +7,7 @@
 #include "kernels/attention/few_queries.h"
 #include "kernels/attention/score_rows.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/window.h"
 #include "runtime/allocator.h"
 #include "runtime/parallel.h"
 
@@ -24,7 +25,7 @@ class Arena {
   uint64_t used() const { return used_; }
 
   /// Unsigned, since a size that is rounded up may pass 2^31.
-  float* take(uint32_t rows, uint32_t cols) {
+  [[gnu::noinline]] float* take(uint32_t rows, uint32_t cols) {
     float* part = data_ != nullptr ? data_ + used_ : nullptr;
     used_ += (static_cast<uint64_t>(rows) * cols + 15) & -16;
     return part;
@@ -41,14 +42,14 @@ class Factor {
   Factor(Arena& arena, int depth, int cols, bool packs)
       : packed_(packs ? arena.take(depth, roundUp(cols, kPanelCols)) : nullptr), depth_(depth), cols_(cols) {}
 
-  void set(const Matrix& matrix) {
+  [[gnu::noinline]] void set(const Matrix& matrix) {
     matrix_ = matrix;
     if (packed_ == nullptr) return;
     panels_ = packPanels(packed_, matrix, depth_, cols_);
     matrix_.dtype = DType::Float32;  // A product takes this for the dtype of its panels.
   }
 
-  void multiply(const Target& out, const float* a, int aStride, int rows, int depth, int cols,
+  [[gnu::noinline]] void multiply(const Target& out, const float* a, int aStride, int rows, int depth, int cols,
                 float* scratch) const {
     gemmSerial({out, {a, aStride, 1}, matrix_, rows, depth, cols, panels_}, scratch);
   }
@@ -63,7 +64,7 @@ class Factor {
 
 /// What both passes do for a block of rows: work out its weights.
 struct Block {
-  Block(const Attention& p, Arena& arena, int mostRows)
+  [[gnu::noinline]] Block(const Attention& p, Arena& arena, int mostRows)
       : p(p),
         allRows(p.group() * p.queries),
         mostRows(std::min(mostRows, allRows)),
@@ -80,7 +81,7 @@ struct Block {
   }
 
   /// Cuts the block where the head changes: `count` rows from `row` on are positions of one head.
-  void forEachRun(FunctionRef<void(int row, int count, int head, int position)> visit) const {
+  [[gnu::noinline]] void forEachRun(FunctionRef<void(int row, int count, int head, int position)> visit) const {
     for (int row = 0, count = 0; row < rows; row += count) {
       const int position = (first + row) % p.queries;
       count = std::min(rows - row, p.queries - position);
@@ -183,7 +184,7 @@ void attend(const Attention& attention, const Strided& out) {
 
 // With the weights P and the cotangent G: dV = P' G, and the scores have dS = P * (G V' - rowsum(P * G V')),
 // so dQ = scale dS K and dK = scale dS' Q. P is worked out again rather than kept.
-void attendBackward(const Attention& attention, const float* cotangent, float* toQuery, float* toKey,
+SMOLDER_SETUP void attendBackward(const Attention& attention, const float* cotangent, float* toQuery, float* toKey,
                     float* toValue) {
   const Attention& p = attention;
   const int width = p.valueFeatures;

@@ -5,8 +5,8 @@
 #include "kernels/conv/stencil.h"
 #include "kernels/pool/line_maxima.h"
 #include "kernels/pool/separable_pool.h"
-#include "kernels/row_loops.h"
 #include "runtime/parallel.h"
+#include "simd/simd.h"
 
 namespace smolder::kernels {
 namespace {
@@ -64,9 +64,11 @@ SMOLDER_SETUP void poolExactly(const Pooling& pooling) {
 }
 
 bool holdsNan(const float* values, int count) {
-  return sumRow<float>(count, [=](auto at) SMOLDER_BODY {
-           return simd::keptIf(at(values) != at(values), at(values));
-         }) != 0;
+  for (int i = 0; i < count; i += 4) {
+    const simd::F32 four = simd::load(values + i);
+    if (simd::any((four != four) & (simd::I32{0, 1, 2, 3} < count - i))) return true;
+  }
+  return false;
 }
 
 SMOLDER_SETUP bool poolQuickly(const Pooling& pooling) {

@@ -82,7 +82,7 @@ class Pooler {
  private:
   /// Folds the depth and the height, for the same lines of `images` planes; in one pass, the width too. Tells
   /// whether a maximum may have dropped a NaN.
-  bool foldLines(RowFolder& folder, RowBlock to, int plane, int images, Span lines) const {
+  SMOLDER_SETUP bool foldLines(RowFolder& folder, RowBlock to, int plane, int images, Span lines) const {
     const auto& [depth, height, width] = window_.axes;
     const int image = depth.output > 1 ? plane / depth.output : plane;
     const Axis::Reach planes = depth.reach(plane - image * depth.output);
@@ -115,7 +115,7 @@ class Pooler {
     return isSuspect || folder.takeSuspicion();
   }
 
-  void foldColumns(RowFolder& folder, float* out, float* band, int lines) const {
+  SMOLDER_SETUP void foldColumns(RowFolder& folder, float* out, float* band, int lines) const {
     const Axis& width = window_.axes[2];
     const int channels = pooling_.channels;
     const int outPitch = width.output * channels;

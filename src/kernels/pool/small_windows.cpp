@@ -10,8 +10,7 @@ using namespace simd;
 namespace {
 
 constexpr int kStep = 8;
-constexpr int kMostRows = 4;
-constexpr int kMostSummedRows = 3;
+constexpr int kMostRows = 3;
 
 /// `current`, moved up by `Count` lanes, after the last ones of `previous`.
 template <int Count>
@@ -25,10 +24,12 @@ int originOf(const Axis& width) { return width.kernel - width.padding - width.st
 
 SMOLDER_SETUP bool SmallWindows::suits(const Window& window, bool isSum) {
   const auto& [depth, height, width] = window.axes;
-  const int mostTaps = width.stride > 2 ? 0 : height.kernel > 1 ? 4 : width.stride == 2 ? 8 : 5;
+  const int mostTaps = width.stride > 2 ? 0 : height.kernel > 1 ? 3 : width.stride == 2 ? 8 : 5;
   // Two passes take short lines whose windows do not overlap as one long line.
   if (height.kernel > 1 && width.kernel == width.stride && width.input < 2 * kStep) return false;
-  return depth.kernel == 1 && height.kernel > 0 && height.kernel <= (isSum ? kMostSummedRows : kMostRows) &&
+  // The only sum that is common enough for a kernel of its own halves an image.
+  if (isSum && (window.isPadded() || height.kernel != 2 || width.kernel != 2 || width.stride != 2)) return false;
+  return depth.kernel == 1 && height.kernel > 0 && height.kernel <= kMostRows &&
          width.kernel > 1 && width.kernel <= mostTaps && width.dilation == 1 && width.input >= 4 &&
          Span{0, 5}.contains(originOf(width)) &&
          width.extent(width.output) - width.padding <= width.input + kStep;
@@ -45,11 +46,9 @@ SMOLDER_SETUP SmallWindows::SmallWindows(const Axis& width, bool isSum, float sc
   for (int k = 0; k < 5; ++k) {
     const int first = origin_ + 4 * (k - 1) + (k > 0 ? innerOutputs_ * stride_ : 0);
     edges_[k].position = std::clamp(first, 0, width.input - 4);
-    // Padding becomes zero in a sum. In a maximum it repeats the nearest element, which its windows hold.
-    const I32 wanted = I32{0, 1, 2, 3} + first;
-    const I32 nearest = fastMin(fastMax(wanted, I32{}), splat(width.input - 1));
-    const I32 isZero = (nearest != wanted) & -static_cast<int>(isSum);
-    edges_[k].order = as<U8>(((nearest - edges_[k].position) * 0x04040404 + 0x03020100) | isZero);
+    // Padding repeats the nearest element, which its windows hold anyway.
+    const I32 nearest = fastMin(fastMax(I32{0, 1, 2, 3} + first, I32{}), splat(width.input - 1));
+    edges_[k].order = as<U8>((nearest - edges_[k].position) * 0x04040404 + 0x03020100);
   }
 }
 
@@ -62,9 +61,9 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
   const auto ordered = [](F32 value, const Edge& edge) {
     return as<F32>(pickBytes(as<U8>(value), edge.order));
   };
-  const int taps = taps_, rowPitch = lines.rowPitch;
+  const int taps = IsSum ? 2 : taps_, rowPitch = lines.rowPitch;
   const F32 scale = splat(scale_);
-  const F32 padding = constant(IsSum ? 0 : -kInfinity);
+  const F32 padding = constant(-kInfinity);
   // Products keep a NaN, and run on units that the maxima leave idle.
   F32 witness{};
   F32 low{}, high{}, previous{}, previousPairs{};
@@ -85,9 +84,9 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
       low = fold(low, delayed<1>(a, b)), high = fold(high, delayed<1>(b, c));
       if (taps > 2) {
         low = fold(low, delayed<2>(a, b)), high = fold(high, delayed<2>(b, c));
-        if (taps > 3) {
+        if (Rows == 1 && taps > 3) {
           low = fold(low, delayed<3>(a, b)), high = fold(high, delayed<3>(b, c));
-          if (Rows == 1 && taps > 4) low = fold(low, a), high = fold(high, b);
+          if (taps > 4) low = fold(low, a), high = fold(high, b);
         }
       }
       previous = c;
@@ -97,9 +96,9 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
       low = pairs;
       if (taps == 3) {
         low = fold(low, delayed<1>(previous, seconds));
-      } else if (taps > 3) {
+      } else if (Rows == 1 && taps > 3) {
         low = fold(low, delayed<1>(previousPairs, pairs));
-        if (Rows == 1 && taps > 4) {
+        if (taps > 4) {
           low = fold(low, taps == 5 ? delayed<2>(previous, seconds) : delayed<2>(previousPairs, pairs));
           if (taps > 6)
             low = fold(low, taps == 7 ? delayed<3>(previous, seconds) : delayed<3>(previousPairs, pairs));
@@ -108,14 +107,14 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
       previous = seconds;
       previousPairs = pairs;
     }
-    if (IsSum) low *= scale, high *= scale;
+    if (IsSum) low *= scale;
   };
   for (int i = 0; i < lines.outer.count; ++i) {
     const float* line = in + i * lines.outer.from;
     float* pooled = out + i * lines.outer.to;
     for (int left = lines.inner.count; left > 0; --left, line += lines.inner.from, pooled += lines.inner.to) {
       previous = previousPairs = padding;
-      if (origin_ > 0) {
+      if (!IsSum && origin_ > 0) {
         foldRows(line, line);
         previous = low = ordered(low, edges_[0]);
         if (Stride == 2) previous = secondsOf(padding, low), previousPairs = pairsOf(padding, low);
@@ -144,15 +143,12 @@ bool SmallWindows::walk(float* out, const float* in, const Lines& lines) const {
 
 bool SmallWindows::pool(float* out, const float* in, const Lines& lines) const {
   using Self = SmallWindows;
-  static constexpr decltype(&Self::walk<true, 1, 1>) kKernels[kMostRows + kMostSummedRows][2] = {
+  if (isSum_) return walk<true, 2, 2>(out, in, lines);
+  static constexpr decltype(&Self::walk<false, 1, 1>) kMaxima[kMostRows][2] = {
       {&Self::walk<false, 1, 1>, &Self::walk<false, 1, 2>},
       {&Self::walk<false, 2, 1>, &Self::walk<false, 2, 2>},
-      {&Self::walk<false, 3, 1>, &Self::walk<false, 3, 2>},
-      {&Self::walk<false, 4, 1>, &Self::walk<false, 4, 2>},
-      {&Self::walk<true, 1, 1>, &Self::walk<true, 1, 2>},
-      {&Self::walk<true, 2, 1>, &Self::walk<true, 2, 2>},
-      {&Self::walk<true, 3, 1>, &Self::walk<true, 3, 2>}};
-  return (this->*kKernels[(isSum_ ? kMostRows : 0) + lines.rows - 1][stride_ - 1])(out, in, lines);
+      {&Self::walk<false, 3, 1>, &Self::walk<false, 3, 2>}};
+  return (this->*kMaxima[lines.rows - 1][stride_ - 1])(out, in, lines);
 }
 
 }  // namespace smolder::kernels

@@ -20,15 +20,14 @@ struct Loops {
   static constexpr int kWidth = kLanes<Lane>;
   /// Steps that a lane takes before it joins the total.
   static constexpr int kRun = 32;
+  static constexpr int kWideRow = 32 * kWidth;
+  static constexpr bool kIsFloatSum = std::is_same_v<Way, Add<float, float, double>>;
   static constexpr bool kIsFloatPick =
       std::is_same_v<Way, Pick<float, true>> || std::is_same_v<Way, Pick<float, false>>;
   /// float32 rows that are shorter than this are folded four at a time.
-  static constexpr int kShortRow = kIsFloatPick                                     ? 32
-                                   : std::is_same_v<Way, Add<float, float, double>> ? 128
-                                                                                    : 0;
-  /// Unsigned comparisons and products of 64 bits are rare, and long in code.
-  static constexpr bool kIsUnrolled =
-      !std::is_same_v<T, uint64_t> && !std::is_same_v<Way, Multiply<int64_t, int64_t>>;
+  static constexpr int kShortRow = kIsFloatPick ? 32 : kIsFloatSum ? 128 : 0;
+  /// Other loops over 64-bit integers are rare, and long in code.
+  static constexpr bool kIsUnrolled = !std::is_integral_v<T> || sizeof(T) < 8 || std::is_same_v<Way, Pick<int64_t, true>> || std::is_same_v<Way, Pick<int64_t, false>>;
 
   SMOLDER_INLINE static V at(const T* from) { return Way::enter(loadAs<Lane>(from)); }
 
@@ -47,18 +46,16 @@ struct Loops {
   SMOLDER_INLINE static bool pickQuickly(Total* total, const T* x, int cols) {
     using Quick = PickNumber<(Way::kStart < 0)>;
     V best[2] = {splat(*total), splat(*total)}, witnesses[2] = {};
-    const auto takeIn = [&] [[gnu::always_inline]] (const T* from) {
+    // The last block overlaps the one before.
+    for (const T* last = x + cols - 8 * kWidth;; x = std::min(x + 8 * kWidth, last)) {
       SMOLDER_EACH(half, 2) {
         V v[4];
-        SMOLDER_EACH(j, 4) v[j] = load(from + (4 * half + j) * kWidth);
+        SMOLDER_EACH(j, 4) v[j] = load(x + (4 * half + j) * kWidth);
         best[half] = Quick::join(best[half], Quick::join(Quick::join(v[0], v[1]), Quick::join(v[2], v[3])));
         witnesses[half] = madd(madd(v[0], v[1], v[2]), v[3], witnesses[half]);
       }
-    };
-    // The last block overlaps the one before.
-    const T* last = x + cols - 8 * kWidth;
-    for (; x < last; x += 8 * kWidth) takeIn(x);
-    takeIn(last);
+      if (x == last) break;
+    }
     if (any(witnesses[0] + witnesses[1] != witnesses[0] + witnesses[1])) return false;
     V all = Quick::join(best[0], best[1]);
     all = Quick::join(all, shuffle<2, 3, 0, 1>(all, all));
@@ -122,8 +119,8 @@ struct Loops {
     }
   }
 
-  /// Reads a few whole rows side by side, which the prefetcher follows better than a walk down many.
-  static void columns(void* totals, const Plane& data, int rows, int cols) {
+  /// Reads four whole rows side by side, which the prefetcher follows better than a walk down many.
+  static void wideColumns(Total* totals, const Plane& data, int rows, int cols) {
     constexpr int kMostCols = 8192 / sizeof(Lane);
     alignas(16) Lane folded[kMostCols];
     const int stride = data.rowStride;
@@ -131,19 +128,42 @@ struct Loops {
       const int length = std::min(cols - col, kMostCols);
       const T* x = reinterpret_cast<const T*>(data.data) + col;
       for (int first = 0; first < rows; first += 4 * kRun) {
-        for (int i = 0; i < length; i += kWidth) store(folded + i, at(x + i));
-        int left = std::min(rows - first, 4 * kRun) - 1;
-        for (x += stride; left >= 4; left -= 4, x += 4 * stride) {
+        for (int i = 0; i < length; i += kWidth) store(folded + i, splat(Way::kStart));
+        for (int left = std::min(rows - first, 4 * kRun); left > 0; left -= 4, x += 4 * stride) {
           for (int i = 0; i < length; i += kWidth) {
             const V four = Way::join(Way::join(at(x + i), at(x + stride + i)),
                                      Way::join(at(x + 2 * stride + i), at(x + 3 * stride + i)));
             store(folded + i, Way::join(load(folded + i), four));
           }
         }
-        for (; left > 0; --left, x += stride) {
-          for (int i = 0; i < length; i += kWidth) store(folded + i, Way::join(load(folded + i), at(x + i)));
+        joinTotals(totals + col, folded, length);
+      }
+    }
+  }
+
+  static void columns(void* totals, const Plane& data, int rows, int cols) {
+    constexpr int kBlock = 4 * kWidth;
+    int first = 0;
+    if constexpr (std::is_same_v<Way, Add<T, T, double>>) {
+      if (cols >= kWideRow) {
+        first = rows & -4;
+        wideColumns(static_cast<Total*>(totals), data, first, cols);
+      }
+    }
+    // Wide rows are streams of their own, and only so many can be followed.
+    for (const int run = cols >= kWideRow ? kRun / 2 : kRun; first < rows; first += run) {
+      const int count = std::min(rows - first, run);
+      for (int col = 0; col < cols; col += kBlock) {
+        const T* x = reinterpret_cast<const T*>(data.data) + first * data.rowStride + col;
+        V a = splat(Way::kStart), b = a, c = a, d = a;
+        for (int row = 0; row < count; ++row, x += data.rowStride) {
+          a = Way::join(a, at(x));
+          b = Way::join(b, at(x + kWidth));
+          c = Way::join(c, at(x + 2 * kWidth));
+          d = Way::join(d, at(x + 3 * kWidth));
         }
-        joinTotals(static_cast<Total*>(totals) + col, folded, length);
+        const V folded[] = {a, b, c, d};
+        joinTotals(static_cast<Total*>(totals) + col, reinterpret_cast<const Lane*>(folded), std::min(cols - col, kBlock));
       }
     }
   }
