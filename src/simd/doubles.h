@@ -70,9 +70,9 @@ struct WideOctaves {
 };
 
 /// Near the ends of the range, a factor of 2^64 is held back until last.
-SMOLDER_CALLED F64 wholeRangeExp(F64 x) {
+SMOLDER_CALLED F64 wholeRangeExp(F64 x, F64 tail = splat(-0.0)) {
   const I64 heldBack = (abs(x) > 700) & (x < 0 ? splat(-(int64_t{64} << 52)) : splat(int64_t{64} << 52));
-  WideOctaves octaves(fastMin(fastMax(x, splat(-746.0)), splat(710.0)));
+  WideOctaves octaves(fastMin(fastMax(x, splat(-746.0)), splat(710.0)), tail);
   octaves.powerBits -= heldBack;
   return octaves.value() * as<F64>(as<I64>(splat(1.0)) + heldBack);
 }
@@ -150,10 +150,10 @@ SMOLDER_INLINE HeadAndTail splitSum(F64 a, F64 b, F64 small) {
   return {head, ((a - head) + b) + small};
 }
 
-/// The first half of x^y: ln x to about 64 bits, since its absolute error, times y, is the power's relative
+/// The first half of x^y: ln |x| to about 64 bits, since its absolute error, times y, is the power's relative
 /// one. Heads are short so that their products are exact without a fused multiply-add.
 SMOLDER_INLINE HeadAndTail beginPow(F64 x) {
-  const auto [mantissa, exponent] = WideBinade(x);
+  const auto [mantissa, exponent] = WideBinade(abs(x));
   const F64 f = mantissa - 1, inverse = 1 / (mantissa + 1);
   const F64 s = f * inverse, sHead = leadingBits<17>(s);
   const F64 sumHead = leadingBits<26>(mantissa + 1);
@@ -168,15 +168,18 @@ SMOLDER_INLINE HeadAndTail beginPow(F64 x) {
                   tail * (2. / 3) + head * kTwoThirdsTail + exponent * kWideLn2Low);
 }
 
-/// x^y, within 1.5 ulps. The C library takes all but positive normal bases with normal results.
+/// x^y, within 1.5 ulps.
 SMOLDER_INLINE F64 finishPow(const HeadAndTail& logarithm, F64 x, F64 y) {
   const F64 yHead = leadingBits<26>(y);
   const F64 head = yHead * logarithm.head;
-  const F64 result = WideOctaves(head, (y - yHead) * logarithm.head + y * logarithm.tail).value();
-  const I64 isUsual = (x >= 0x1p-1022) & (x < kInfinity) & (abs(head) < 700);
-  if (!any(~isUsual)) [[likely]]
-    return result;
-  return isUsual ? result : F64{__builtin_pow(x[0], y[0]), __builtin_pow(x[1], y[1])};
+  const F64 tail = (y - yHead) * logarithm.head + y * logarithm.tail;
+  if (!any(~((x >= 0x1p-1022) & (x < kInfinity) & (abs(head) < 700)))) [[likely]]
+    return WideOctaves(head, tail).value();
+  // The C library gives only signs and special cases, since it loses digits on bases near 1.
+  const I64 isUsual = (abs(x) >= 0x1p-1022) & (abs(x) < kInfinity) & (abs(y) < kInfinity);
+  const F64 base = isUsual ? withSignOf(splat(1.0), x) : x;
+  const F64 size = isUsual ? wholeRangeExp(head, keptIf(abs(head) < 750, tail)) : splat(1.0);
+  return size * F64{__builtin_pow(base[0], y[0]), __builtin_pow(base[1], y[1])};
 }
 
 /// sin(x), or cos(x) if `isCosine`. 2.5 ulps.

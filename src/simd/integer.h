@@ -43,7 +43,8 @@ SMOLDER_INLINE U8 pickBytes(U8 value, U8 order) {
 SMOLDER_INLINE I32 loadBytes(const uint8_t* from) {
   if (!kRelaxed) return as<I32>(wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(from)));
   // Byte 4 is zero. One shuffle does the work of two widenings.
-  return as<I32>(pickBytes(as<U8>(wasm_v128_load32_zero(from)), as<U8>(I32{0, 1, 2, 3} | constant(0x04040400))));
+  return as<I32>(
+      pickBytes(as<U8>(wasm_v128_load32_zero(from)), as<U8>(I32{0, 1, 2, 3} | constant(0x04040400))));
 }
 
 /// `value` rounded to a whole number, halves to even, for sizes below 2^22. Floats near 1.5 * 2^23 are 1

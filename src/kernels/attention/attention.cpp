@@ -49,8 +49,8 @@ class Factor {
     matrix_.dtype = DType::Float32;  // A product takes this for the dtype of its panels.
   }
 
-  [[gnu::noinline]] void multiply(const Target& out, const float* a, int aStride, int rows, int depth, int cols,
-                float* scratch) const {
+  [[gnu::noinline]] void multiply(const Target& out, const float* a, int aStride, int rows, int depth,
+                                  int cols, float* scratch) const {
     gemmSerial({out, {a, aStride, 1}, matrix_, rows, depth, cols, panels_}, scratch);
   }
 
@@ -81,7 +81,8 @@ struct Block {
   }
 
   /// Cuts the block where the head changes: `count` rows from `row` on are positions of one head.
-  [[gnu::noinline]] void forEachRun(FunctionRef<void(int row, int count, int head, int position)> visit) const {
+  [[gnu::noinline]] void forEachRun(
+      FunctionRef<void(int row, int count, int head, int position)> visit) const {
     for (int row = 0, count = 0; row < rows; row += count) {
       const int position = (first + row) % p.queries;
       count = std::min(rows - row, p.queries - position);
@@ -184,8 +185,8 @@ void attend(const Attention& attention, const Strided& out) {
 
 // With the weights P and the cotangent G: dV = P' G, and the scores have dS = P * (G V' - rowsum(P * G V')),
 // so dQ = scale dS K and dK = scale dS' Q. P is worked out again rather than kept.
-SMOLDER_SETUP void attendBackward(const Attention& attention, const float* cotangent, float* toQuery, float* toKey,
-                    float* toValue) {
+SMOLDER_SETUP void attendBackward(const Attention& attention, const float* cotangent, float* toQuery,
+                                  float* toKey, float* toValue) {
   const Attention& p = attention;
   const int width = p.valueFeatures;
   const int64_t cycles = 3 * cyclesFor(p, p.group() * p.queries);

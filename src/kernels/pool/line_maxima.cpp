@@ -58,8 +58,8 @@ bool foldWindows(float* out, const float* in, const int* starts, int count, int 
 
 bool suitsLineMaxima(const Pooling& pooling) {
   const auto& [depth, height, width] = pooling.window.axes;
-  if (pooling.channels > 1 || !Window{{depth, height}}.isPointwise() || width.dilation > 1 || width.kernel < 3 ||
-      width.kernel > width.input)
+  if (pooling.channels > 1 || !Window{{depth, height}}.isPointwise() || width.dilation > 1 ||
+      width.kernel < 3 || width.kernel > width.input)
     return false;
   // The other methods would spend a short line's time on starting and ending it.
   if (width.output < (width.isPadded() ? 3 : 8) && width.input <= kShortLine) return true;

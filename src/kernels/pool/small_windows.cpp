@@ -28,9 +28,10 @@ SMOLDER_SETUP bool SmallWindows::suits(const Window& window, bool isSum) {
   // Two passes take short lines whose windows do not overlap as one long line.
   if (height.kernel > 1 && width.kernel == width.stride && width.input < 2 * kStep) return false;
   // The only sum that is common enough for a kernel of its own halves an image.
-  if (isSum && (window.isPadded() || height.kernel != 2 || width.kernel != 2 || width.stride != 2)) return false;
-  return depth.kernel == 1 && height.kernel > 0 && height.kernel <= kMostRows &&
-         width.kernel > 1 && width.kernel <= mostTaps && width.dilation == 1 && width.input >= 4 &&
+  if (isSum && (window.isPadded() || height.kernel != 2 || width.kernel != 2 || width.stride != 2))
+    return false;
+  return depth.kernel == 1 && height.kernel > 0 && height.kernel <= kMostRows && width.kernel > 1 &&
+         width.kernel <= mostTaps && width.dilation == 1 && width.input >= 4 &&
          Span{0, 5}.contains(originOf(width)) &&
          width.extent(width.output) - width.padding <= width.input + kStep;
 }

@@ -27,7 +27,9 @@ struct Loops {
   /// float32 rows that are shorter than this are folded four at a time.
   static constexpr int kShortRow = kIsFloatPick ? 32 : kIsFloatSum ? 128 : 0;
   /// Other loops over 64-bit integers are rare, and long in code.
-  static constexpr bool kIsUnrolled = !std::is_integral_v<T> || sizeof(T) < 8 || std::is_same_v<Way, Pick<int64_t, true>> || std::is_same_v<Way, Pick<int64_t, false>>;
+  static constexpr bool kIsUnrolled = !std::is_integral_v<T> || sizeof(T) < 8 ||
+                                      std::is_same_v<Way, Pick<int64_t, true>> ||
+                                      std::is_same_v<Way, Pick<int64_t, false>>;
 
   SMOLDER_INLINE static V at(const T* from) { return Way::enter(loadAs<Lane>(from)); }
 
@@ -163,7 +165,8 @@ struct Loops {
           d = Way::join(d, at(x + 3 * kWidth));
         }
         const V folded[] = {a, b, c, d};
-        joinTotals(static_cast<Total*>(totals) + col, reinterpret_cast<const Lane*>(folded), std::min(cols - col, kBlock));
+        joinTotals(static_cast<Total*>(totals) + col, reinterpret_cast<const Lane*>(folded),
+                   std::min(cols - col, kBlock));
       }
     }
   }

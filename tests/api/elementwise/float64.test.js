@@ -132,6 +132,15 @@ test("float64 powers are within 1.5 ulps, up to the ends of the range", () => {
   }
 });
 
+test("float64 powers of negative bases have the sign of C's, and the size of the positive base's", () => {
+  const bases = [-2, -1 - 2 ** -30, -0.5, -1, -3, -3, -1e-300, -0, -Infinity];
+  const exponents = [1023, 2 ** 39 + 1, 1074, 1e300, 0.5, 1e308, 3, -1, 3];
+  const sizes = doubles(bases).abs().pow(doubles(exponents)).toArray();
+  const want = sizes.map((size, i) => size * (-1) ** exponents[i]);
+  assert.deepEqual(doubles(bases).pow(doubles(exponents)).toArray(), want);
+  assert.deepEqual([want[0], want[2], want[5], want[6]], [-(2 ** 1023), 5e-324, Infinity, -0]);
+});
+
 test("float64 powers that are whole numbers are exact", () => {
   const pairs = [];
   for (let base = 2n; base < 300n; base++) {
