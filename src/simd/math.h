@@ -131,8 +131,8 @@ SMOLDER_INLINE F32 finishDecay(F32 octaves) {
 }
 
 /// float64 has one exponential for all uses.
-SMOLDER_INLINE F64 beginExp(F64 x) { return exp(x); }
-SMOLDER_INLINE F64 finishExp(F64 power) { return power; }
+SMOLDER_INLINE F64 beginExp(F64 x) { return x; }
+SMOLDER_INLINE F64 finishExp(F64 x) { return exp(x); }
 SMOLDER_INLINE F64 beginDecay(F64 x) { return x; }
 SMOLDER_INLINE F64 finishDecay(F64 x) { return exp(x); }
 

@@ -30,12 +30,15 @@ constexpr MapKernel staged(First /*first*/, Second /*second*/) {
   }(std::make_index_sequence<Arity>());
 }
 
-/// For both float dtypes.
+/// For both float dtypes. Only float32 is worth the staging.
 template <int Arity, class First, class Second>
 constexpr MapOp stagedOp(First first, Second second, uint8_t cycles) {
-  return {.float32 = staged<Arity, float>(first, second),
-          .float64 = staged<Arity, double>(first, second),
-          .cycles = cycles};
+  MapOp op = mapOp<Arity, kFloat64>([]<class... V>(V... inputs)
+                                      requires(sizeof...(V) == Arity)
+                                    { return Second{}(First{}(inputs...), inputs...); },
+                                    cycles);
+  op.float32 = staged<Arity, float>(first, second);
+  return op;
 }
 
 }  // namespace smolder::kernels
