@@ -21,7 +21,7 @@ constexpr int kInterleavedPositions = 16;
 /// The scores of the heads that go together stay in the L2 cache.
 constexpr int kMostScores = 128 << 10;
 constexpr int kMostHeads = 32;
-/// More rows than this repay a float32 copy of a narrow cache.
+/// More rows than this repay a float32 copy of a narrow cache. For float16, two already do.
 constexpr int kMostNarrowRows = kRelaxed ? 2 : 1;
 /// Floats between staged rows, which keep them from falling on the same cache sets.
 constexpr int kGap = 16;
@@ -118,7 +118,7 @@ struct HeadRun {
   /// Does the work of `readCache` for whole fours of positions, in the heads that suit a `NarrowCache`. Tells
   /// which those are, one to a bit.
   uint32_t readNarrow(bool areKeys, const Matrix* caches, int features) const {
-    if (rows > kMostNarrowRows) return 0;
+    if (rows > (caches[0].dtype == DType::Float16 ? 1 : kMostNarrowRows)) return 0;
     NarrowCache narrow[kMostHeads];
     uint32_t done = 0;
     for (int head = 0; head < heads; ++head) {

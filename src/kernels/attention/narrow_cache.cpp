@@ -26,15 +26,25 @@ struct NarrowCache::HalfReader {
   static constexpr int kStepBytes = 2 * kStep;
 
   SMOLDER_INLINE HalfReader(const NarrowCache& cache, int position, int /*feature*/)
-      : stride(2 * cache.rows_.rowStride), next(advance(cache.rows_.data, position, stride)) {}
+      : rowBytes(2 * cache.features_),
+        stride(2 * cache.rows_.rowStride),
+        next(advance(cache.rows_.data, position, stride)) {}
 
-  SMOLDER_INLINE void nextFour() { SMOLDER_EACH(j, 4) rows[j] = next, next = advance(next, 1, stride); }
+  SMOLDER_INLINE void nextFour() {
+    SMOLDER_EACH(j, 4) rows[j] = advance(next, j, stride);
+    next = advance(next, 4, stride);
+    // In the products' loop, this would take one register too many.
+    for (int offset = 0; !IsBfloat && offset < rowBytes; offset += kStepBytes) {
+      const auto doubled = [&](int j) { return as<U16>(load(rows[j] + offset)) << 1; };
+      largest = integerMax(
+          largest, integerMax(integerMax(doubled(0), doubled(1)), integerMax(doubled(2), doubled(3))));
+    }
+  }
 
-  SMOLDER_INLINE void read(int j, int offset, F32& first, F32& second) {
+  SMOLDER_INLINE void read(int j, int offset, F32& first, F32& second) const {
     const I16 halves = as<I16>(load(rows[j] + offset));
     const I16 low = IsBfloat ? I16{} : halves << 13;
     const I16 high = IsBfloat ? halves : halves >> 3 & everyHalf(-0x7001);
-    if (!IsBfloat) largest = integerMax(largest, as<U16>(halves + halves));
     first = as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, high));
     second = as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, high));
   }
@@ -43,6 +53,7 @@ struct NarrowCache::HalfReader {
   SMOLDER_INLINE F32 shifts() const { return F32{}; }
   SMOLDER_INLINE bool wasRight() const { return !any(largest >= 0xf800); }
 
+  int rowBytes;
   int stride;
   const char* next;
   const char* rows[4] = {};
