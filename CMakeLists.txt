@@ -56,8 +56,9 @@ target_compile_options(onnx PRIVATE -Oz -fwritable-strings)
 # Speed is settled by the compiler, so the link is for size, and picks libm's versions without tables. It must
 # leave kernels as they are: Binaryen ignores `noinline`, and merging functions makes their calls indirect.
 # Inlining across files would make functions less alike, and so larger once they are compressed.
-# The split goes by functions' names, so equal ones are merged only after it.
-set(skipped --skip-pass=merge-similar-functions,--skip-pass=duplicate-function-elimination)
+# The split goes by functions' names, so equal ones are merged only after it. Data is left whole, as its
+# zeros compress better than the code that would skip them.
+set(skipped --skip-pass=merge-similar-functions,--skip-pass=duplicate-function-elimination,--skip-pass=memory-packing)
 set(release_link -Oz --emit-symbol-map -Wl,-mllvm,-inline-threshold=-30000
   -sBINARYEN_EXTRA_PASSES=${skipped},--one-caller-inline-max-function-size=30)
 # The draft link skips the optimizer, and keeps function names for profiles.

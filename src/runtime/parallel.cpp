@@ -47,7 +47,8 @@ Job job;
 alignas(64) std::atomic<int> unclaimed;
 alignas(64) std::atomic<int> unfinished;
 alignas(64) std::atomic<int> sleepers;
-std::atomic<int> spinLimit = kSpinsBeforeSleep;
+/// 0 until the first job is shared, so that new workers leave the cores to the engine's compilers.
+std::atomic<int> spinLimit;
 std::atomic<bool> isCallerAsleep;
 std::atomic<bool> hasLostShare;
 

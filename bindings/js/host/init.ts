@@ -9,7 +9,7 @@ import { fitStepsTo, reclaim } from "../core/residency.js";
 import { type Core, setCore } from "../core/wasm.js";
 import { type Build, buildOf, hasRelaxedSimd, locate } from "./builds.js";
 import { compile, type WasmSource } from "./compile.js";
-import { canShareMemory, defaultThreadCount, spawnWorkers, startThreads, threadCount } from "./threads.js";
+import { canShareMemory, defaultThreadCount, type PendingWorker, spawnWorkers, startThreads, threadCount } from "./threads.js";
 
 /** What `init` takes. */
 export type InitOptions = Options<{
@@ -66,11 +66,14 @@ const ADVICE =
 async function load(threads: number, pages: number, wasm: WasmSource | null | undefined): Promise<void> {
   let tried = wasm ? "the given wasm" : "the wasm";
   const shared = threads > 1 ? sharedMemory(pages) : undefined;
-  const pending = shared ? spawnWorkers(threads - 1) : [];
+  let pending: PendingWorker[] = [];
   try {
     const source = wasm ?? (await locate({ relaxedSimd: hasRelaxedSimd(), isShared: shared !== undefined }));
     if (typeof source === "string" || source instanceof URL) tried = String(source).slice(0, 200);
-    const module = await compile(source);
+    // The download starts first, as it takes longer than the workers do.
+    const compiling = compile(source);
+    if (shared) pending = spawnWorkers(threads - 1);
+    const module = await compiling;
     const build = buildOf(module);
     const heap = (build.isShared && shared) || { memory: newMemory(pages, build.isShared), pages };
     setCore((await instantiate(module, heap.memory)) as Core);
