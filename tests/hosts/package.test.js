@@ -5,9 +5,12 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { root } from "../../scripts/lib/run.js";
+import { scriptsOf } from "../../scripts/lib/size.js";
 import { app, exec, node, right, tarball, tool, write } from "./support.js";
 
 test("publint is clean", () => exec(tool(".bin/publint"), [tarball, "--strict"]));
+
+test("a page fetches two scripts for the core", async () => assert.equal((await scriptsOf("index")).length, 2));
 
 test("attw is clean", () =>
   exec(tool(".bin/attw"), [tarball, "--no-definitely-typed", "--config-path", join(root, ".attw.json")]));

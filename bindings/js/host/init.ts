@@ -9,7 +9,14 @@ import { fitStepsTo, reclaim } from "../core/residency.js";
 import { type Core, setCore } from "../core/wasm.js";
 import { type Build, buildOf, hasRelaxedSimd, locate } from "./builds.js";
 import { compile, type WasmSource } from "./compile.js";
-import { canShareMemory, defaultThreadCount, type PendingWorker, spawnWorkers, startThreads, threadCount } from "./threads.js";
+import {
+  canShareMemory,
+  defaultThreadCount,
+  type PendingWorker,
+  spawnWorkers,
+  startThreads,
+  threadCount,
+} from "./threads.js";
 
 /** What `init` takes. */
 export type InitOptions = Options<{

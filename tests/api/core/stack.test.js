@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eye, grad, memory, ones, scope } from "../../support/lib.js";
+import { eye, grad, memory, ones, ShapeError, scope } from "../../support/lib.js";
 
 const WORK = {
   add: (x) => x.add(1),
@@ -32,3 +32,10 @@ for (const [name, work] of Object.entries(WORK)) {
     assert.deepEqual(grad((y) => y.square().sum())(ones([2])).toArray(), [2, 2]);
   });
 }
+
+// A release build's clean-up code leaves the stack pointer where the error was thrown.
+test("errors from deep in the core use none of its own stack up", () => {
+  const [a, b] = [ones([2, 3]), ones([4])];
+  for (let i = 0; i < 5000; i++) assert.throws(() => a.lerp(a, b), ShapeError);
+  assert.equal(a.matmul(a.transpose()).sum().item(), 12);
+});
