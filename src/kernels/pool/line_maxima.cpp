@@ -22,7 +22,8 @@ constexpr int kShortLine = 32;
 /// more. Tells whether it may have met a NaN.
 template <int Length>
 bool foldWindows(float* out, const float* in, const int* starts, int count, int length) {
-  const int last = Length == 3 ? 0 : length - 4;
+  constexpr bool kIsOneVector = Length > 0 && Length <= 4;
+  const int last = length - 4;
   // Products keep a NaN, and run on units that the maxima leave idle.
   F32 witness{};
   for (; count > 0; count -= 4, out += 4, starts += 4) {
@@ -32,9 +33,9 @@ bool foldWindows(float* out, const float* in, const int* starts, int count, int 
     SMOLDER_EACH(j, 4) {
       from[j] = in + starts[j];
       v[j] = load(from[j]);
-      const F32 other = Length == 3 || Length == 4 ? v[j] : load(from[j] + last);
+      const F32 other = kIsOneVector ? v[j] : load(from[j] + last);
       products = j == 0 ? v[j] * other : madd(v[j], other, products);
-      if (Length != 3 && Length != 4) v[j] = fastMax(v[j], other);
+      if (!kIsOneVector) v[j] = fastMax(v[j], other);
     }
     for (int i = 4; Length == 0; i += 4) {
       F32 next[4];
@@ -45,6 +46,7 @@ bool foldWindows(float* out, const float* in, const int* starts, int count, int 
     }
     witness *= products;
     const auto halved = [](F32 a, F32 b) {
+      if (Length == 2) return shuffle<0, 1, 4, 5>(a, b);
       return fastMax(shuffle<0, 2, 4, 6>(a, b),
                      Length == 3 ? shuffle<1, 1, 5, 5>(a, b) : shuffle<1, 3, 5, 7>(a, b));
     };
@@ -59,7 +61,7 @@ bool foldWindows(float* out, const float* in, const int* starts, int count, int 
 bool suitsLineMaxima(const Pooling& pooling) {
   const auto& [depth, height, width] = pooling.window.axes;
   if (pooling.channels > 1 || !Window{{depth, height}}.isPointwise() || width.dilation > 1 ||
-      width.kernel < 3 || width.kernel > width.input)
+      width.kernel < 2 || width.kernel > width.input)
     return false;
   // The other methods would spend a short line's time on starting and ending it.
   if (width.output < (width.isPadded() ? 3 : 8) && width.input <= kShortLine) return true;
@@ -80,7 +82,8 @@ bool poolLineMaxima(const Pooling& pooling) {
   }
   std::fill_n(start, 3, 0);
   bool isTrusted = true;
-  const auto fold = axis.kernel == 3   ? foldWindows<3>
+  const auto fold = axis.kernel == 2   ? foldWindows<2>
+                    : axis.kernel == 3 ? foldWindows<3>
                     : axis.kernel == 4 ? foldWindows<4>
                     : axis.kernel <= 8 ? foldWindows<8>
                                        : foldWindows<0>;

@@ -4,6 +4,7 @@
 
 #include "kernels/conv/stencil.h"
 #include "kernels/pool/line_maxima.h"
+#include "kernels/pool/pixel_maxima.h"
 #include "kernels/pool/separable_pool.h"
 #include "runtime/parallel.h"
 #include "simd/simd.h"
@@ -75,9 +76,11 @@ SMOLDER_SETUP bool poolQuickly(const Pooling& pooling) {
   const Window& window = pooling.window;
   if (pooling.indices == nullptr) {
     // Infinities raise a false alarm, which must not cost the exact method.
-    return (suitsLineMaxima(pooling) ? poolLineMaxima : poolMaxima)(pooling) ||
-           !holdsNan(static_cast<float*>(pooling.whole),
-                     pooling.images * pooling.channels * window.product(&Axis::input));
+    const auto pool = suitsPixelMaxima(pooling)  ? poolPixelMaxima
+                      : suitsLineMaxima(pooling) ? poolLineMaxima
+                                                 : poolMaxima;
+    return pool(pooling) || !holdsNan(static_cast<float*>(pooling.whole),
+                                      pooling.images * pooling.channels * window.product(&Axis::input));
   }
   const Axis& width = window.axes[2];
   // Along a plane, a few long windows would leave the lanes idle.

@@ -77,7 +77,9 @@ Tensors maxOver(const Tensor& x, const Tensor& volume, int dims, const Window& w
     return fromVolume(isQuantized(x.dtype()) && !isFloat(dtype) ? withCodes(x, maxima) : maxima, x, dims);
   };
   const bool needsIndices = givesIndices || isTracked(x);
-  if (!needsIndices && isGlobal(window)) return {finish(max(volume, Dims{2, 3, 4}, true))};
+  // A reduction would spend a short line's time on starting and ending it.
+  const bool isShort = dims == 1 && dtype == DType::Float32 && window.axes[2].input <= 32;
+  if (!needsIndices && isGlobal(window) && !isShort) return {finish(max(volume, Dims{2, 3, 4}, true))};
   if (!needsIndices && isFloat(dtype) && hasLongAxis(window)) {
     Window rest = window;
     const Tensor folded = foldLongAxes(volume, rest, true);

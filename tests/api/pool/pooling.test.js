@@ -238,3 +238,19 @@ test("small windows find a lone NaN wherever it lies", () => {
     }
   }
 });
+
+test("lines and images of many channels agree too", () => {
+  const axis = fc.tuple(upTo(12), upTo(5), upTo(5), upTo(2, 0), fc.constantFrom(1, 1, 2));
+  const special = fc.constantFrom(undefined, NaN, -Infinity);
+  property([fc.array(axis, { minLength: 1, maxLength: 2 }), upTo(37, 16), fc.boolean(), special], assertPools, 30);
+  assertPools([[600, 3, 2, 1, 1]], 16, false, undefined);
+});
+
+test("a lone NaN among many channels is found wherever it lies", () => {
+  const x = sample([1, 19, 7], 1);
+  for (let at = 0; at < x.size; at++) {
+    const holed = x.flatten().sliceAssign(NaN, at).reshape(x.shape);
+    const pooled = (t) => t.maxPool1d(3, { stride: 2, padding: 1 });
+    assertClose(pooled(channelsLast(holed)), pooled(holed.cast("float64")));
+  }
+});
