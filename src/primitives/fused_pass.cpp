@@ -113,6 +113,7 @@ class Pass final : public ResultHook {
     for (Member& member : members_) {
       const Pending* pending = member.storage->pending();
       if (pending == nullptr) continue;
+      if (!pending->isLinked()) ++rerunCount;
       const Work& work = pending->work;
       if (&member == product_) {
         member.value = read(work.result, *member.target.get(), work.result);
@@ -165,6 +166,8 @@ Storage* findObstacle(Members& members, Member*& product) {
 }
 
 }  // namespace
+
+uint32_t rerunCount = 0;
 
 Members::Members(Storage& last) {
   reserve(kUsualMembers);

@@ -62,4 +62,7 @@ bool isAligned(const Descriptor& input, const Storage& storage, const Descriptor
 
 void runFusedPass(Storage& storage);
 
+/// Counts the unlinked ops that passes run, which have all run before: see primitives/rematerialize.h.
+extern uint32_t rerunCount;
+
 }  // namespace smolder::ops

@@ -8,9 +8,13 @@
 namespace smolder::ops {
 namespace {
 
-/// A formula's terms are mostly read within this many ops. More results would push each other out of the
-/// caches.
-constexpr int kMostRecipes = 4;
+/// How many results keep their bytes. A formula's terms are mostly read within the fewest, and more would
+/// push each other out of the caches. So the count grows for each op that had to run again, and else shrinks
+/// slowly.
+constexpr float kFewestKept = 4;
+constexpr int kMostKept = 2047;
+constexpr float kGrowthPerRerun = 4;
+constexpr float kShrinkagePerResult = 0.125;
 constexpr uint32_t kMostBytesWithRecipes = 64 << 20;
 /// What the inputs of a result that has given up its bytes may hold, for each of those bytes.
 constexpr uint64_t kMostPinnedPerByte = 4;
@@ -24,10 +28,14 @@ struct Entry {
   Ref<Storage> recipe;
 };
 
-/// Oldest first.
-[[clang::no_destroy]] Entry entries[kMostRecipes + 1];
+/// A ring.
+[[clang::no_destroy]] Entry entries[kMostKept + 1];
+int firstEntry = 0;
 int entryCount = 0;
+float keptCount = kFewestKept;
 uint32_t entryBytes = 0;
+
+Entry& entryAt(int index) { return entries[(firstEntry + index) % std::size(entries)]; }
 
 uint32_t mostBytes() { return std::min(kMostBytesWithRecipes, Deferral::budgetBytes); }
 
@@ -50,8 +58,8 @@ Ref<Storage> recipeOf(Storage& result) {
 }
 
 Entry takeOldest() {
-  Entry oldest = std::move(entries[0]);
-  for (int index = 1; index < entryCount; ++index) entries[index - 1] = std::move(entries[index]);
+  Entry oldest = std::move(entryAt(0));
+  firstEntry = static_cast<int>(&entryAt(1) - entries);
   --entryCount;
   entryBytes -= oldest.result->bytes();
   return oldest;
@@ -80,13 +88,18 @@ void evaluateKeepingRecipes() {
     entry.result->evaluate();
     if (!entry.recipe) continue;
     entryBytes += entry.result->bytes();
-    entries[entryCount++] = std::move(entry);
-    while (entryCount > kMostRecipes || entryBytes > mostBytes()) giveUpBytes(takeOldest());
+    entryAt(entryCount++) = std::move(entry);
+    const float growth =
+        kGrowthPerRerun * static_cast<float>(std::exchange(rerunCount, 0)) - kShrinkagePerResult;
+    keptCount = std::clamp<float>(keptCount + growth, kFewestKept, kMostKept);
+    while (entryCount > static_cast<int>(keptCount) || entryBytes > mostBytes()) giveUpBytes(takeOldest());
   }
 }
 
 void forgetRecipes() {
   while (entryCount > 0) takeOldest();
+  keptCount = kFewestKept;
+  rerunCount = 0;
 }
 
 }  // namespace smolder::ops

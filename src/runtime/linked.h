@@ -12,6 +12,7 @@ class Linked {
   static T* newest() { return static_cast<T*>(newest_); }
   T* older() const { return static_cast<T*>(older_); }
 
+  bool isLinked() const { return newer_ != nullptr || newest_ == this; }
   /// Takes it out of the list early. Twice is harmless.
   void unlink() {
     if (older_ != nullptr) older_->newer_ = newer_;

@@ -7,10 +7,12 @@ import { residents, rootScope, type Slot } from "./slot.js";
 import { type Claim, park } from "./spill.js";
 import { call, core } from "./wasm.js";
 
-/** Two rounds' tensors fit the L2 cache. */
-const ROUND_BYTES = 256 << 10;
+/** Two of the shortest rounds fit the L2 cache. Rounds grow while many of the tensors that they park come back. */
+const LEAST_ROUND_BYTES = 256 << 10;
+const MOST_ROUND_BYTES = 8 << 20;
 const MOST_ELEMENTS = 16384;
 
+let roundBytes = LEAST_ROUND_BYTES;
 let mark = 0;
 /** The serials of the first slots of the last round and of this one, and of this one's first call. */
 let [lastFirstSlot, firstSlot, firstCall] = [0, 0, 0];
@@ -25,6 +27,9 @@ function parkYoung(): void {
     if (isIdle && slot.word(SIZE_OFFSET) <= MOST_ELEMENTS) claims.push(park(slot));
   }
   for (const claim of claims) claim?.spillIfUnused(true);
+  const factor = leak.restores > claims.length / 8 ? 2 : 0.9;
+  roundBytes = Math.min(Math.max(factor * roundBytes, LEAST_ROUND_BYTES), MOST_ROUND_BYTES);
+  leak.restores = 0;
 }
 
 /** Gives whether `endLeakingCall` must follow. The call may run no code of the user's. */
@@ -38,7 +43,7 @@ export function endLeakingCall(): void {
   // If there is no room, reading the result will try again.
   if (core.setDeferral(DeferralMode.Off)) core.evaluateKeepingRecipes();
   mark = Math.min(mark, load());
-  if (load() - mark < ROUND_BYTES) return;
+  if (load() - mark < roundBytes) return;
   evicting(parkYoung);
   [lastFirstSlot, firstSlot, firstCall] = [firstSlot, residents.nextSerial, call.serial];
   mark = load();

@@ -19,9 +19,9 @@ let lastReclaim = -1;
 
 /**
  * A program is taken to free nothing from when a sweep parks a tensor outside any scope, until it disposes of one.
- * core/nursery.ts then looks after the slots from `firstSlot` on.
+ * core/nursery.ts then looks after the slots from `firstSlot` on, and is told how many tensors came back.
  */
-export const leak = { isOn: false, firstSlot: 0 };
+export const leak = { isOn: false, firstSlot: 0, restores: 0 };
 
 /** Recipes would keep the bytes of a disposed tensor in the heap. */
 export function endLeak(): void {
@@ -65,6 +65,7 @@ export function use(slot: Slot): number {
     requireAlive(slot);
     slot.enter(slot.parked?.restore(slot.scope) ?? 0);
     slot.parked = undefined;
+    leak.restores++;
     slot.patience = Math.max(slot.patience, 1, 2 * (epoch - slot.lastEpoch));
   }
   slot.lastEpoch = epoch;

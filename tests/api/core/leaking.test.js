@@ -29,6 +29,15 @@ test("each op runs at its call, but few results keep their bytes, and every one 
   for (const [i, total] of [...totals.entries()].reverse()) assert.deepEqual(extremesOf(total), [i + 1, i + 1]);
 });
 
+test("results keep their bytes for longer while the program comes back to them", () => {
+  const ring = Array.from({ length: 12 }, () => ones(SHAPE));
+  for (let i = 0; i < 120; i++) ring[i % 12] = ring[i % 12].add(1);
+  const before = memory().bytes;
+  // Were they deferred, to read them would take room.
+  for (const t of ring.slice(2)) assert.equal(t.data()[0], 11);
+  assert.equal(memory().bytes, before);
+});
+
 test("an update in place changes no other tensor, and is not undone", () => {
   const x = ones(SHAPE);
   const [doubled, tripled] = [x.mul(2), x.mul(3)];
