@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { filesIn } from "./files.js";
 
 /** Under jsdom, Jest hides Node's own globals from the code that it runs. */
-const BANNER = `const { TextDecoder, TextEncoder, DecompressionStream, Headers, Response } =
+const BANNER = `const { TextDecoder, TextEncoder, DecompressionStream, WritableStream, Headers, Response } =
   require("node:vm").runInThisContext("globalThis");
 const importMetaUrl = require("node:url").pathToFileURL(__dirname).href;`;
 
@@ -13,6 +13,7 @@ export async function writeCommonJs(dist) {
   const { build } = await import("esbuild");
   // The inline entry serves only bundlers, and its wasm would double the package.
   const scripts = readdirSync(dist).filter((name) => /^(?!inline|baseline-wasm|relaxed-wasm).*\.js$/.test(name));
+  // It is not minified, since type checkers find its exports by the look of their lines.
   await build({
     entryPoints: scripts.map((name) => join(dist, name)),
     outdir: join(dist, "commonjs"),
@@ -21,7 +22,6 @@ export async function writeCommonJs(dist) {
     // It names the folder, so the wasm files resolve beside the ES modules.
     define: { "import.meta.url": "importMetaUrl" },
     banner: { js: BANNER },
-    minifyWhitespace: true,
   });
   writeFileSync(join(dist, "commonjs", "package.json"), JSON.stringify({ type: "commonjs" }));
   const types = join(dist, "commonjs", "types");
