@@ -17,7 +17,7 @@ export const MODELS = [
   ...group("text", "float32", ["minilm", "minilm-optimized", "magika"], ["t5-encoder"]),
   ...group("text", "float16", ["minilm-float16"]),
   ...group("text", "quantized", ["minilm-int8", "minilm-optimized-int8"]),
-  ...group("language", "float32", ["smollm2", "whisper-decoder"], ["distilgpt2"]),
+  ...group("language", "float32", ["smollm2", "whisper-decoder", "distilgpt2"]),
   ...group("language", "quantized", ["smollm2-int4", "whisper-decoder-int8"]),
   ...group("vision", "float32", ["resnet50", "vit", "detr"], ["convnext", "dinov2"]),
   ...group("vision", "float32", ["resnet50-dynamo", "vit-dynamo", "detr-dynamo"]),
