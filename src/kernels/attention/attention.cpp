@@ -44,9 +44,7 @@ class Factor {
 
   [[gnu::noinline]] void set(const Matrix& matrix) {
     matrix_ = matrix;
-    if (packed_ == nullptr) return;
-    panels_ = packPanels(packed_, matrix, depth_, cols_);
-    matrix_.dtype = DType::Float32;  // A product takes this for the dtype of its panels.
+    if (packed_ != nullptr) panels_ = packPanels(packed_, matrix, depth_, cols_);
   }
 
   [[gnu::noinline]] void multiply(const Target& out, const float* a, int aStride, int rows, int depth,
