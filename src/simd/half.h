@@ -43,6 +43,16 @@ SMOLDER_INLINE I16 everyHalf(int16_t value) {
   return as<I16>(constant(static_cast<uint16_t>(value) * 0x10001U));
 }
 
+/// Moves the bits of eight halves into floats. That is exact for bfloat16, and leaves a finite float16 2^112
+/// times too small.
+template <bool IsBfloat>
+SMOLDER_INLINE void spreadHalves(I16 halves, F32& first, F32& second) {
+  const I16 low = IsBfloat ? everyHalf(0) : halves << 13;
+  const I16 high = IsBfloat ? halves : halves >> 3 & everyHalf(static_cast<int16_t>(0x8fff));
+  first = as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, high));
+  second = as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, high));
+}
+
 /// Eight float16 values at once, in 16-bit lanes. Gives false unless each is normal or zero.
 SMOLDER_INLINE bool widenUsualFloat16(float* to, I16 halves) {
   const I16 magnitude = halves & everyHalf(0x7fff);

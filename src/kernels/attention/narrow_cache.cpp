@@ -42,11 +42,7 @@ struct NarrowCache::HalfReader {
   }
 
   SMOLDER_INLINE void read(int j, int offset, F32& first, F32& second) const {
-    const I16 halves = as<I16>(load(rows[j] + offset));
-    const I16 low = IsBfloat ? I16{} : halves << 13;
-    const I16 high = IsBfloat ? halves : halves >> 3 & everyHalf(-0x7001);
-    first = as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, high));
-    second = as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, high));
+    spreadHalves<IsBfloat>(as<I16>(load(rows[j] + offset)), first, second);
   }
 
   SMOLDER_INLINE F32 scales() const { return constant(IsBfloat ? 1 : 0x1p16F); }

@@ -26,12 +26,7 @@ SMOLDER_INLINE void readPanelRow(F32* to, const char* from) {
   if constexpr (Stored == DType::Float32) {
     SMOLDER_EACH(v, 2) to[v] = load(reinterpret_cast<const float*>(from) + 4 * v);
   } else {
-    const I16 halves = load(reinterpret_cast<const int16_t*>(from));
-    const bool isFloat16 = Stored == DType::Float16;
-    const I16 high = isFloat16 ? halves >> 3 & everyHalf(static_cast<int16_t>(0x8fff)) : halves;
-    const I16 low = isFloat16 ? halves << 13 : everyHalf(0);
-    to[0] = as<F32>(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, high));
-    to[1] = as<F32>(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, high));
+    spreadHalves<Stored == DType::Bfloat16>(load(reinterpret_cast<const int16_t*>(from)), to[0], to[1]);
   }
 }
 
