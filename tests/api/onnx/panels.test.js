@@ -69,6 +69,25 @@ for (const [dtype, pass, room] of [
   });
 }
 
+test("with sums that are exact in any order, results and gradients equal those with the passes off", async () => {
+  const integers = (shape, most) => sample(shape, 10, { low: -most, high: most }).round();
+  for (const [most, unit, pass] of [
+    [15, 1, "narrowWeights"],
+    [2000, 64, "narrowWeights"],
+    [5000, 1, "storePanels"],
+  ]) {
+    const description = modelOf(integers([DEPTH, COLS], most).div(unit));
+    description.constants.b = storedAs(integers([COLS], 15));
+    const [packed, plain] = [await load(description), await load(description, { skipPasses: PASSES })];
+    assert.ok(packed.appliedPasses.includes(pass));
+    for (const rows of [1, 3, 40]) {
+      const x = integers([rows, DEPTH], 3);
+      const outcomeOf = (model) => [model.forward({ x }).y, grad((x) => model.forward({ x }).y.sum())(x)];
+      assert.deepEqual(outcomeOf(packed), outcomeOf(plain));
+    }
+  }
+});
+
 test("a weight stays float32 if one element needs it", async () => {
   const x = sample([2, DEPTH], 6);
   for (const dtype of ["bfloat16", "float16"]) {
